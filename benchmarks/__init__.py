@@ -1,0 +1,1 @@
+"""Ours beside the peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,36 @@
+"""Failures that the person running the pipeline can act on."""
+
+
+class PipelineError(Exception):
+    """A failure with a known cause and fix, shown without a traceback. Retrying will not help."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause, fix)
+        self.cause, self.fix = cause, fix
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.fix}".strip()
+
+
+class Unavailable(PipelineError):
+    """Something outside the pipeline is busy or down, so a retry may succeed."""
+
+
+class NoData(PipelineError):
+    """The warehouse is empty. The DAGs skip on this instead of failing."""
+
+
+def explain(error: BaseException) -> PipelineError:
+    """Any failure as a cause and a fix."""
+    if isinstance(error, PipelineError):
+        return error
+    # DuckDB, Arrow and SQLite each wrap a full disk in an error of their own.
+    if any(sign in str(error) for sign in ("No space left on device", "disk is full")):
+        fix = (
+            "Free some space and run again: finished steps are kept, and nothing live has changed."
+        )
+        return Unavailable("The disk is full.", fix)
+    if isinstance(error, OSError):
+        return Unavailable(f"{error}.", "Check the path and its permissions, and run again.")
+    fix = "Set YELP_PIPELINE_TRACEBACK=1 and run again to see where."
+    return Unavailable(f"Unexpected {type(error).__name__}: {error}.", fix)

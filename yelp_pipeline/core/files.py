@@ -1,0 +1,75 @@
+"""Writing files so that a reader sees all of a change or none of it, and naming them by content."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+PACKAGE = Path(__file__).parent.parent
+
+
+def bundled(name: str) -> Path:
+    """`dags`, `plugins` or `expectations`: inside an installed wheel, or beside a checkout's package."""
+    return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name
+
+
+def digest(*values: Any) -> str:
+    """A short name for JSON-like values, equal whenever they are."""
+    return xxhash.xxh3_64_hexdigest(json.dumps(values, sort_keys=True, default=str).encode())
+
+
+def checksum(path: Path) -> str:
+    """The file's XXH3-128, as `xxh128sum` prints it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as aside:
+        aside.write_text(json.dumps(value, indent=2, default=str), encoding="utf-8")
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield an unused path, and rename what is built there to `target` if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    aside = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield aside
+        if aside.is_file() and not aside.is_symlink():
+            sync(aside)
+        aside.replace(target)
+    finally:
+        remove(aside)
+
+
+def sync(path: Path) -> None:
+    """Put a file or a folder's entries on disk, so that a power cut cannot take them back."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def link_tree(source: Path, target: Path) -> None:
+    """Copy a folder of immutable files as hard links, which cost neither time nor space."""
+    shutil.copytree(source, target, copy_function=os.link, dirs_exist_ok=True)

@@ -1,0 +1,13 @@
+"""Distances on the Earth."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+EARTH_RADIUS_KM = 6371.0
+
+
+def to_space(latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
+    """Points in three dimensions, in km. Within a metro, straight lines between them are distances."""
+    north, east = np.radians(latitude), np.radians(longitude)
+    axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+    return EARTH_RADIUS_KM * np.stack(axes, axis=-1)

@@ -1,0 +1,57 @@
+"""DuckDB connections within the process's limits, and values quoted for SQL."""
+
+import glob
+import uuid
+from pathlib import Path
+
+import duckdb
+
+from yelp_pipeline.core.resources import limits
+
+Connection = duckdb.DuckDBPyConnection
+
+# The rest is for NumPy and Arrow, which hold what the queries return.
+DUCKDB_SHARE_OF_MEMORY = 0.5
+
+
+def connect() -> Connection:
+    """An in-memory database. Attach files to it: opening them directly can serve a replaced file."""
+    connection = duckdb.connect(
+        config={
+            "threads": limits.threads,
+            "memory_limit": f"{limits.memory_gb * DUCKDB_SHARE_OF_MEMORY}GB",
+            "autoinstall_known_extensions": False,
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    if limits.spill:
+        limits.spill.mkdir(parents=True, exist_ok=True)
+        connection.execute(f"SET temp_directory = {literal(limits.spill / uuid.uuid4().hex)}")
+    return connection
+
+
+def literal(value: object) -> str:
+    """A string literal, for the statements that take no parameters."""
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def exact_path(path: Path) -> str:
+    """A literal for DuckDB's readers, which would otherwise take `[`, `*` and `?` as a pattern."""
+    return literal(glob.escape(str(path)))
+
+
+def add_views(connection: Connection, folder: Path) -> Connection:
+    """Make each Parquet file in the folder a view of its name."""
+    for path in sorted(folder.glob("*.parquet")):
+        source = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
+        connection.execute(f'CREATE OR REPLACE TEMP VIEW "{path.stem}" AS FROM {source}')
+    return connection
+
+
+def write_parquet(connection: Connection, query: str, path: Path) -> None:
+    connection.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, COMPRESSION lz4_raw)")
+
+
+def script(beside: str, name: str) -> str:
+    """The text of `name`.sql in the folder of the module whose `__file__` is given."""
+    return Path(beside).with_name(f"{name}.sql").read_text(encoding="utf-8")

@@ -1,0 +1,1 @@
+"""From Yelp files to a warehouse that can be trusted."""

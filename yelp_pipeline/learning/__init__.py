@@ -1,0 +1,1 @@
+"""What the four registered models have in common."""

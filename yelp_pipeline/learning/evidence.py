@@ -1,0 +1,48 @@
+"""Everything that a model may learn from or look up."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.snapshot.tables import Snapshot
+
+if TYPE_CHECKING:
+    from yelp_pipeline.text.tokens import Tokens
+
+
+@dataclass
+class Evidence:
+    """The outputs of earlier steps by step name, opened on first use.
+
+    Nothing in it is dated on or after `snapshot.as_of`.
+    """
+
+    settings: Settings
+    folders: dict[str, Path] = field(default_factory=dict)
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.folders["snapshot"])
+
+    @cached_property
+    def tokens(self) -> "Tokens":
+        from yelp_pipeline.text.tokens import Tokens
+
+        return Tokens.load(self.folders["tokens"])
+
+    @cached_property
+    def review_scores(self) -> pd.DataFrame:
+        """A row for each of the snapshot's reviews, in their order, and NaN where unknown.
+
+        `sentiment` is the probability of 4 or 5 stars, `opinion` the stars that the text suggests,
+        and `quality` the probability of more than two votes.
+        """
+        return pd.read_parquet(self.folders["review_scores"] / "scores.parquet")
+
+    def model_folder(self, name: str) -> Path:
+        """Where the served version of a registered model is saved, with its facts up to date."""
+        return self.folders[f"gate_{name}"] / "model"

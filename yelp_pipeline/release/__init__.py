@@ -1,0 +1,1 @@
+"""Write, audit, publish: the immutable folders that consumers read."""

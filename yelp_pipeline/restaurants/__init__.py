@@ -1,0 +1,1 @@
+"""What each restaurant is like, and which others it resembles."""

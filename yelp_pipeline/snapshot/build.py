@@ -1,0 +1,59 @@
+"""Cutting a snapshot from the warehouse."""
+
+from datetime import date
+from pathlib import Path
+
+from yelp_pipeline.core import progress, sql
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.files import write_json
+from yelp_pipeline.settings.scope import Scope
+from yelp_pipeline.snapshot.metros import find_metros
+from yelp_pipeline.snapshot.tables import Snapshot
+
+# Texts about other businesses help a small scope learn the language, and a large one has no need.
+OTHER_TEXTS = 200_000
+
+TABLES = {
+    "businesses": """
+        SELECT business, business_id, name, address, city, state, latitude, longitude, is_open,
+            categories, attributes, metro
+        FROM businesses JOIN placed USING (business) ORDER BY business""",
+    "metros": "FROM metros",
+    "users": "FROM users",
+    "reviews": "SELECT * EXCLUDE (stored_at) FROM reviews",
+    "tips": "FROM tips",
+    "friends": "FROM friends",
+    "texts": "FROM texts",
+}
+
+
+def build_snapshot(connection: sql.Connection, scope: Scope, as_of: date, folder: Path) -> Snapshot:
+    """Write the snapshot's tables into `folder`, from the database attached as `warehouse`."""
+    variables = scope.model_dump() | {
+        "since": scope.since or date.min,
+        "until": min(scope.until or as_of, as_of),
+        "other_texts": OTHER_TEXTS,
+    }
+    for name, value in variables.items():
+        cast = "::VARCHAR[]" if isinstance(value, tuple) else ""
+        connection.execute(f'SET VARIABLE "{name}" = ?{cast}', [value])
+    connection.execute(sql.script(__file__, "select"))
+
+    [(restaurants, users, reviews)] = connection.sql("""
+        SELECT (SELECT count(*) FROM businesses WHERE in_scope),
+            (SELECT count(*) FROM people), (SELECT count(*) FROM reviews)""").fetchall()
+    if not restaurants:
+        chosen = scope.model_dump(mode="json", exclude_defaults=True) | {"category": scope.category}
+        raise PipelineError(
+            f"No business with a review before {as_of} matches the scope {chosen}.",
+            "Widen the scope or the as-of date, and check that businesses and reviews are ingested.",
+        )
+
+    find_metros(connection)
+    for name in progress.track(list(TABLES), "Writing the snapshot"):
+        # Keeping the order of gigabytes of text would hold them all in memory.
+        connection.execute(f"SET preserve_insertion_order = {name != 'texts'}")
+        sql.write_parquet(connection, TABLES[name], folder / f"{name}.parquet")
+    facts = {"as_of": as_of, "restaurants": restaurants, "users": users, "reviews": reviews}
+    write_json(folder / "snapshot.json", facts)
+    return Snapshot(folder)

@@ -1,0 +1,67 @@
+"""Reading a snapshot.
+
+Rows are numbered from 0, and a row's number is its position in its table, so NumPy can index by it.
+
+businesses  business, business_id, name, address, city, state, latitude, longitude, is_open,
+            categories, attributes, metro. Restaurants come first, in order of id. Each business has
+            a review or a tip before the as-of date, and each restaurant a review. Unknown counts as
+            open. Metros are numbered by size, and -1 is a business that cannot be placed.
+users       user, user_id, yelping_since, elite. In order of id.
+reviews     review, review_id, user, business, stars, date, votes, in_scope. In order of date and id.
+            Those out of scope, of other businesses, still place and describe their authors.
+            `votes` sums the vote fields that the source has, and is NULL if it has none.
+texts       review, text. In no order. Every text in scope, and the newest of the others.
+tips        user, business, date.
+friends     user, friend. As each user lists them, and only friends who wrote a review or a tip.
+metros      metro, name, latitude, longitude, restaurants.
+"""
+
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.files import read_json
+
+
+class Snapshot:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        facts = read_json(folder / "snapshot.json")
+        self.as_of = date.fromisoformat(facts["as_of"])
+        self.restaurant_count: int = facts["restaurants"]
+        self.user_count: int = facts["users"]
+        self.review_count: int = facts["reviews"]
+
+    def connect(self) -> sql.Connection:
+        """A connection with a view of each table, and `restaurants`, the businesses in scope."""
+        connection = sql.add_views(sql.connect(), self.folder)
+        in_scope = f"FROM businesses WHERE business < {self.restaurant_count}"
+        connection.execute(f"CREATE TEMP VIEW restaurants AS {in_scope}")
+        return connection
+
+    @cached_property
+    def reviews(self) -> pd.DataFrame:
+        """Every column but the ids, with NaN for unknown votes."""
+        columns = "user, business, stars, date, coalesce(votes::FLOAT, 'nan') AS votes, in_scope"
+        return self.connect().sql(f"SELECT {columns} FROM reviews").df()
+
+    @cached_property
+    def businesses(self) -> pd.DataFrame:
+        return self.connect().sql("FROM businesses").df()
+
+    @property
+    def restaurants(self) -> pd.DataFrame:
+        return self.businesses.iloc[: self.restaurant_count]
+
+    def reviews_before(self, day: date) -> int:
+        """How many reviews precede the day. They are the first rows of `reviews`."""
+        return int(np.searchsorted(self.reviews["date"].to_numpy(), np.datetime64(day)))
+
+    def in_scope_between(self, since: date | None, until: date) -> np.ndarray:
+        """The numbers of the reviews in scope from `since` up to, and not including, `until`."""
+        start, stop = self.reviews_before(since) if since else 0, self.reviews_before(until)
+        return start + np.flatnonzero(self.reviews["in_scope"].to_numpy()[start:stop])

@@ -1,0 +1,1 @@
+"""Review text as token ids, made once and read by every model."""
