@@ -15,7 +15,7 @@ DUCKDB_SHARE_OF_MEMORY = 0.5
 
 
 def connect() -> Connection:
-    """An in-memory database. Attach files to it: opening them directly can serve a replaced file."""
+    """An in-memory database. Attach files to it, or a replaced file can be served."""
     connection = duckdb.connect(
         config={
             "threads": limits.threads,
@@ -40,11 +40,15 @@ def exact_path(path: Path) -> str:
     return literal(glob.escape(str(path)))
 
 
+def parquet(path: Path) -> str:
+    """One Parquet file as a table, whatever its folders are called."""
+    return f"read_parquet({exact_path(path)}, hive_partitioning = false)"
+
+
 def add_views(connection: Connection, folder: Path) -> Connection:
     """Make each Parquet file in the folder a view of its name."""
     for path in sorted(folder.glob("*.parquet")):
-        source = f"read_parquet({exact_path(path)}, hive_partitioning = false)"
-        connection.execute(f'CREATE OR REPLACE TEMP VIEW "{path.stem}" AS FROM {source}')
+        connection.execute(f'CREATE OR REPLACE TEMP VIEW "{path.stem}" AS FROM {parquet(path)}')
     return connection
 
 

@@ -15,29 +15,29 @@ class Training(Section):
 
 
 class Audit(Section):
-    max_fallback_share: float = Field(0.5, ge=0, le=1)
-    """The largest share of rows that may come from the popular list."""
-    min_coverage_ratio: float = Field(0.5, ge=0, le=1)
+    max_fallback_rise: float = Field(default=0.25, ge=0, le=1)
+    """How far the share of rows from the popular list may rise above the live release's."""
+    min_coverage_ratio: float = Field(default=0.5, ge=0, le=1)
     """The fewest distinct restaurants in the lists, as a share of the live release's."""
-    min_user_ratio: float = Field(0.8, ge=0, le=1)
+    min_user_ratio: float = Field(default=0.8, ge=0, le=1)
     """The fewest users with a list, as a share of the live release's."""
-    max_churn: float = Field(0.9, ge=0, le=1)
+    max_churn: float = Field(default=0.9, ge=0, le=1)
     """The largest share of the live release's rows that may be replaced at once."""
 
 
 class Retention(Section):
-    releases: int = Field(5, ge=2)
+    releases: int = Field(default=5, ge=2)
     """How many of the newest releases to keep."""
     model_versions: PositiveInt = 5
     """How many of each model's newest versions to keep."""
-    grace_hours: float = Field(24, ge=0)
+    grace_hours: float = Field(default=24, ge=0)
     """A release stays this long after it was replaced, for readers that still hold it."""
 
 
 class Monitoring(Section):
     stale_after_hours: PositiveFloat = 36
     """`status` fails when the last successful refresh is older than this."""
-    unpublished_after_hours: float = Field(6, ge=0)
+    unpublished_after_hours: float = Field(default=6, ge=0)
     """`status` fails when ingested data has waited for a release longer than this."""
-    webhook_url: str | None = Field(None, repr=False, exclude=True)
+    webhook_url: str | None = Field(default=None, repr=False, exclude=True)
     """Alerts are posted here as JSON. It is a secret, so no run or release records it."""

@@ -1,0 +1,98 @@
+import itertools
+from datetime import date
+
+import pyarrow as pa
+import pytest
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.settings.scope import Scope
+from yelp_pipeline.snapshot.build import build_snapshot
+
+WAREHOUSE = """
+    ATTACH ':memory:' AS warehouse;
+    CREATE TABLE warehouse.businesses (
+        business_id TEXT, name TEXT, address TEXT, city TEXT, state TEXT, latitude DOUBLE,
+        longitude DOUBLE, is_open BOOLEAN, categories TEXT[], attributes MAP(TEXT, TEXT));
+    CREATE TABLE warehouse.reviews (
+        review_id TEXT, user_id TEXT, business_id TEXT, stars TINYINT, date TIMESTAMP, text TEXT,
+        useful INT, funny INT, cool INT, batch_id INT DEFAULT 1);
+    CREATE TABLE warehouse.users (
+        user_id TEXT, yelping_since TIMESTAMP, elite SMALLINT[], friends TEXT[]);
+    CREATE TABLE warehouse.tips (user_id TEXT, business_id TEXT, date TIMESTAMP);
+"""
+RESTAURANT = {
+    "city": "Alder",
+    "state": "ZZ",
+    "latitude": 40.0,
+    "longitude": -100.0,
+    "categories": ["Restaurants"],
+}
+
+
+@pytest.fixture(scope="session")
+def make_snapshot(tmp_path_factory):
+    """Build a snapshot from dict rows. A business needs only its id, and a review its two ids."""
+
+    def make(businesses, reviews, users=(), tips=(), as_of=date(2021, 1, 1), **scope):
+        numbers = (f"r{number:07}" for number in itertools.count())
+        tables = {
+            "businesses": [RESTAURANT | {"name": row["business_id"]} | row for row in businesses],
+            "reviews": [
+                {"review_id": next(numbers), "stars": 4, "date": "2020-01-01"} | row
+                for row in reviews
+            ],
+            "users": list(users),
+            "tips": [{"date": "2020-01-01"} | row for row in tips],
+        }
+        connection = sql.connect().execute(WAREHOUSE)
+        for name, rows in tables.items():
+            if columns := {column for row in rows for column in row}:
+                arrays = {each: as_array(each, [row.get(each) for row in rows]) for each in columns}
+                connection.register("given", pa.table(arrays))
+                connection.execute(f"INSERT INTO warehouse.{name} BY NAME FROM given")
+        folder = tmp_path_factory.mktemp("snapshot")
+        return build_snapshot(connection, Scope(**scope), as_of, folder)
+
+    return make
+
+
+def as_array(column, values):
+    if column == "attributes":
+        return pa.array(values, pa.map_(pa.string(), pa.string()))
+    return pa.array([str(each) if isinstance(each, date) else each for each in values])
+
+
+@pytest.fixture(scope="session")
+def small_source(tmp_path_factory):
+    from yelp_pipeline.demo.generator import generate
+
+    folder = tmp_path_factory.mktemp("source") / "yelp"
+    generate(folder, 4000)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def small_evidence(small_source, tmp_path_factory):
+    """The snapshot and tokens of the small source."""
+    from yelp_pipeline.ingest.load import ingest
+    from yelp_pipeline.refresh.runner import evidence_for
+
+    settings = Settings(home=tmp_path_factory.mktemp("home"))
+    ingest(settings, small_source)
+    evidence: Evidence = evidence_for(settings, None, through="tokens")
+    return evidence
+
+
+@pytest.fixture(scope="session")
+def published_home(small_source, tmp_path_factory):
+    """The settings of a home with one live release. Tests share it, so they must not change it."""
+    from yelp_pipeline.ingest.load import ingest
+    from yelp_pipeline.refresh.plan import Request
+    from yelp_pipeline.refresh.runner import refresh
+
+    settings = Settings(home=tmp_path_factory.mktemp("home"))
+    ingest(settings, small_source)
+    refresh(settings, Request())
+    return settings

@@ -1,0 +1,97 @@
+"""Whether a newly trained model may replace the champion."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from yelp_pipeline.evaluation.bootstrap import Interval, interval
+from yelp_pipeline.learning.model import Measurement
+
+LEAST_ROWS = 30
+LARGE_SLICE_ROWS = 200
+LARGE_SLICE_SHARE = 0.1
+
+Outcome = Literal["promoted", "rejected", "held", "suspect"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    outcome: Outcome
+    reason: str
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Mean scores on the same rows, and paired differences, each with its 95% interval."""
+
+    rows: int
+    challenger: Interval
+    baseline: Interval
+    over_baseline: Interval
+    champion: Interval | None = None
+    over_champion: Interval | None = None
+    champion_over_baseline: Interval | None = None
+    worse_slices: tuple[str, ...] = ()
+
+    @property
+    def margin(self) -> float:
+        """How far the challenger beats the baseline, or 0 if it may not."""
+        return self.over_baseline.mean if self.over_baseline.low > 0 else 0.0
+
+
+def compare(challenger: Measurement, champion: Measurement | None) -> Comparison | None:
+    """None when the window has too few rows to tell anything."""
+    scores, baseline = challenger.scores, challenger.baseline
+    if len(scores) < LEAST_ROWS:
+        return None
+    alone = len(scores), interval(scores), interval(baseline), interval(scores - baseline)
+    if champion is None:
+        return Comparison(*alone)
+    gains = scores - champion.scores
+    return Comparison(
+        *alone,
+        champion=interval(champion.scores),
+        over_champion=interval(gains),
+        champion_over_baseline=interval(champion.scores - baseline),
+        worse_slices=tuple(worse_slices(gains, challenger.slices)),
+    )
+
+
+def worse_slices(gains: np.ndarray, slices: dict[str, np.ndarray]) -> Iterator[str]:
+    least = max(LARGE_SLICE_ROWS, LARGE_SLICE_SHARE * len(gains))
+    large = {
+        f"{name} {label}": gains[labels == label]
+        for name, labels in slices.items()
+        for label, count in zip(*np.unique(labels, return_counts=True), strict=True)
+        if count >= least
+    }
+    # The slices share one chance of a false alarm, or many slices would reject any challenger.
+    return (name for name, part in large.items() if interval(part, 1 - 0.05 / len(large)).high < 0)
+
+
+def judge(comparison: Comparison | None, has_champion: bool, earlier_margin: float) -> Verdict:
+    """`earlier_margin` is that of the champion, or of one that can no longer be served."""
+    if comparison is None:
+        few = f"The window has fewer than {LEAST_ROWS} rows to compare on"
+        if has_champion:
+            return Verdict("rejected", f"{few}, so the champion stays.")
+        return Verdict("promoted", f"{few}, and there is no champion to serve instead.")
+
+    beats_baseline = comparison.over_baseline.mean > 0
+    now = comparison.champion_over_baseline or comparison.over_baseline
+    # A champion that is only unlucky still has its earlier margin within its interval.
+    if not beats_baseline and earlier_margin > 0 and now.mean <= 0 and now.high < earlier_margin:
+        reason = "The champion used to beat the baseline, and now no model does."
+        return Verdict("suspect", reason)
+    if comparison.over_champion is None:
+        result = "beats" if beats_baseline else "does not beat"
+        return Verdict("promoted", f"It {result} the baseline, and there is no champion to serve.")
+    if not beats_baseline:
+        return Verdict("rejected", "It does not beat the baseline.")
+    if comparison.over_champion.high < 0:
+        return Verdict("rejected", "It is worse than the champion.")
+    if slices := ", ".join(comparison.worse_slices):
+        return Verdict("rejected", f"It is worse than the champion in: {slices}.")
+    return Verdict("promoted", "It beats the baseline, and is no worse than the champion.")
