@@ -1,0 +1,101 @@
+"""Categories as a matrix, and groups of categories whose names have similar word vectors."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.restaurants.clusters import kmeans
+
+if TYPE_CHECKING:
+    from gensim.models import KeyedVectors
+
+TRAINING_WORDS = 300_000
+WORDS_PER_SENTENCE = 6
+# Published files list words from the commonest down, and the largest takes 3.6 GB in full.
+MOST_FILE_WORDS = 500_000
+
+
+def category_names(categories: pd.Series) -> np.ndarray:
+    """The sorted names in a column of lists."""
+    return np.unique(categories.explode().dropna().to_numpy(str))
+
+
+def category_matrix(categories: pd.Series, names: np.ndarray) -> csr_array:
+    """A row for each list, with a 1 for each of the names that it holds."""
+    listed = categories.reset_index(drop=True).explode()
+    columns = pd.Index(names).get_indexer(listed)
+    rows, columns = listed.index.to_numpy()[columns >= 0], columns[columns >= 0]
+    held = csr_array((np.ones(len(rows), bool), (rows, columns)), (len(categories), len(names)))
+    return held.astype(np.float32)
+
+
+def train_vectors(
+    counts: csr_array, words: np.ndarray, listed: csr_array, names: np.ndarray
+) -> "KeyedVectors":
+    """Word2Vec on words drawn from restaurants' reviews, with a category's name in each sentence.
+
+    Reviews seldom spell out "Gastropubs" or "Cambodian". Set among the words that are said of such
+    places, every name gets a vector from a small sample.
+    """
+    from gensim.models import Word2Vec
+
+    random, places = np.random.default_rng(0), listed.tocsc()
+    # The square root gives rare categories enough sentences, and common ones no more than they need.
+    shares = np.sqrt(np.diff(places.indptr))
+    sentence_count = min(TRAINING_WORDS, int(counts.sum())) // WORDS_PER_SENTENCE + 1
+    categories = random.choice(len(names), sentence_count, p=shares / shares.sum())
+    restaurants = _draw(csr_array(places.T), categories, random)
+    said = _draw(counts, restaurants.repeat(WORDS_PER_SENTENCE), random)
+    sentences = words.astype(object)[said].reshape(sentence_count, -1)
+    sentences = np.insert(sentences, WORDS_PER_SENTENCE // 2, names[categories], axis=1).tolist()
+    # More than one worker would make the result differ from run to run.
+    return Word2Vec(sentences, vector_size=32, min_count=1, alpha=0.1, epochs=2, workers=1).wv
+
+
+def _draw(weights: csr_array, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A column for each of the rows, in proportion to the row's weights."""
+    running = np.concatenate([[0], np.cumsum(weights.data, dtype=np.int64)])
+    drawn = random.integers(running[weights.indptr[rows]], running[weights.indptr[rows + 1]])
+    return weights.indices[np.searchsorted(running, drawn, "right") - 1]
+
+
+def read_vectors(path: Path) -> "KeyedVectors":
+    from gensim.models import KeyedVectors
+
+    try:
+        binary = path.name.removesuffix(".gz").endswith(".bin")
+        return KeyedVectors.load_word2vec_format(
+            path.expanduser().absolute(), binary=binary, limit=MOST_FILE_WORDS
+        )
+    except (OSError, ValueError, EOFError) as error:
+        raise PipelineError(
+            f"Cannot read the word vectors in {path}: {error}.",
+            "Set restaurants.word_vectors to a file in word2vec's format, or leave it out.",
+        ) from error
+
+
+def group_categories(names: np.ndarray, vectors: "KeyedVectors", count: int) -> np.ndarray:
+    """A group for each name, by K-means, numbered from 0. A name without a vector gets -1."""
+    keys = [_keys(name, vectors) for name in names.tolist()]
+    known, groups = np.flatnonzero([len(each) for each in keys]), np.full(len(names), -1)
+    if len(known):
+        points = np.stack([vectors.get_mean_vector(keys[at]) for at in known])
+        points -= points.mean(axis=0)
+        points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
+        labels = kmeans(points, max(1, min(count, len(known) // 2)))
+        groups[known] = np.unique(labels, return_inverse=True)[1]
+    return groups
+
+
+def _keys(name: str, vectors: "KeyedVectors") -> list[str]:
+    """The whole name if it has a vector, and else those of its words that have, in either case."""
+    if name in vectors:
+        return [name]
+    spellings = ((word.lower(), word) for word in re.findall(r"\w+", name))
+    found = (next((each for each in pair if each in vectors), None) for pair in spellings)
+    return [key for key in found if key]

@@ -1,0 +1,51 @@
+"""Training topics with gensim's online LDA."""
+
+import math
+from typing import Literal
+
+import numpy as np
+from gensim.models import LdaModel
+from gensim.utils import FakeDict
+from scipy.sparse import csr_array
+
+from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.restaurants.topics import Topics, infer
+
+COUNTS_TO_TRY = (4, 8, 12, 16, 20, 24)
+DOCUMENTS_PER_UPDATE = 256
+LEAST_PASSES = 3
+LEAST_UPDATES = 40
+
+
+class MatrixLda(LdaModel):
+    """gensim's model over the rows of a matrix, without its Python loop over documents."""
+
+    def __init__(self, counts: csr_array, topic_count: int) -> None:
+        self.counts = counts
+        documents, words = counts.shape
+        updates_per_pass = math.ceil(documents / DOCUMENTS_PER_UPDATE)
+        super().__init__(
+            range(documents),
+            topic_count,
+            FakeDict(words),
+            chunksize=DOCUMENTS_PER_UPDATE,
+            passes=max(LEAST_PASSES, math.ceil(LEAST_UPDATES / updates_per_pass)),
+            eval_every=None,
+            random_state=0,
+        )
+
+    def inference(
+        self, chunk: list[int], collect_sstats: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return infer(self.counts[chunk], self.expElogbeta)
+
+
+def search_topics(counts: csr_array, count: int | Literal["auto"]) -> list[Topics]:
+    """The models that the setting allows, from few topics to many. With no words, all are empty."""
+
+    def train(topic_count: int) -> Topics:
+        if not counts.nnz:
+            return Topics(np.ones((topic_count, counts.shape[1]), np.float32))
+        return Topics(MatrixLda(counts, topic_count).state.get_lambda())
+
+    return list(parallel_map(train, COUNTS_TO_TRY if count == "auto" else [count]))

@@ -1,0 +1,90 @@
+"""The thesis's similarity: Pearson on user-centred stars, shrunk by the common reviewers."""
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+
+from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.restaurants.neighbours import BLOCK, Neighbours, offer
+
+SHRINKAGE = 3
+# Below this a variance or a covariance is rounding error.
+NEGLIGIBLE = 1e-9
+
+
+def pearson_neighbours(
+    users: np.ndarray, businesses: np.ndarray, stars: np.ndarray, restaurant_count: int, k: int
+) -> Neighbours:
+    """The `k` best neighbours by n / (n + 3) times the correlation over n common reviewers.
+
+    Only positive similarities are kept, so that they can serve as weights. A correlation is
+    undefined, and left out, when either restaurant's common reviewers all agree.
+    """
+    by_user = preferences(users, businesses, stars, restaurant_count)
+    by_business = by_user.tocsc()
+    found = Neighbours.empty(restaurant_count, k)
+
+    def fill(start: int) -> None:
+        stop = min(start + BLOCK, restaurant_count)
+        _correlate(
+            start, stop, _parts(by_business), _parts(by_user), found.businesses, found.similarity
+        )
+
+    list(parallel_map(fill, range(0, restaurant_count, BLOCK)))
+    return found
+
+
+def preferences(
+    users: np.ndarray, businesses: np.ndarray, stars: np.ndarray, restaurant_count: int
+) -> csr_array:
+    """Stars less the user's mean, with repeat reviews averaged. A zero is stored like any value."""
+    shape = int(users.max(initial=0)) + 1, restaurant_count
+    # One pass over complex numbers sums the stars and counts the repeats.
+    totals = csr_array((stars + 1j, (users.astype(np.int32), businesses.astype(np.int32))), shape)
+    ratings, rated = totals.data.real / totals.data.imag, np.diff(totals.indptr)
+    owners = np.repeat(np.arange(shape[0]), rated)
+    means = np.bincount(owners, ratings, shape[0]) / np.maximum(rated, 1)
+    return csr_array((ratings - means[owners], totals.indices, totals.indptr), shape)
+
+
+def _parts(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return matrix.indptr, matrix.indices, matrix.data
+
+
+@njit(cache=True, nogil=True)
+def _correlate(
+    start: int,
+    stop: int,
+    by_business: tuple[np.ndarray, np.ndarray, np.ndarray],
+    by_user: tuple[np.ndarray, np.ndarray, np.ndarray],
+    businesses: np.ndarray,
+    similarity: np.ndarray,
+) -> None:
+    reviewer_starts, reviewers, given = by_business
+    place_starts, places, received = by_user
+    sums = np.zeros((len(businesses), 6))
+    touched = np.empty(len(businesses) + 1, np.int32)
+    for business in range(start, stop):
+        count = 0
+        for at in range(reviewer_starts[business], reviewer_starts[business + 1]):
+            user, x = reviewers[at], given[at]
+            for other_at in range(place_starts[user], place_starts[user + 1]):
+                other, y = places[other_at], received[other_at]
+                touched[count] = other
+                count += sums[other, 0] == 0
+                sums[other, 0] += 1
+                sums[other, 1] += x
+                sums[other, 2] += y
+                sums[other, 3] += x * x
+                sums[other, 4] += y * y
+                sums[other, 5] += x * y
+        for other in touched[:count]:
+            n, x, y = sums[other, 0], sums[other, 1], sums[other, 2]
+            xx, yy = n * sums[other, 3] - x * x, n * sums[other, 4] - y * y
+            xy = n * sums[other, 5] - x * y
+            for column in range(6):
+                sums[other, column] = 0
+            if min(xx, yy, xy) > NEGLIGIBLE * n and other != business:
+                score = np.float32(n / (n + SHRINKAGE) * xy / np.sqrt(xx * yy))
+                if score >= similarity[business, -1]:
+                    offer(businesses[business], similarity[business], other, score)

@@ -1,0 +1,133 @@
+"""What each restaurant is like on a given day: its topics, category groups, cluster and content."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.restaurants.categories import category_matrix
+from yelp_pipeline.restaurants.clusters import Clusters
+from yelp_pipeline.restaurants.embedding import Embedding
+from yelp_pipeline.restaurants.pooling import Pools
+from yelp_pipeline.restaurants.topics import Topics
+from yelp_pipeline.snapshot.tables import Snapshot
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass
+class Profiles:
+    """Arrays with a row for each of the snapshot's restaurants, also those not yet reviewed."""
+
+    topics: np.ndarray
+    """Shares that sum to 1, and are all alike where there is no text."""
+    category_groups: np.ndarray
+    """1 for each group that holds one of the restaurant's categories, else 0."""
+    cluster: np.ndarray
+    """From 0 to `Profiler.cluster_count` - 1."""
+    content: np.ndarray
+    """Unit vectors whose products are similarities, or zero where nothing is known."""
+    features: np.ndarray
+    """What the clusters are drawn from: position, mean stars, topics and category groups."""
+
+
+@dataclass
+class Lexicon:
+    """The columns that the models were trained on."""
+
+    word_ids: np.ndarray
+    words: np.ndarray
+    categories: np.ndarray
+    groups: np.ndarray
+    """Each category's group, or -1."""
+
+    @property
+    def membership(self) -> np.ndarray:
+        """Categories by groups."""
+        return np.equal.outer(self.groups, np.arange(self.groups.max(initial=-1) + 1))
+
+    def grouped(self, listed: csr_array) -> np.ndarray:
+        """Restaurants by groups, from restaurants by categories."""
+        return np.minimum(listed @ self.membership, 1)
+
+
+@dataclass
+class Profiler:
+    """The topic, category-group, cluster and content models. They describe any restaurant."""
+
+    lexicon: Lexicon
+    topics: Topics
+    embedding: Embedding
+    clusters: Clusters
+    metrics: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def train(cls, evidence: Evidence, until: date) -> "Profiler":
+        """Learn from the reviews before `until`."""
+        from yelp_pipeline.restaurants.training import train_profiler
+
+        return train_profiler(evidence, until)
+
+    @property
+    def cluster_count(self) -> int:
+        return len(self.clusters.centres)
+
+    def describe(self, evidence: Evidence, day: date) -> Profiles:
+        """Every restaurant as the reviews before `day` show it."""
+        pools = Pools.before(evidence, day)
+        categories = evidence.snapshot.restaurants["categories"]
+        listed = category_matrix(categories, self.lexicon.categories)
+
+        def read(restaurants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            counts = pools.documents(restaurants).counts(self.lexicon.word_ids)
+            return self.topics.shares(counts), self.embedding.vectors(counts, listed[restaurants])
+
+        topics, content = map(np.concatenate, zip(*pools.map(read), strict=True))
+        groups = self.lexicon.grouped(listed)
+        features = np.hstack([place_and_stars(evidence.snapshot, day), topics, groups])
+        return Profiles(topics, groups, self.clusters.assign(features), content, features)
+
+    def topic_words(self, n: int) -> list[list[str]]:
+        """Each topic's most probable words."""
+        order = np.argsort(-self.topics.strengths, axis=1, kind="stable")
+        return self.lexicon.words[order[:, :n]].tolist()
+
+    def category_groups(self) -> list[list[str]]:
+        return [self.lexicon.categories[held].tolist() for held in self.lexicon.membership.T]
+
+    def plots(self) -> dict[str, "Figure"]:
+        from yelp_pipeline.restaurants.plots import topics_figure
+
+        return {"topics": topics_figure(self.topics, self.topic_words(7))}
+
+    def save(self, folder: Path) -> None:
+        for name in PARTS:
+            np.savez(folder / f"{name}.npz", **vars(getattr(self, name)))
+        write_json(folder / "profiler.json", {"metrics": self.metrics})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        parts: dict[str, Any] = read_json(folder / "profiler.json")
+        for name, part in PARTS.items():
+            with np.load(folder / f"{name}.npz") as arrays:
+                parts[name] = part(**arrays)
+        return cls(**parts)
+
+
+PARTS = {"lexicon": Lexicon, "topics": Topics, "embedding": Embedding, "clusters": Clusters}
+
+
+def place_and_stars(snapshot: Snapshot, day: date) -> np.ndarray:
+    """Each restaurant's latitude, longitude and mean stars before the day, with NaN for unknown."""
+    reviews, count = snapshot.in_scope_between(None, day), snapshot.restaurant_count
+    owners, stars = (snapshot.reviews[name].to_numpy()[reviews] for name in ("business", "stars"))
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(owners, stars, count) / np.bincount(owners, minlength=count)
+    place = snapshot.restaurants[["latitude", "longitude"]].to_numpy(float, na_value=np.nan)
+    return np.column_stack([place, means]).astype(np.float32)
