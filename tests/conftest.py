@@ -89,7 +89,7 @@ def small_evidence(small_source, tmp_path_factory):
 def published_home(small_source, tmp_path_factory):
     """The settings of a home with one live release. Tests share it, so they must not change it."""
     from yelp_pipeline.ingest.load import ingest
-    from yelp_pipeline.refresh.plan import Request
+    from yelp_pipeline.steps.plan import Request
     from yelp_pipeline.refresh.runner import refresh
 
     settings = Settings(home=tmp_path_factory.mktemp("home"))

@@ -20,6 +20,14 @@ class NoData(PipelineError):
     """The warehouse is empty. The DAGs skip on this instead of failing."""
 
 
+class SuspectData(PipelineError):
+    """Models that used to work no longer do, so the fault is probably in the data."""
+
+
+class AuditFailed(PipelineError):
+    """A drafted release is not fit to go live."""
+
+
 def explain(error: BaseException) -> PipelineError:
     """Any failure as a cause and a fix."""
     if isinstance(error, PipelineError):

@@ -3,6 +3,7 @@
 import glob
 import uuid
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -50,6 +51,12 @@ def add_views(connection: Connection, folder: Path) -> Connection:
     for path in sorted(folder.glob("*.parquet")):
         connection.execute(f'CREATE OR REPLACE TEMP VIEW "{path.stem}" AS FROM {parquet(path)}')
     return connection
+
+
+def records(connection: Connection, query: str, values: object = None) -> list[dict[str, Any]]:
+    result = connection.execute(query, values)
+    names = [column[0] for column in result.description]
+    return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
 def write_parquet(connection: Connection, query: str, path: Path) -> None:

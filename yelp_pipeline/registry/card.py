@@ -9,7 +9,11 @@ from yelp_pipeline.registry.versions import Provenance
 
 
 def model_card(
-    name: str, provenance: Provenance, verdict: Verdict, comparison: Comparison | None, synthetic: bool
+    name: str,
+    provenance: Provenance,
+    verdict: Verdict,
+    comparison: Comparison | None,
+    synthetic: bool,
 ) -> str:
     kind = model_class(name)
     data = "synthetic data, so its scores are no result" if synthetic else "data"
@@ -23,7 +27,9 @@ def model_card(
         others = (f"{other} {number}" for other, number in provenance.trained_with.items())
         parts.append(f"It was trained with {', '.join(others)}.")
     if comparison:
-        header = f"| {kind.score_name}, {comparison.rows:,} rows | Mean | 95% interval |\n|---|---|---|"
+        header = (
+            f"| {kind.score_name}, {comparison.rows:,} rows | Mean | 95% interval |\n|---|---|---|"
+        )
         rows = (
             f"| {label} | {mean:.4f} | {low:.4f} to {high:.4f} |"
             for label, (mean, low, high) in (scores(name, comparison) | gains(comparison)).items()

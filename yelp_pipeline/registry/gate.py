@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ LEAST_ROWS = 30
 LARGE_SLICE_ROWS = 200
 LARGE_SLICE_SHARE = 0.1
 
-Outcome = Literal["promoted", "rejected", "held", "suspect"]
+Outcome = Literal["promoted", "rejected", "held", "kept", "suspect"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,12 @@ class Comparison:
     def margin(self) -> float:
         """How far the challenger beats the baseline, or 0 if it may not."""
         return self.over_baseline.mean if self.over_baseline.low > 0 else 0.0
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            name: value._asdict() if isinstance(value, Interval) else value
+            for name, value in vars(self).items()
+        }
 
 
 def compare(challenger: Measurement, champion: Measurement | None) -> Comparison | None:

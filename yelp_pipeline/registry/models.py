@@ -1,7 +1,10 @@
 """The four registered models, imported only when one is needed."""
 
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from yelp_pipeline.core.files import digest
+from yelp_pipeline.settings import Settings
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.model import Model
@@ -17,3 +20,18 @@ MODELS = {
 def model_class(name: str) -> "type[Model]":
     found: type[Model] = resolve_name(MODELS[name])
     return found
+
+
+def training_digest(name: str, settings: Settings) -> str:
+    """The settings that a version must have been trained with, to serve a run with these."""
+    if name != "recommender":
+        return digest(settings.scope)
+    vectors = settings.restaurants.word_vectors
+    # The file can have gigabytes, and this is asked on every run.
+    stamp = vectors and vectors.exists() and (vectors.stat().st_size, vectors.stat().st_mtime)
+    return digest(settings.scope, settings.restaurants, stamp, settings.lists.recommender)
+
+
+def batches_digest(batches: list[dict[str, Any]], last: int) -> str:
+    """It stays the same as batches are added, and changes when one up to `last` is removed."""
+    return digest([(batch["id"], batch["time"]) for batch in batches if batch["id"] <= last])

@@ -40,6 +40,15 @@ class Tracking:
         labels = lineage | {key: str(value) for key, value in tags.items()}
         return str(self.client.create_run(self.experiment_id, None, labels, name).info.run_id)
 
+    @contextmanager
+    def child_run(self, name: str, parent: str) -> Iterator[str]:
+        run_id, succeeded = self.start_run(name, parent), False
+        try:
+            yield run_id
+            succeeded = True
+        finally:
+            self.end_run(run_id, succeeded)
+
     def log(
         self,
         run_id: str,
@@ -80,7 +89,9 @@ def tracking(home: Home, experiment: str = EXPERIMENT) -> Iterator[Tracking]:
             found = client.get_experiment_by_name(experiment)
             # A server chooses where artifacts go; a database would use the working folder.
             artifacts = None if uri.startswith("http") else (home.mlflow / "artifacts").as_uri()
-            number = found.experiment_id if found else client.create_experiment(experiment, artifacts)
+            number = (
+                found.experiment_id if found else client.create_experiment(experiment, artifacts)
+            )
         yield Tracking(client, number)
     except MlflowException as error:
         cause = re.sub(r"//[^/@\s]*@", "//", f"MLflow at {uri} failed: {error.message[:300]}.")

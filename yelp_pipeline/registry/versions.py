@@ -28,7 +28,8 @@ class Provenance:
     trained_until: str
     settings_digest: str
     data_digest: str
-    batches: list[Any]
+    last_batch: int
+    batches_digest: str
     trained_with: dict[str, str]
     margin: float
     """How far it beat the baseline when it was trained, or 0 if that was not clear."""
@@ -50,7 +51,9 @@ class Registry:
     def aliases(self) -> dict[str, str]:
         """The number of each model's champion, for those that have one."""
         found = (model for name in MODELS for model in self._registered(name))
-        return {each.name: str(each.aliases[CHAMPION]) for each in found if CHAMPION in each.aliases}
+        return {
+            each.name: str(each.aliases[CHAMPION]) for each in found if CHAMPION in each.aliases
+        }
 
     def point_champion(self, name: str, number: str) -> None:
         self.client.set_registered_model_alias(name, CHAMPION, number)
@@ -96,7 +99,9 @@ class Registry:
 
     def download(self, version: Version, folder: Path) -> Path:
         """Fetch what the model's own `save` wrote."""
-        return Path(self.client.download_artifacts(version.run_id, "model/artifacts/model", str(folder)))
+        return Path(
+            self.client.download_artifacts(version.run_id, "model/artifacts/model", str(folder))
+        )
 
     def delete(self, version: Version) -> None:
         """Remove the version and its files, unless it has an alias. Its run and plots stay."""
@@ -116,7 +121,9 @@ def as_version(found: "ModelVersion") -> Version:
     provenance = None
     if all(each.name in found.tags for each in fields(Provenance)):
         values = {
-            each.name: found.tags[each.name] if each.type is str else json.loads(found.tags[each.name])
+            each.name: found.tags[each.name]
+            if each.type is str
+            else json.loads(found.tags[each.name])
             for each in fields(Provenance)
         }
         provenance = Provenance(**values)

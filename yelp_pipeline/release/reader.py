@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import read_json
+from yelp_pipeline.core.files import checksum, read_json
 from yelp_pipeline.core.home import Home
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 DATABASE = "recommendations.duckdb"
+REPORT = "report.html"
 TABLES = (
     "recommendations",
     "popular_restaurants",
@@ -79,4 +80,14 @@ class Release:
     def evidence(self, settings: "Settings") -> "Evidence":
         from yelp_pipeline.learning.evidence import Evidence
 
-        return Evidence(settings, {path.name: path for path in (self.folder / "lookup").iterdir()})
+        steps = sorted(path for path in (self.folder / "lookup").iterdir() if path.is_dir())
+        return Evidence(settings, {path.name: path for path in steps})
+
+    def is_whole(self) -> bool:
+        """Whether the published files still match the manifest's checksums."""
+        wanted = {
+            f"{name}.parquet": each["checksum"] for name, each in self.manifest["tables"].items()
+        }
+        wanted[DATABASE] = self.manifest["database_checksum"]
+        paths = {self.folder / name: expected for name, expected in wanted.items()}
+        return all(path.exists() and checksum(path) == expected for path, expected in paths.items())

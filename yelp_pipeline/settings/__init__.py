@@ -81,7 +81,9 @@ def _merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for name, value in over.items():
         if isinstance(value, dict):
-            merged[name] = _merge(base.get(name, {}), value)
+            # A section that is no table stays, for validation to name.
+            below = base.get(name, {})
+            merged[name] = _merge(below, value) if isinstance(below, dict) else below
         elif value is not None:
             merged[name] = value
     return merged

@@ -19,6 +19,7 @@ WHERE admits(getvariable('states'), state) AND admits(getvariable('cities'), cit
 CREATE TEMP TABLE dated_reviews AS
 SELECT
     reviews.rowid AS stored_at, review_id, user_id, place, in_category, reviews.stars, date,
+    reviews.batch_id,
     CASE WHEN coalesce(useful, funny, cool) IS NOT NULL
         THEN (coalesce(useful, 0)::BIGINT + coalesce(funny, 0) + coalesce(cool, 0)) END AS votes
 FROM warehouse.reviews JOIN places USING (business_id)
@@ -62,7 +63,8 @@ SELECT (row_number() OVER (ORDER BY user_id) - 1)::INTEGER AS "user", * FROM eve
 CREATE TEMP TABLE reviews AS
 SELECT
     (row_number() OVER (ORDER BY date, review_id) - 1)::INTEGER AS review,
-    review_id, "user", business, stars::TINYINT AS stars, date, votes, in_scope, stored_at
+    review_id, "user", business, stars::TINYINT AS stars, date, votes, in_scope, batch_id,
+    stored_at
 FROM kept_reviews JOIN people USING (user_id) JOIN businesses USING (place)
 ORDER BY review;
 

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+
+from yelp_pipeline.learning.model import Measurement
+from yelp_pipeline.registry.gate import compare, judge
+
+ROWS = 2000
+METRO = np.repeat(["large", "small", "tiny"], [1500, 450, 50])
+
+
+def measured(gain, seed, rows=ROWS):
+    """A model that is `gain` better than the baseline, on rows that differ widely in difficulty."""
+    baseline = np.random.default_rng(0).normal(0, 5, ROWS)
+    noise = np.random.default_rng(seed).normal(0, 1, ROWS)
+    scores = baseline + gain + noise - noise.mean()
+    return Measurement(scores[:rows], baseline[:rows], {"metro": METRO[:rows]})
+
+
+def verdict(challenger, champion, earlier_margin=0.5, rows=ROWS):
+    rival = None if champion is None else measured(champion, 2, rows)
+    return judge(compare(measured(challenger, 1, rows), rival), rival is not None, earlier_margin)
+
+
+@pytest.mark.parametrize(
+    ("challenger", "champion", "earlier_margin", "outcome", "reason"),
+    [
+        (0.8, 0.5, 0.5, "promoted", "no worse"),
+        (0.48, 0.5, 0.5, "promoted", "no worse"),
+        (0.3, 0.5, 0.5, "rejected", "worse than the champion"),
+        (-0.1, 0.5, 0.5, "rejected", "does not beat the baseline"),
+        (0.5, -0.3, 0.5, "promoted", "no worse"),
+        (-0.2, -0.3, 0.5, "suspect", "used to beat"),
+        (-0.2, -0.3, 0.0, "rejected", "does not beat the baseline"),
+        (-0.01, -0.01, 0.02, "rejected", "does not beat the baseline"),
+        (0.5, None, 0.0, "promoted", "no champion"),
+        (-0.2, None, 0.0, "promoted", "does not beat"),
+        (-0.2, None, 0.5, "suspect", "used to beat"),
+    ],
+)
+def test_verdicts(challenger, champion, earlier_margin, outcome, reason):
+    found = verdict(challenger, champion, earlier_margin)
+    assert found.outcome == outcome
+    assert reason in found.reason
+
+
+def test_a_large_slice_may_not_be_sacrificed():
+    found = verdict(np.where(METRO == "small", 0.0, 1.0), 0.5)
+    assert (found.outcome, found.reason) == (
+        "rejected",
+        "It is worse than the champion in: metro small.",
+    )
+
+
+def test_a_tiny_slice_does_not_decide():
+    assert verdict(np.where(METRO == "tiny", -1.0, 1.0), 0.5).outcome == "promoted"
+
+
+def test_too_few_rows_keep_the_champion_if_there_is_one():
+    assert verdict(9, 0.5, rows=10).outcome == "rejected"
+    assert verdict(-9, None, rows=0).outcome == "promoted"

@@ -1,0 +1,117 @@
+"""The commands that run the whole graph."""
+
+import os
+import shlex
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from yelp_pipeline.cli.common import (
+    ConfigOption,
+    HomeOption,
+    JsonOption,
+    answer,
+    command,
+    plain,
+    working,
+)
+
+if TYPE_CHECKING:
+    from yelp_pipeline.refresh.publishing import Outcome
+
+DEMO_REVIEWS = 20_000
+
+
+def run(
+    source: Annotated[
+        Path | None,
+        typer.Option(help="Yelp files to ingest first: the zip, a tar, a folder or a file."),
+    ] = None,
+    as_of: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="DATE",
+            help="Use only what is dated before this day.",
+            show_default="the day after the newest review",
+        ),
+    ] = None,
+    recommender: Annotated[
+        str | None, typer.Option(help="ranker, item_neighbours or quality_hybrid.")
+    ] = None,
+    retrain: Annotated[
+        bool | None,
+        typer.Option(help="Retrain now, or not even if it is due.", show_default="when it is due"),
+    ] = None,
+    go_live: Annotated[
+        bool,
+        typer.Option(
+            "--go-live",
+            help="Serve a backfill, another scope or recommender, or unapproved models.",
+        ),
+    ] = False,
+    accept: Annotated[
+        bool,
+        typer.Option("--accept", help="Go on past suspect data, or a great change in the lists."),
+    ] = False,
+    home: HomeOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Retrain if it is due, score, audit and publish."""
+    with command(home, config, lists={"recommender": recommender}) as settings:
+        from yelp_pipeline.ingest.load import ingest
+        from yelp_pipeline.monitoring.alerts import watched
+        from yelp_pipeline.refresh.runner import refresh
+        from yelp_pipeline.steps.plan import Request
+
+        with working(settings):
+            if source:
+                with watched(settings, "ingest"):
+                    ingest(settings, source)
+            outcome = refresh(settings, Request(as_of and as_of.date(), retrain, go_live, accept))
+        print_outcome(outcome, as_json)
+
+
+def demo(home: HomeOption = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Generate synthetic data and run it, in ./var/demo unless --home names another folder."""
+    # Models of made-up data have no place in a registry that real ones use.
+    os.environ.pop("MLFLOW_TRACKING_URI", None)
+    with command(home or Path("var/demo"), config) as settings:
+        from yelp_pipeline.cli.recommend import print_list
+        from yelp_pipeline.demo.generator import generate
+        from yelp_pipeline.ingest.load import ingest
+        from yelp_pipeline.recommend.lookup import user_list
+        from yelp_pipeline.refresh.runner import refresh
+        from yelp_pipeline.release.reader import Release
+        from yelp_pipeline.steps.plan import Request
+
+        with working(settings):
+            generate(source := settings.paths.root / "generated", DEMO_REVIEWS)
+            ingest(settings, source)
+            outcome = refresh(settings, Request())
+        release = Release(outcome.path)
+        busiest = "SELECT user_id FROM review_scores GROUP BY ALL ORDER BY count(*) DESC, user_id"
+        [(user_id,)] = release.connect().sql(f"{busiest} LIMIT 1 OFFSET 20").fetchall()
+        rows = user_list(release, user_id)
+
+        def describe() -> None:
+            print_list(rows)
+            print_outcome(outcome, as_json=False)
+            print(f"\nNext: yelp-pipeline up --home {shlex.quote(str(settings.home))}")
+
+        answer(asdict(outcome) | {"user_id": user_id, "list": rows}, as_json, describe)
+
+
+def print_outcome(outcome: "Outcome", as_json: bool) -> None:
+    def describe() -> None:
+        label = ", from synthetic data," if outcome.synthetic else ""
+        state = "is live" if outcome.live else "is not live"
+        print(f"Release {outcome.release_id}{label} {state}. {plain(outcome.reason)}")
+        print(f"Tables: {outcome.path}")
+        print(f"Report: {outcome.report}")
+
+    answer(asdict(outcome), as_json, describe)

@@ -1,0 +1,61 @@
+"""The command that monitoring calls."""
+
+from typing import Any
+
+import typer
+
+from yelp_pipeline.cli.common import (
+    ConfigOption,
+    HomeOption,
+    JsonOption,
+    answer,
+    command,
+    plain,
+    print_table,
+)
+
+
+def status(
+    home: HomeOption = None, config: ConfigOption = None, as_json: JsonOption = False
+) -> None:
+    """Say what is live and what failed last. Exits with 1 if anything needs attention."""
+    with command(home, config) as settings:
+        from yelp_pipeline.monitoring.status import status
+
+        found = status(settings)
+        answer(found, as_json, lambda: print_status(found))
+        raise typer.Exit(0 if found["healthy"] else 1)
+
+
+def print_status(found: dict[str, Any]) -> None:
+    lines = ["Healthy."] if found["healthy"] else list(found["problems"])
+    if live := found["live"]:
+        label = "synthetic data" if live["synthetic"] else "data"
+        batches = ", ".join(map(str, live["batches"][-5:]))
+        lines += [
+            f"Live: {live['release_id']}, built {live['age_hours']:.1f} hours ago, as of {live['as_of']}",
+            f"From: {label} {live['inputs']['data']}; newest batches: {batches}",
+            f"Rows: {live['tables']['recommendations']['rows']:,} recommendations, in {live['path']}",
+            f"Kept: {', '.join(found['releases'])}",
+        ]
+    if found["held_since"]:
+        lines.append(f"Held by a rollback since {when(found['held_since'])}; `resume` ends that.")
+    if found["blocked"]:
+        lines.append(f"Blocked: {', '.join(found['blocked'])}")
+    if success := found["last_success"]:
+        lines.append(f"Last successful refresh: {when(success['at'])}")
+    if failure := found["last_failure"]:
+        lines.append(f"Last failure: {when(failure['at'])}, in {failure['stage']}")
+        lines.append(f"  {failure['cause']} {failure['fix']}")
+    print(plain("\n".join(lines)))
+    if live:
+        print()
+        rows = (
+            (name, each["version"], each["trained_until"], f"{each['verdict']}: {each['reason']}")
+            for name, each in live["models"].items()
+        )
+        print_table(["Model", "Version", "Trained until", "Last verdict"], rows)
+
+
+def when(moment: str) -> str:
+    return f"{moment[:16].replace('T', ' ')} UTC"

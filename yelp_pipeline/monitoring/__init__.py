@@ -1,0 +1,1 @@
+"""Knowing that all is well, and saying so when it is not."""

@@ -1,0 +1,75 @@
+"""Telling the person on call, and remembering it for `status`."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Literal
+
+from yelp_pipeline.core.errors import AuditFailed, NoData, SuspectData, explain
+from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.release.journal import now
+from yelp_pipeline.settings import Settings
+
+log = logging.getLogger(__name__)
+
+Kind = Literal["failed", "suspect_data", "audit_failed", "drift", "stale"]
+Event = Literal["last_success", "last_failure"]
+
+WEBHOOK_SECONDS = 10
+
+
+def alert(settings: Settings, kind: Kind, message: str) -> None:
+    """Log it, and post it to the webhook. A webhook that fails never fails the caller."""
+    from urllib.request import Request, urlopen
+
+    log.warning("ALERT %s: %s", kind, message)
+    if url := settings.monitoring.webhook_url:
+        # `text` is what Slack and its imitators show, and they take <...> in it as a command.
+        text = f"yelp-pipeline {kind}: {message}".replace("<", "&lt;").replace(">", "&gt;")
+        body = {"kind": kind, "message": message, "at": now(), "text": text}
+        try:
+            request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+            urlopen(request, timeout=WEBHOOK_SECONDS).close()
+        except Exception as error:
+            log.warning(
+                "The webhook did not take the alert: %s", str(error).replace(url, "its URL")
+            )
+
+
+def record_failure(settings: Settings, stage: str, error: BaseException) -> None:
+    kinds: dict[type, Kind] = {SuspectData: "suspect_data", AuditFailed: "audit_failed"}
+    kind, failure = kinds.get(type(error), "failed"), explain(error)
+    # On a full disk this cannot be written, and the alert must still go out.
+    with suppress(OSError):
+        remember(
+            settings.paths,
+            "last_failure",
+            stage=stage,
+            kind=kind,
+            cause=failure.cause,
+            fix=failure.fix,
+        )
+    alert(settings, kind, f"{stage}: {failure}")
+
+
+@contextmanager
+def watched(settings: Settings, stage: str) -> Iterator[None]:
+    """Record and alert on a failure in the block, and let it go on."""
+    try:
+        yield
+    except NoData:
+        raise
+    except Exception as error:
+        record_failure(settings, stage, error)
+        raise
+
+
+def remember(home: Home, event: Event, **facts: Any) -> None:
+    write_json(home.state / f"{event}.json", {"at": now()} | facts)
+
+
+def recall(home: Home, event: Event) -> dict[str, Any] | None:
+    path = home.state / f"{event}.json"
+    return read_json(path) if path.exists() else None

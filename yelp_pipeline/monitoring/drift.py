@@ -1,0 +1,112 @@
+"""Whether the reviews that came since the live release look like those before them."""
+
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.evaluation.bootstrap import interval
+from yelp_pipeline.learning.model import Model
+from yelp_pipeline.registry.gate import LEAST_ROWS
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.sentiment.model import SentimentModel
+from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.text.tokens import tokenize
+
+SAMPLE = 2000
+# Below this, chance alone moves the index by a good part of the limit.
+LEAST_DRIFT_ROWS = 200
+# The customary reading of a population stability index: past this, the population has changed.
+DRIFT_LIMIT = 0.25
+COMMON_WORDS = 300
+
+
+def measure_drift(snapshot: Snapshot, live: Release) -> dict[str, Any]:
+    """The stability index of each signal, those past the limit, and batches that make no sense."""
+    published = [batch["id"] for batch in live.manifest["batches"]]
+    is_fresh = "(NOT list_contains($published, batch_id) OR date >= $since::DATE)"
+    values = {"published": published, "since": live.manifest["as_of"]}
+    fresh = sample(snapshot, is_fresh, "hash(review_id)", values)
+    if fresh.empty:
+        return {"rows": 0, "shifts": {}, "drifted": [], "suspect_batches": []}
+
+    model = SentimentModel.load(live.lookup("gate_sentiment") / "model")
+    before = sample(snapshot, f"NOT {is_fresh}", "review DESC", values, group="true")
+    shifts = {}
+    if min(len(fresh), len(before)) >= LEAST_DRIFT_ROWS:
+        both = signals(pd.concat([before, fresh], ignore_index=True), len(before), model)
+        shifts = {
+            name: stability_index(each[: len(before)], each[len(before) :])
+            for name, each in both.items()
+        }
+    batches = fresh[fresh["text"].notna()].groupby("batch_id")
+    return {
+        "rows": len(fresh),
+        "shifts": shifts,
+        "drifted": [name for name, shift in shifts.items() if shift > DRIFT_LIMIT],
+        "suspect_batches": [
+            int(rows["batch_id"].iloc[0])
+            for _, rows in batches
+            if len(rows) >= LEAST_ROWS and interval(gains(model, rows)).high < 0
+        ],
+    }
+
+
+def unexplained_batches(
+    snapshot: Snapshot, challenger: Model, suspects: list[int], trained_until: date
+) -> list[int]:
+    """The suspect batches on whose held-out reviews the challenger does not beat the baseline."""
+
+    def is_explained(batch: int) -> bool:
+        held_out = "batch_id = $batch AND date >= $since"
+        values = {"batch": batch, "since": trained_until}
+        rows = sample(snapshot, held_out, "hash(review_id)", values).dropna(subset="text")
+        return len(rows) >= LEAST_ROWS and interval(gains(challenger, rows)).low > 0
+
+    return [batch for batch in suspects if not is_explained(batch)]
+
+
+def sample(
+    snapshot: Snapshot, condition: str, order: str, values: dict[str, Any], group: str = "batch_id"
+) -> pd.DataFrame:
+    query = sql.script(__file__, "sample").format(condition=condition, order=order, group=group)
+    return snapshot.connect().execute(query, values | {"size": SAMPLE}).df()
+
+
+def gains(model: Model, rows: pd.DataFrame) -> np.ndarray:
+    """How much smaller each review's squared error is than that of always guessing their mean."""
+    liked = (rows["stars"] >= 4).to_numpy(float)
+    predicted = model.predict(rows[["text"]])["positive_probability"].to_numpy()
+    # Where nearly all stars agree, their mean is a guess that no model could beat.
+    guess = np.clip(liked.mean(), 0.3, 0.7)
+    return np.asarray((liked - guess) ** 2 - (liked - predicted) ** 2)
+
+
+def signals(rows: pd.DataFrame, earlier: int, model: Model) -> dict[str, np.ndarray]:
+    """One value per review for each signal. The first `earlier` rows say which words are common."""
+    texts = rows["text"].fillna("")
+    documents = tokenize(texts.tolist())
+    words, counts = np.unique(documents.ids[: documents.offsets[earlier]], return_counts=True)
+    common = words[np.argsort(-counts, kind="stable")[:COMMON_WORDS]]
+    lengths = np.diff(documents.offsets)
+    running = np.concatenate([[0], np.cumsum(np.isin(documents.ids, common))])
+    return {
+        "stars": rows["stars"].to_numpy(),
+        "text_length": lengths,
+        "common_words": np.diff(running[documents.offsets]) / np.maximum(lengths, 1),
+        "sentiment": model.predict(texts.to_frame())["positive_probability"].to_numpy(),
+    }
+
+
+def stability_index(before: np.ndarray, after: np.ndarray) -> float:
+    """The population stability index, over the deciles of `before`."""
+    edges = np.unique(np.quantile(before, np.linspace(0.1, 0.9, 9), method="lower"))
+
+    def shares(values: np.ndarray) -> np.ndarray:
+        counts = np.bincount(np.searchsorted(edges, values), minlength=len(edges) + 1)
+        return np.asarray(np.maximum(counts / len(values), 1e-3))
+
+    old, new = shares(before), shares(after)
+    return float(np.sum((new - old) * np.log(new / old)))

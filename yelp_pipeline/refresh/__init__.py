@@ -1,0 +1,1 @@
+"""Running the graph: planning a refresh, its steps, publishing, and operating releases."""

@@ -1,0 +1,98 @@
+"""Removing what is no longer needed, so that disk use stays bounded."""
+
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from yelp_pipeline.core.files import remove
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.core.locks import locked
+from yelp_pipeline.monitoring.status import hours_since
+from yelp_pipeline.registry.models import MODELS
+from yelp_pipeline.registry.tracking import tracking
+from yelp_pipeline.registry.versions import Registry
+from yelp_pipeline.release.journal import Journal, switching
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.steps.naming import outputs
+from yelp_pipeline.steps.plan import Plan
+
+# A run that has not published after this long is taken for dead, unless it is the newest.
+RUNNING_HOURS = 24
+
+
+def planning(home: Home) -> AbstractContextManager[None]:
+    """Held from cutting a snapshot until a saved plan names it, and while outputs are removed."""
+    return locked(home.state / "planning.lock")
+
+
+def prune(settings: Settings) -> None:
+    with planning(settings.paths), switching(settings.paths):
+        prune_releases(settings)
+        prune_versions(settings)
+        prune_outputs(settings)
+
+
+def prune_releases(settings: Settings) -> None:
+    home, limits = settings.paths, settings.retention
+    journal, releases = Journal.read(home), Release.all(home)
+    # Backfills and blocks make releases too, and must not crowd out those that a rollback needs.
+    kept = {
+        *journal.history[-limits.releases :],
+        *(each.id for each in releases[-limits.releases :]),
+    }
+    for release in releases:
+        idle_since = journal.replaced_at.get(release.id, release.manifest["created_at"])
+        if release.id in kept or hours_since(idle_since) < limits.grace_hours:
+            kept.add(release.id)
+        else:
+            # Renaming first means that no half-removed folder ever passes for a release.
+            release.folder.rename(release.folder.with_name(f".{release.id}"))
+    for folder in home.releases.glob(".*"):
+        remove(folder)
+    journal.history = [each for each in journal.history if each in kept]
+    journal.replaced_at = {each: at for each, at in journal.replaced_at.items() if each in kept}
+    journal.write(home)
+
+
+def prune_versions(settings: Settings) -> None:
+    served = [release.manifest["model_versions"] for release in Release.all(settings.paths)]
+    served += [plan.champions for plan in needed_plans(settings)]
+    with tracking(settings.paths) as store:
+        registry = Registry(store)
+        for name in MODELS:
+            needed = {versions.get(name) for versions in served}
+            for version in registry.versions(name)[: -settings.retention.model_versions]:
+                if version.provenance and version.number not in needed:
+                    registry.delete(version)
+
+
+def prune_outputs(settings: Settings) -> None:
+    """Keep the snapshots and step outputs of the newest run, and of any that may be running."""
+    home, plans = settings.paths, needed_plans(settings)
+    needed = [
+        folder.name for plan in plans for step in outputs(plan).values() for folder in step.values()
+    ]
+    for path in home.outputs.glob("*"):
+        # An output's name is also in those of its lock and of an attempt at it.
+        is_refilling = "variant-" in path.name and age_hours(path) < RUNNING_HOURS
+        if not is_refilling and not any(name in path.name for name in needed):
+            remove(path)
+    recorded = {plan.id for plan in plans} | {release.id for release in Release.all(home)}
+    for path in [*home.runs.glob("*"), *home.scratch.glob("*")]:
+        if path.name not in recorded and age_hours(path) > RUNNING_HOURS:
+            remove(path)
+
+
+def needed_plans(settings: Settings) -> list[Plan]:
+    paths = sorted(settings.paths.runs.glob("*/plan.json"), key=age_hours)
+    running = [
+        path
+        for path in paths[1:]
+        if age_hours(path) < RUNNING_HOURS and not path.with_name("ended").exists()
+    ]
+    return [Plan.load(settings, path.parent.name) for path in [*paths[:1], *running]]
+
+
+def age_hours(path: Path) -> float:
+    return (time.time() - path.lstat().st_mtime) / 3600

@@ -1,0 +1,140 @@
+"""Running a refresh: `start`, then `run_step` for each step of the graph, then `finish`.
+
+`refresh` does so in one process, and the DAG with a task for each call.
+"""
+
+import logging
+import time
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from yelp_pipeline.core import progress
+from yelp_pipeline.core.errors import Unavailable
+from yelp_pipeline.core.files import digest, read_json, write_json
+from yelp_pipeline.core.locks import locked
+from yelp_pipeline.core.outputs import build_once
+from yelp_pipeline.ingest import warehouse
+from yelp_pipeline.monitoring.alerts import remember, watched
+from yelp_pipeline.refresh import retention
+from yelp_pipeline.refresh.planning import Basis, plan_refresh
+from yelp_pipeline.refresh.publishing import Outcome, publish
+from yelp_pipeline.registry.tracking import tracking
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.steps import GRAPH, STEPS
+from yelp_pipeline.steps.naming import inputs_of, output_of
+from yelp_pipeline.steps.plan import Plan, Request
+from yelp_pipeline.steps.work import Work
+
+if TYPE_CHECKING:
+    from yelp_pipeline.learning.evidence import Evidence
+
+log = logging.getLogger(__name__)
+
+
+def refresh(settings: Settings, request: Request) -> Outcome:
+    with locked(settings.paths.state / "refresh.lock"):
+        with watched(settings, "plan"):
+            plan = start(settings, request)
+        if plan is None:
+            live = Release.live(settings.paths)
+            return Outcome.of(live, True, "Nothing has changed since it was built.")
+        try:
+            for step in progress.track(GRAPH, "Refreshing"):
+                with watched(settings, step.name):
+                    for shard in range(plan.shards if step.sharded else 1):
+                        run_step(plan, step.name, shard)
+            with watched(settings, "publish"):
+                return finish(plan)
+        except BaseException:
+            abandon(plan)
+            raise
+
+
+def start(settings: Settings, request: Request) -> Plan | None:
+    """Plan, and cut the snapshot. None means that the live release is up to date.
+
+    The same inputs give the same plan, so a run that was cut short is taken up where it stopped.
+    """
+    home = settings.paths
+    warehouse.require_data(home)
+    with retention.planning(home), tracking(home) as store:
+        plan = plan_refresh(settings, request, store)
+        if plan is None:
+            remember(home, "last_success", release_id=Release.live(home).id)
+            return None
+        if (plan.folder / "plan.json").exists():
+            plan.tracking_run = Plan.load(settings, plan.id).tracking_run
+        else:
+            plan.tracking_run = store.start_run(f"refresh {plan.id}", synthetic=plan.synthetic)
+            store.log(plan.tracking_run, plan.recorded_params())
+        plan.tracking_experiment = store.experiment_id
+        plan.save()
+        retention.prune_outputs(settings)
+    if plan.retrain_reason:
+        log.info("Retraining. %s", plan.retrain_reason)
+    return plan
+
+
+def run_step(plan: Plan, name: str, shard: int = 0) -> str | None:
+    """Build the step's output unless it is there. Returns the MLflow run that records it."""
+    from yelp_pipeline.learning.evidence import Evidence
+
+    if is_built(plan):
+        return plan.tracking_run
+    step, folder = STEPS[name], output_of(plan, name, shard)
+    evidence = Evidence(plan.settings, inputs_of(plan, name))
+    began = time.perf_counter()
+    if build_once(
+        folder, lambda aside: step.function(Work(plan, evidence, folder.name, aside, shard))
+    ):
+        seconds = round(time.perf_counter() - began, 2)
+        write_json(plan.folder / "seconds" / f"{name}-{shard}.json", seconds)
+        log.info("%s: %.1f s", step.summary, seconds)
+    verdict = folder / "verdict.json"
+    return read_json(verdict)["run_id"] if verdict.exists() else plan.tracking_run
+
+
+def finish(plan: Plan, approved: bool = False) -> Outcome:
+    """Publish, and then remove what is no longer needed. `approved` is a person's word."""
+    outcome = publish(plan, approved)
+    if outcome.live or not plan.aside_reason:
+        remember(plan.home, "last_success", release_id=outcome.release_id)
+    plan.end()
+    retention.prune(plan.settings)
+    return outcome
+
+
+def abandon(plan: Plan) -> None:
+    """Mark the refresh as failed in MLflow, if MLflow is not what failed."""
+    with suppress(Unavailable, OSError), tracking(plan.home) as store:
+        plan.end()
+        store.end_run(str(plan.tracking_run), succeeded=False)
+
+
+def is_built(plan: Plan) -> bool:
+    folder: Path = plan.home.releases / plan.id
+    return folder.exists() and Release(folder).is_whole()
+
+
+def evidence_for(settings: Settings, as_of: date | None, through: str) -> "Evidence":
+    """The output of one step and all that it needs, with new models that are not registered."""
+    from yelp_pipeline.learning.evidence import Evidence
+
+    with retention.planning(settings.paths), warehouse.reading(settings.paths) as connection:
+        basis = Basis.of(settings, connection, as_of)
+        plan = basis.plan(
+            basis.cut_snapshot(),
+            id=f"study-{digest(basis.inputs, basis.as_of)}",
+            request=Request(as_of),
+            retrain_reason="It is a study.",
+            retrained_as_of=basis.as_of,
+        )
+        plan.save()
+    folders = inputs_of(plan, through) | {through: output_of(plan, through)}
+    for step in GRAPH:
+        if step.name in folders:
+            run_step(plan, step.name)
+    return Evidence(settings, folders)

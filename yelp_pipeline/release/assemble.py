@@ -1,0 +1,97 @@
+"""Writing a release's tables from the outputs of the steps."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from yelp_pipeline.core import progress, sql
+from yelp_pipeline.core.files import checksum, write_json
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.finish import add_published_views
+from yelp_pipeline.release.journal import now
+from yelp_pipeline.release.reader import DATABASE, FORMAT_VERSION, TABLES, Release
+from yelp_pipeline.release.stable_ids import carry_ids
+
+# Readers on DuckDB 1.2 and later can open it.
+STORAGE_VERSION = "v1.2.0"
+WITHOUT_BLOCKS = ("restaurants", "review_scores")
+
+
+def assemble(
+    evidence: Evidence, manifest: dict[str, Any], previous: Release | None, folder: Path
+) -> None:
+    """Write the tables, look-ups and manifest. Metros and clusters keep the ids of `previous`."""
+    keep_lookups(evidence, folder / "lookup")
+    connection = published_views(evidence, manifest, previous)
+    # Another block list on the same steps' outputs changes only some tables.
+    is_variant = previous and previous.manifest["built_from"] == manifest["built_from"]
+    database = sql.literal(folder / DATABASE)
+    connection.execute(f"ATTACH {database} AS published (STORAGE_VERSION '{STORAGE_VERSION}')")
+    tables = {}
+    for table in progress.track(TABLES, "Writing the tables"):
+        path = folder / f"{table}.parquet"
+        if previous and is_variant and table in WITHOUT_BLOCKS:
+            os.link(previous.folder / path.name, path)
+        else:
+            options = "FORMAT parquet, COMPRESSION snappy"
+            connection.execute(f"COPY published_{table} TO {sql.literal(path)} ({options})")
+        copy = f"CREATE TABLE published.{table} AS FROM {sql.parquet(path)}"
+        [(rows,)] = connection.execute(copy).fetchall()
+        tables[table] = {"rows": rows, "checksum": checksum(path)}
+    sql.write_parquet(connection, "FROM expected_lists", folder / "lookup/expected_lists.parquet")
+    connection.close()
+    written = {
+        "created_at": now(),
+        "tables": tables,
+        "database_checksum": checksum(folder / DATABASE),
+    }
+    write_json(folder / "manifest.json", {"format_version": FORMAT_VERSION} | manifest | written)
+
+
+def published_views(
+    evidence: Evidence, manifest: dict[str, Any], previous: Release | None
+) -> sql.Connection:
+    connection = evidence.snapshot.connect()
+    add_published_views(connection, evidence, manifest["blocked"])
+    restaurants = evidence.folders["restaurants"] / "restaurants.parquet"
+    sources = {
+        "described_restaurants": restaurants,
+        "neighbours": evidence.folders["similarities"] / "similar_restaurants.parquet",
+        "scores": evidence.folders["review_scores"] / "scores.parquet",
+    }
+    for view, path in sources.items():
+        connection.execute(f"CREATE OR REPLACE TEMP VIEW {view} AS FROM {sql.parquet(path)}")
+    connection.register("stable_ids", stable_ids(restaurants, previous))
+    connection.execute("SET VARIABLE release_id = ?", [manifest["release_id"]])
+    connection.execute("SET VARIABLE blocked = ?::VARCHAR[]", [manifest["blocked"]])
+    return connection.execute(sql.script(__file__, "tables"))
+
+
+def stable_ids(restaurants: Path, previous: Release | None) -> pd.DataFrame:
+    def groups(path: Path) -> pd.DataFrame:
+        return pd.read_parquet(path, columns=["business_id", "metro", "cluster"]).set_index(
+            "business_id"
+        )
+
+    found = groups(restaurants)
+    earlier = groups(previous.folder / "restaurants.parquet") if previous else found
+    rows = [
+        (kind, *pair) for kind in found for pair in carry_ids(found[kind], earlier[kind]).items()
+    ]
+    return pd.DataFrame(rows, columns=["kind", "found", "id"])
+
+
+def keep_lookups(evidence: Evidence, folder: Path) -> None:
+    def keep(source: str, target: str) -> None:
+        # Only the gigabytes of text share their bytes with the step's output. The rest is copied,
+        # so that damage to an output cannot reach what a block or a prediction needs.
+        is_text = Path(target).parent.name == "tokens" or Path(target).name == "texts.parquet"
+        (os.link if is_text else shutil.copyfile)(source, target)
+
+    for step, output in evidence.folders.items():
+        if not step.startswith(("train_", "profiler")):
+            hidden = shutil.ignore_patterns(".*")
+            shutil.copytree(output, folder / step, copy_function=keep, ignore=hidden)

@@ -1,0 +1,52 @@
+"""What changed between two releases."""
+
+from typing import Any
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.release.reader import Release
+
+
+def diff(old: Release, new: Release, user_id: str | None = None) -> dict[str, Any]:
+    """Inputs, models, row counts and lists. With a user, the lists are that user's alone."""
+    connection = sql.connect()
+    connection.execute("SET VARIABLE user_id = ?::VARCHAR", [user_id])
+    for side, release in {"old": old, "new": new}.items():
+        for table in ("recommendations", "restaurants"):
+            source = sql.parquet(release.folder / f"{table}.parquet")
+            connection.execute(f"CREATE TEMP VIEW {side}_{table} AS FROM {source}")
+    connection.execute(sql.script(__file__, "diff"))
+
+    before, after = facts(old), facts(new)
+    return {
+        "old": old.id,
+        "new": new.id,
+        "changed": {
+            name: {"old": before.get(name), "new": after.get(name)}
+            for name in before | after
+            if before.get(name) != after.get(name)
+        },
+        "lists": sql.records(connection, "FROM list_changes")[0],
+        "gained": sql.records(
+            connection, "FROM moves WHERE change > 0 ORDER BY change DESC, business_id LIMIT 10"
+        ),
+        "lost": sql.records(
+            connection, "FROM moves WHERE change < 0 ORDER BY change, business_id LIMIT 10"
+        ),
+    }
+
+
+def facts(release: Release) -> dict[str, Any]:
+    manifest = release.manifest
+    return {
+        "as_of": manifest["as_of"],
+        "batches": [batch["id"] for batch in manifest["batches"]],
+        "code": manifest["inputs"]["code"],
+        "blocked": manifest["blocked"],
+        **{f"{name} version": number for name, number in manifest["model_versions"].items()},
+        **{f"{name} rows": table["rows"] for name, table in manifest["tables"].items()},
+        **{
+            f"{section}.{name}": value
+            for section, values in manifest["settings"].items()
+            for name, value in values.items()
+        },
+    }

@@ -1,0 +1,42 @@
+"""A model's answers to JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+import pandas as pd
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.learning.model import Model
+
+BATCH_LINES = 50_000
+ECHOED = ("review_id", "user_id", "business_id")
+
+
+def predict_lines(model: Model, lines: Iterable[bytes]) -> Iterator[str]:
+    """Blocks of JSON Lines, an answer for each line that is not blank. Its ids are repeated."""
+    numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+    while batch := [parse(model, *each) for each in islice(numbered, BATCH_LINES)]:
+        rows = pd.DataFrame(batch)
+        answers = model.predict(rows).reset_index(drop=True)
+        echoed = rows[[column for column in ECHOED if column in rows]]
+        both = pd.concat([echoed, answers], axis=1)
+        yield both.to_json(orient="records", lines=True, double_precision=6)
+
+
+def parse(model: Model, number: int, line: bytes) -> dict[str, Any]:
+    shape = f"Each line must be a JSON object in UTF-8 with: {', '.join(model.required)}."
+    try:
+        row = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise PipelineError(f"Line {number} is not JSON: {error}.", shape) from error
+    if not isinstance(row, dict):
+        raise PipelineError(f"Line {number} is not a JSON object.", shape)
+    row = {name.lower(): value for name, value in row.items()}
+    if missing := [name for name in model.required if name not in row]:
+        raise PipelineError(f"Line {number} has no {' or '.join(missing)}.", shape)
+    for name, example in model.example.items():
+        if isinstance(example, str) and not isinstance(row.get(name), str | None):
+            raise PipelineError(f"On line {number}, {name} is not a string.", "Put it in quotes.")
+    return row

@@ -1,0 +1,68 @@
+"""The steps that write a draft of the release and audit it."""
+
+from typing import TYPE_CHECKING, Any
+
+from yelp_pipeline.core.files import digest, read_json, write_json
+from yelp_pipeline.registry.models import MODELS
+from yelp_pipeline.steps.plan import Plan
+from yelp_pipeline.steps.work import Work
+
+if TYPE_CHECKING:
+    from yelp_pipeline.release.reader import Release
+
+
+def look_back(work: Work) -> None:
+    from yelp_pipeline.monitoring.hindsight import later_scores
+
+    write_json(work.folder / "scores.json", later_scores(work.plan.home, work.evidence.snapshot))
+
+
+def write_draft(work: Work) -> None:
+    from yelp_pipeline.release.assemble import assemble
+
+    assemble(work.evidence, manifest(work), previous_release(work.plan), work.folder)
+
+
+def audit_draft(work: Work) -> None:
+    from yelp_pipeline.release.audit import audit
+    from yelp_pipeline.release.reader import Release
+
+    plan, draft = work.plan, Release(work.evidence.folders["assemble"])
+    live = None if plan.aside_reason else previous_release(plan)
+    results = audit(draft, live, plan.settings, plan.folder / "audit", plan.request.accept)
+    write_json(work.folder / "audit.json", results)
+
+
+def previous_release(plan: Plan) -> "Release | None":
+    from yelp_pipeline.release.reader import Release
+
+    kept = (each for each in Release.all(plan.home) if each.id == plan.previous)
+    return next((each for each in kept if each.is_whole()), None)
+
+
+def manifest(work: Work) -> dict[str, Any]:
+    plan, folders = work.plan, work.evidence.folders
+    models = {name: read_json(folders[f"gate_{name}"] / "verdict.json") for name in MODELS}
+    return {
+        "release_id": plan.id,
+        "as_of": plan.as_of,
+        "synthetic": plan.synthetic,
+        "planned_at": plan.planned_at,
+        "inputs": plan.inputs,
+        "built_from": digest(sorted(folder.name for folder in folders.values())),
+        "batches": plan.batches,
+        "settings": plan.recorded_params()["settings"],
+        "blocked": plan.blocked,
+        "previous": plan.previous,
+        "retrain_reason": plan.retrain_reason,
+        "retrained_as_of": plan.retrained_as_of,
+        "model_versions": {name: record["version"] for name, record in models.items()},
+        "mlflow_run_ids": {"refresh": plan.tracking_run}
+        | {name: record["run_id"] for name, record in models.items()},
+        "mlflow_experiment_id": plan.tracking_experiment,
+        "dag_run_id": plan.request.dag_run_id,
+        "metrics": {name: record.pop("metrics", {}) for name, record in models.items()},
+        "models": models,
+        "drift": plan.drift,
+        "later_scores": read_json(folders["hindsight"] / "scores.json"),
+    }

@@ -1,0 +1,63 @@
+"""The steps that apply the served models to the snapshot.
+
+Each imports what it uses, so that parsing a DAG imports no library and a task only its own.
+"""
+
+from typing import TYPE_CHECKING
+
+from yelp_pipeline.steps.work import Work
+
+if TYPE_CHECKING:
+    from yelp_pipeline.recommend.model import RecommenderModel
+
+
+def tokenize(work: Work) -> None:
+    from yelp_pipeline.text.tokens import tokenize_snapshot
+
+    tokenize_snapshot(work.evidence.snapshot, work.folder)
+
+
+def score_reviews(work: Work) -> None:
+    import pandas as pd
+
+    from yelp_pipeline.quality.model import QualityModel
+    from yelp_pipeline.sentiment.model import SentimentModel
+
+    evidence = work.evidence
+    sentiment = SentimentModel.load(evidence.model_folder("sentiment")).score(evidence)
+    quality = QualityModel.load(evidence.model_folder("quality")).score(evidence)
+    scores = pd.concat([sentiment, quality], axis=1)
+    scores.to_parquet(work.folder / "scores.parquet", index=False, use_dictionary=False)
+
+
+def describe(work: Work) -> None:
+    from yelp_pipeline.restaurants.tables import write_restaurants
+
+    write_restaurants(work.evidence, served_recommender(work).profiler, work.folder)
+
+
+def relate(work: Work) -> None:
+    from yelp_pipeline.restaurants.tables import write_similarities
+
+    write_similarities(work.evidence, served_recommender(work).profiler, work.folder)
+
+
+def rank_popular(work: Work) -> None:
+    from yelp_pipeline.recommend.popular import write_popular
+
+    write_popular(work.evidence, work.folder)
+
+
+def make_lists(work: Work) -> None:
+    from yelp_pipeline.rating.model import RatingModel
+    from yelp_pipeline.recommend.shards import write_candidates
+
+    rating = RatingModel.load(work.evidence.model_folder("rating"))
+    model = served_recommender(work)
+    write_candidates(work.evidence, model, rating, work.shard, work.plan.shards, work.folder)
+
+
+def served_recommender(work: Work) -> "RecommenderModel":
+    from yelp_pipeline.recommend.model import RecommenderModel
+
+    return RecommenderModel.load(work.evidence.model_folder("recommender"))
