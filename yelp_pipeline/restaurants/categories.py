@@ -14,7 +14,7 @@ from yelp_pipeline.restaurants.clusters import kmeans
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
 
-TRAINING_WORDS = 300_000
+SENTENCES_PER_CATEGORY = 250
 WORDS_PER_SENTENCE = 6
 # Published files list words from the commonest down, and the largest takes 3.6 GB in full.
 MOST_FILE_WORDS = 500_000
@@ -45,9 +45,9 @@ def train_vectors(
     from gensim.models import Word2Vec
 
     random, places = np.random.default_rng(0), listed.tocsc()
-    # The square root gives rare categories enough sentences, and common ones no more than they need.
+    # The square root gives rare categories enough sentences.
     shares = np.sqrt(np.diff(places.indptr))
-    sentence_count = min(TRAINING_WORDS, int(counts.sum())) // WORDS_PER_SENTENCE + 1
+    sentence_count = SENTENCES_PER_CATEGORY * len(names)
     categories = random.choice(len(names), sentence_count, p=shares / shares.sum())
     restaurants = _draw(csr_array(places.T), categories, random)
     said = _draw(counts, restaurants.repeat(WORDS_PER_SENTENCE), random)

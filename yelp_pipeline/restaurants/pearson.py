@@ -13,21 +13,34 @@ NEGLIGIBLE = 1e-9
 
 
 def pearson_neighbours(
-    users: np.ndarray, businesses: np.ndarray, stars: np.ndarray, restaurant_count: int, k: int
+    users: np.ndarray,
+    businesses: np.ndarray,
+    stars: np.ndarray,
+    restaurant_count: int,
+    k: int,
+    eligible: np.ndarray | None = None,
 ) -> Neighbours:
     """The `k` best neighbours by n / (n + 3) times the correlation over n common reviewers.
 
     Only positive similarities are kept, so that they can serve as weights. A correlation is
-    undefined, and left out, when either restaurant's common reviewers all agree.
+    undefined, and left out, when either restaurant's common reviewers all agree. Given a mask,
+    only `eligible` restaurants are neighbours.
     """
     by_user = preferences(users, businesses, stars, restaurant_count)
     by_business = by_user.tocsc()
     found = Neighbours.empty(restaurant_count, k)
+    allowed = np.ones(restaurant_count, bool) if eligible is None else eligible.copy()
 
     def fill(start: int) -> None:
         stop = min(start + BLOCK, restaurant_count)
         _correlate(
-            start, stop, _parts(by_business), _parts(by_user), found.businesses, found.similarity
+            start,
+            stop,
+            _parts(by_business),
+            _parts(by_user),
+            allowed,
+            found.businesses,
+            found.similarity,
         )
 
     list(parallel_map(fill, range(0, restaurant_count, BLOCK)))
@@ -47,6 +60,36 @@ def preferences(
     return csr_array((ratings - means[owners], totals.indices, totals.indptr), shape)
 
 
+def common_reviewers(
+    users: np.ndarray, businesses: np.ndarray, neighbours: np.ndarray
+) -> np.ndarray:
+    """How many users reviewed both a restaurant and each neighbour in its row."""
+    shape = len(neighbours), int(users.max(initial=0)) + 1
+    reviewed = csr_array((np.ones(len(users), bool), (businesses, users)), shape)
+    common = np.zeros_like(neighbours)
+    _count_common(
+        reviewed.indptr, reviewed.indices, np.full(shape[1], -1, np.int32), neighbours, common
+    )
+    return common
+
+
+@njit(cache=True, nogil=True)
+def _count_common(
+    starts: np.ndarray,
+    reviewers: np.ndarray,
+    marks: np.ndarray,
+    neighbours: np.ndarray,
+    common: np.ndarray,
+) -> None:
+    for business in range(len(neighbours)):
+        for at in range(starts[business], starts[business + 1]):
+            marks[reviewers[at]] = business
+        for rank, other in enumerate(neighbours[business]):
+            if other >= 0:
+                for at in range(starts[other], starts[other + 1]):
+                    common[business, rank] += marks[reviewers[at]] == business
+
+
 def _parts(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return matrix.indptr, matrix.indices, matrix.data
 
@@ -57,6 +100,7 @@ def _correlate(
     stop: int,
     by_business: tuple[np.ndarray, np.ndarray, np.ndarray],
     by_user: tuple[np.ndarray, np.ndarray, np.ndarray],
+    eligible: np.ndarray,
     businesses: np.ndarray,
     similarity: np.ndarray,
 ) -> None:
@@ -84,7 +128,7 @@ def _correlate(
             xy = n * sums[other, 5] - x * y
             for column in range(6):
                 sums[other, column] = 0
-            if min(xx, yy, xy) > NEGLIGIBLE * n and other != business:
+            if min(xx, yy, xy) > NEGLIGIBLE * n and other != business and eligible[other]:
                 score = np.float32(n / (n + SHRINKAGE) * xy / np.sqrt(xx * yy))
                 if score >= similarity[business, -1]:
                     offer(businesses[business], similarity[business], other, score)

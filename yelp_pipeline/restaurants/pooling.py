@@ -39,13 +39,12 @@ class Pools:
         pooled.eliminate_zeros()
         return cls(evidence.tokens, pooled)
 
-    def sample(self, most: int) -> np.ndarray:
-        """Restaurants that have some text. They are in order of id, so the first are a fair sample."""
-        return np.flatnonzero(np.diff(self.reviews.indptr))[:most]
-
-    def documents(self, restaurants: np.ndarray) -> Documents:
+    def documents(
+        self, restaurants: np.ndarray, prepare: Callable[[Documents], Documents] = lambda same: same
+    ) -> Documents:
+        """The pooled documents. `prepare` is given the reviews while they are still apart."""
         chosen = self.reviews[restaurants]
-        reviews = self.tokens.take(chosen.indices)
+        reviews = prepare(self.tokens.take(chosen.indices))
         return Documents(reviews.ids, reviews.offsets[chosen.indptr])
 
     def map(self, function: Callable[[np.ndarray], Result]) -> Iterator[Result]:

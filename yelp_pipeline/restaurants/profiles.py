@@ -125,9 +125,15 @@ PARTS = {"lexicon": Lexicon, "topics": Topics, "embedding": Embedding, "clusters
 
 def place_and_stars(snapshot: Snapshot, day: date) -> np.ndarray:
     """Each restaurant's latitude, longitude and mean stars before the day, with NaN for unknown."""
-    reviews, count = snapshot.in_scope_between(None, day), snapshot.restaurant_count
-    owners, stars = (snapshot.reviews[name].to_numpy()[reviews] for name in ("business", "stars"))
-    with np.errstate(invalid="ignore"):
-        means = np.bincount(owners, stars, count) / np.bincount(owners, minlength=count)
+    reviews = snapshot.in_scope_between(None, day)
+    stars = mean_by_restaurant(snapshot, reviews, snapshot.reviews["stars"].to_numpy())
     place = snapshot.restaurants[["latitude", "longitude"]].to_numpy(float, na_value=np.nan)
-    return np.column_stack([place, means]).astype(np.float32)
+    return np.column_stack([place, stars]).astype(np.float32)
+
+
+def mean_by_restaurant(snapshot: Snapshot, reviews: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The mean of the known values of some reviews, or NaN. `values` covers every review."""
+    reviews, count = reviews[np.isfinite(values[reviews])], snapshot.restaurant_count
+    owners = snapshot.reviews["business"].to_numpy()[reviews]
+    with np.errstate(invalid="ignore"):
+        return np.bincount(owners, values[reviews], count) / np.bincount(owners, minlength=count)

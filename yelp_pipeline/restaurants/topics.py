@@ -42,7 +42,7 @@ class Topics:
 
 
 def infer(counts: csr_array, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The variational E step, as gensim's `LdaModel.inference` but compiled and with no random start.
+    """The variational E step, as gensim's `inference` but compiled and with no random start.
 
     `weights` is exp(E[log beta]). The results are gamma and the expected topic-word counts.
     """

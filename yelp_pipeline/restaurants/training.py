@@ -77,4 +77,10 @@ def _group_categories(
     else:
         # Without text, a category is known by the others that its restaurants list.
         vectors = categories.train_vectors(listed, names, listed, names)
-    return categories.group_categories(names, vectors, settings.category_groups)
+    groups = categories.group_categories(names, vectors, settings.category_groups)
+    if settings.word_vectors and groups.max() < 0:
+        raise PipelineError(
+            f"{settings.word_vectors} has a vector for no word of any category.",
+            "Set restaurants.word_vectors to vectors of English words, or leave it out.",
+        )
+    return groups

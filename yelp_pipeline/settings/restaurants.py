@@ -21,4 +21,4 @@ class Restaurants(Section):
     clustering: Clustering = "kmeans"
     """How restaurants are clustered."""
     clusters: PositiveInt | Literal["auto"] = 100
-    """The number of clusters, or "auto" for the best silhouette; at most one to three restaurants."""
+    """The number of clusters, or "auto" for the best silhouette; at most a third of restaurants."""

@@ -1,0 +1,59 @@
+"""Reviews as the quality paper reads them: n-grams, with negations kept."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from yelp_pipeline.text.documents import Documents
+from yelp_pipeline.text.scanner import FIRST_WORD, MIXER
+from yelp_pipeline.text.tokens import Tokens, tokenize
+
+LONGEST = 3
+NEGATIONS = {"no", "nor", "not", "never", "neither", "none", "nothing", "without"}
+# Expanded, a contraction is an auxiliary verb and "not", or two stop words.
+NEGATIVE_CONTRACTION = r"n't$|^(cannot|(ca|do|did|does|is|was|were|wo|would|could|should)nt)$"
+OTHER_CONTRACTION = r"'(m|re|ve|ll|d)$|^(it|he|she|that|there|here|what|who|let)'s$"
+
+
+@dataclass
+class Phrases:
+    """Turns documents of words into documents of their n-grams of up to three."""
+
+    stop_words: np.ndarray
+    negative_contractions: np.ndarray
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> Self:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        def matching(pattern: str) -> np.ndarray:
+            words = tokens.spellings
+            return words["id"].filter(pc.match_substring_regex(words["word"], pattern)).to_numpy()
+
+        listed = tokenize(ENGLISH_STOP_WORDS - NEGATIONS | {"did", "does"}).ids
+        return cls(np.union1d(listed, matching(OTHER_CONTRACTION)), matching(NEGATIVE_CONTRACTION))
+
+    def __call__(self, documents: Documents) -> Documents:
+        negated = _is_among(documents.ids, self.negative_contractions)
+        ids = np.where(negated, tokenize(["not"]).ids[0], documents.ids)
+        wanted = (ids >= FIRST_WORD) & ~_is_among(ids, self.stop_words)
+        return with_ngrams(Documents(ids, documents.offsets).keep(wanted))
+
+
+def with_ngrams(words: Documents) -> Documents:
+    """Each word, followed by hashes of the longer n-grams that it starts within its document."""
+    remaining = np.repeat(words.offsets[1:], words.lengths) - np.arange(len(words.ids))
+    grams = [words.ids]
+    for extra in range(1, LONGEST):
+        mixed = (grams[-1] * MIXER ^ np.roll(words.ids, -extra)) * MIXER
+        grams.append((mixed >> np.uint64(32)).astype(np.uint32))
+    every = Documents(np.column_stack(grams).ravel(), words.offsets * LONGEST)
+    return every.keep((np.arange(LONGEST) < remaining[:, None]).ravel())
+
+
+def _is_among(ids: np.ndarray, listed: np.ndarray) -> np.ndarray:
+    """As `np.isin`, but by hashing, which is several times faster here."""
+    return pc.is_in(ids, pa.array(listed)).to_numpy(zero_copy_only=False)

@@ -1,0 +1,51 @@
+"""Looking up similar restaurants and similar reviews in a release."""
+
+from typing import TYPE_CHECKING, Any
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.release.reader import Release
+
+if TYPE_CHECKING:
+    from yelp_pipeline.learning.evidence import Evidence
+
+Rows = list[dict[str, Any]]
+
+
+def similar_restaurants(release: Release, business_id: str, k: int) -> Rows:
+    """Up to `k` open neighbours of each kind, by content and then by rating, best first."""
+    connection = release.connect()
+    if not sql.records(connection, "FROM restaurants WHERE business_id = ?", [business_id]):
+        raise PipelineError(
+            f"Release {release.id} has no restaurant {business_id!r}.",
+            "Give a business_id from its table `restaurants`.",
+        )
+    query = """
+        SELECT kind, rank, restaurants.business_id, name, city, categories, stars, similarity,
+            common_reviewers
+        FROM similar_restaurants AS pairs
+        JOIN restaurants ON restaurants.business_id = similar_business_id
+        WHERE pairs.business_id = ? AND rank <= ? ORDER BY kind, rank"""
+    return sql.records(connection, query, [business_id, k])
+
+
+def similar_reviews(evidence: "Evidence", text: str, k: int) -> Rows:
+    """The `k` reviews in scope nearest to the text by cosine. Each shares a word with it."""
+    import numpy as np
+
+    from yelp_pipeline.restaurants.review_index import cosines
+
+    scores = cosines(evidence.tokens, evidence.folders["similarities"], text)
+    floor = np.partition(scores, -min(k, len(scores)))[-min(k, len(scores))]
+    best = np.flatnonzero((scores >= floor) & (scores > 0))
+    best = best[np.argsort(-scores[best], kind="stable")[:k]]
+    if not len(best):
+        return []
+    # Written out, the numbers let DuckDB skip all other texts.
+    chosen = f"review IN ({', '.join(map(str, best))})"
+    found = sql.records(evidence.snapshot.connect(), f"""
+        SELECT review, review_id, business_id, name, stars, date, text
+        FROM (FROM reviews WHERE {chosen}) JOIN (FROM texts WHERE {chosen}) USING (review)
+        JOIN businesses USING (business)""")  # fmt: skip
+    by_number = {row.pop("review"): row for row in found}
+    return [by_number[review] | {"similarity": min(1.0, float(scores[review]))} for review in best]

@@ -1,0 +1,79 @@
+"""The published tables `restaurants` and `similar_restaurants`."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.restaurants.neighbours import Neighbours, nearest_in_metro
+from yelp_pipeline.restaurants.pearson import common_reviewers, pearson_neighbours
+from yelp_pipeline.restaurants.profiles import Profiler, mean_by_restaurant
+from yelp_pipeline.restaurants.review_index import write_index
+
+NEIGHBOURS = 20
+TOPIC_WORDS = 5
+
+
+def write_restaurants(evidence: Evidence, profiler: Profiler, folder: Path) -> None:
+    snapshot = evidence.snapshot
+    profiles = profiler.describe(evidence, snapshot.as_of)
+    topics, stars = profiles.topics, snapshot.reviews["stars"].to_numpy()
+    reviews = snapshot.in_scope_between(None, snapshot.as_of)
+    sentiment = mean_by_restaurant(
+        snapshot, reviews, evidence.review_scores["sentiment"].to_numpy()
+    )
+    has_text = np.ptp(topics, axis=1) > 0
+    words = pa.array(profiler.topic_words(TOPIC_WORDS), pa.list_(pa.string()))
+    described = {
+        "business": np.arange(snapshot.restaurant_count),
+        "cluster": profiles.cluster,
+        "topics": pa.FixedSizeListArray.from_arrays(topics.ravel(), topics.shape[1]),
+        "topic_words": words.take(pa.array(topics.argmax(axis=1), mask=~has_text)),
+        "review_count": np.bincount(snapshot.reviews["business"].to_numpy()[reviews]),
+        "stars": mean_by_restaurant(snapshot, reviews, stars),
+        "sentiment": pa.array(sentiment, mask=np.isnan(sentiment)),
+    }
+    connection = snapshot.connect().register("described", pa.table(described))
+    sql.write_parquet(
+        connection, sql.script(__file__, "restaurants"), folder / "restaurants.parquet"
+    )
+
+
+def write_similarities(evidence: Evidence, profiler: Profiler, folder: Path) -> None:
+    """Write each restaurant's open neighbours of both kinds, and the index for review search."""
+    snapshot = evidence.snapshot
+    reviews = snapshot.in_scope_between(None, snapshot.as_of)
+    users, businesses, stars = (
+        snapshot.reviews[name].to_numpy()[reviews] for name in ("user", "business", "stars")
+    )
+    is_open, metros = (snapshot.restaurants[name].to_numpy() for name in ("is_open", "metro"))
+    content = profiler.describe(evidence, snapshot.as_of).content
+
+    def compare(candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        columns = content[candidates].T
+        return lambda restaurants: content[restaurants] @ columns
+
+    kinds = {
+        "rating": pearson_neighbours(users, businesses, stars, len(metros), NEIGHBOURS, is_open),
+        "content": nearest_in_metro(compare, metros, is_open, NEIGHBOURS),
+    }
+    pairs = [_as_rows(kind, found, users, businesses) for kind, found in kinds.items()]
+    connection = snapshot.connect().register("pairs", pa.concat_tables(pairs))
+    query = sql.script(__file__, "similar_restaurants")
+    sql.write_parquet(connection, query, folder / "similar_restaurants.parquet")
+    write_index(evidence, folder)
+
+
+def _as_rows(kind: str, found: Neighbours, users: np.ndarray, businesses: np.ndarray) -> pa.Table:
+    kept = np.nonzero(found.similarity > 0)
+    return pa.table({
+        "business": kept[0],
+        "kind": pa.repeat(kind, len(kept[0])),
+        "rank": kept[1] + 1,
+        "neighbour": found.businesses[kept],
+        "similarity": np.minimum(found.similarity[kept], 1),
+        "common_reviewers": common_reviewers(users, businesses, found.businesses)[kept],
+    })  # fmt: skip
