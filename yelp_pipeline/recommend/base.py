@@ -15,8 +15,8 @@ from yelp_pipeline.restaurants.profiles import Profiler
 class Recommender(ABC):
     """Orders restaurants for users, both by their numbers in the snapshot.
 
-    Rules that every list obeys (length, chains, variety, blocks, filling up) are applied afterwards,
-    in one place.
+    Rules that every list obeys (length, chains, variety, blocks, filling up) are applied
+    afterwards, in one place.
     """
 
     name: ClassVar[str]
@@ -35,8 +35,8 @@ class Recommender(ABC):
         """Up to `depth` rows for each user, best first, in the order of `users`.
 
         The restaurants are in the metro given for the user, open, reviewed before the day, and not
-        by that user. A user of whom nothing is known may get no rows. A user's rows do not depend on
-        who else is asked for, and ties go to the lower restaurant number.
+        by that user. A user of whom nothing is known may get no rows. A user's rows do not depend
+        on who else is asked for, and ties go to the lower restaurant number.
 
         The columns are `user`, `business`, `score` and what a reason may truthfully cite:
         `distance_km` to the nearest place that the user has visited (NaN if unknown), and

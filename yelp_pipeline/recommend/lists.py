@@ -1,0 +1,88 @@
+"""From a recommender's offers to full lists. Publishing, `predict` and measuring all come here."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from yelp_pipeline.recommend.base import Recommender
+from yelp_pipeline.recommend.facts import Facts
+from yelp_pipeline.recommend.fill import LIST_LENGTH, allow, fill
+from yelp_pipeline.recommend.rules import arrange
+
+SPARES = 5
+# Asked of the recommender. Variety needs more to choose from, up to three times as many.
+DEPTH = 20
+
+SCHEMA = pa.schema(
+    {
+        "user": pa.int32(),
+        "rank": pa.int8(),
+        "business": pa.int32(),
+        "score": pa.float32(),
+        "predicted_stars": pa.float32(),
+        "source": pa.string(),
+        "distance_km": pa.float32(),
+        "like_business": pa.int32(),
+        "like_stars": pa.int8(),
+    }
+)
+
+
+@dataclass(frozen=True)
+class ListMaker:
+    recommender: Recommender
+    facts: Facts
+    variety: float
+
+    def make(self, audience: pd.DataFrame) -> pa.Table:
+        """The lists of these rows of the audience, with spares ranked after them.
+
+        Only rows that a recommender or friends offered have spares, so a spare breaks no rule.
+        `predicted_stars` is left to the caller.
+        """
+        users, by_friends = audience["user"].to_numpy(), audience["by_friends"].to_numpy()
+        own = self._arranged(self._offers(audience[~by_friends]), "personal")
+        borrowed = self._arranged(self._friend_picks(users[by_friends]), "friends")
+        offered = pa.concat_tables([own, borrowed])
+
+        listed = offered["user"].to_numpy()
+        short = np.setdiff1d(users, listed[offered["rank"].to_numpy() == LIST_LENGTH])
+        if not len(short):
+            return offered
+        is_short = np.isin(listed, short)
+        filled = fill_up(self.facts, short, offered.filter(is_short))
+        return pa.concat_tables([offered.filter(~is_short), filled])
+
+    def _offers(self, audience: pd.DataFrame) -> pd.DataFrame:
+        depth = round(DEPTH * (1 + 2 * self.variety))
+        users, metros = audience["user"].to_numpy(), audience["metro"].to_numpy()
+        offers = self.recommender.recommend(users, metros, depth)
+        # A reason shows no more than this, and the few values that remain take little space.
+        return offers.assign(distance_km=offers["distance_km"].round(1))
+
+    def _friend_picks(self, users: np.ndarray) -> pd.DataFrame:
+        wanted = np.isin(self.facts.column("friend_picks", "user"), users)
+        picks = self.facts.tables["friend_picks"].filter(wanted).to_pandas()
+        return picks.assign(score=picks["friends"])
+
+    def _arranged(self, offers: pd.DataFrame, source: str) -> pa.Table:
+        chains, cuisines = (self.facts.column("catalogue", name) for name in ("chain", "cuisine"))
+        rows = arrange(offers, chains, cuisines, self.variety, LIST_LENGTH + SPARES)
+        given = {name: pa.array(rows[name]) for name in rows}
+        given["source"] = pa.repeat(source, len(rows))
+        columns = [given.get(name, pa.nulls(len(rows))) for name in SCHEMA.names]
+        return pa.table(columns, SCHEMA.names).cast(SCHEMA)
+
+
+def fill_up(
+    facts: Facts, users: np.ndarray, offered: pa.Table, restaurants: str = "FROM catalogue"
+) -> pa.Table:
+    """The users' lists: what they were offered, and then the most popular of the restaurants."""
+    with facts.connect() as connection:
+        connection.register("short", pa.table({"user": users}))
+        connection.register("so_far", offered)
+        allow(connection, restaurants)
+        fill(connection, "FROM user_metros SEMI JOIN short USING (user)", "FROM so_far")
+        return connection.sql("FROM filled ORDER BY user, rank").to_arrow_table().cast(SCHEMA)

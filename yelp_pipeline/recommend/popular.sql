@@ -1,0 +1,9 @@
+-- Each metro's list: all of the `allowed` restaurants, so that no user can have seen too many.
+-- The best branch of every chain comes before any second branch.
+CREATE OR REPLACE TEMP VIEW popular AS
+WITH branches AS (
+    SELECT *, row_number() OVER (PARTITION BY metro, chain ORDER BY popularity DESC, business) AS branch
+    FROM allowed
+)
+SELECT *, row_number() OVER (PARTITION BY metro ORDER BY branch, popularity DESC, business) AS rank
+FROM branches;

@@ -1,0 +1,45 @@
+"""One shard of the lists: a run of users, who mostly share a metro."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from yelp_pipeline.core import progress
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.lists import SCHEMA
+from yelp_pipeline.recommend.model import RecommenderModel
+
+if TYPE_CHECKING:
+    from yelp_pipeline.rating.model import RatingModel
+
+BATCH_USERS = 50_000
+# Small enough that a look-up of one user reads little.
+ROW_GROUP_ROWS = 120_000
+
+
+def write_candidates(
+    evidence: Evidence,
+    model: RecommenderModel,
+    rating: "RatingModel",
+    shard: int,
+    shards: int,
+    folder: Path,
+) -> None:
+    """Write the shard's lists and their spares, by snapshot numbers, to `candidates.parquet`.
+
+    Both models must be up to date with the evidence. No list depends on the number of shards.
+    """
+    audience = model.audience.sort_values("metro", kind="stable")
+    mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
+    repetitive = ["rank", "business", "source", "distance_km", "like_business", "like_stars"]
+    with pq.ParquetWriter(
+        folder / "candidates.parquet", SCHEMA, compression="lz4", use_dictionary=repetitive
+    ) as writer:
+        for start in progress.track(range(0, len(mine), BATCH_USERS), f"Lists, shard {shard + 1}"):
+            rows = model.maker.make(mine.iloc[start : start + BATCH_USERS])
+            stars = rating.stars(rows["user"].to_numpy(), rows["business"].to_numpy())
+            column = SCHEMA.get_field_index("predicted_stars")
+            rows = rows.set_column(column, "predicted_stars", pa.array(stars, pa.float32()))
+            writer.write_table(rows, ROW_GROUP_ROWS)
