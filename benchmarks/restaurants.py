@@ -1,0 +1,147 @@
+"""Topics beside gensim's LDA, Pearson neighbours beside Surprise, and the review search."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import Bench, Row, timed, timed_command
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings
+
+TOPICS, TOP_WORDS, NEIGHBOURS = 12, 10, 20
+QUERY = "The tacos were fresh and the salsa had a real kick, but we waited an hour for a table."
+
+Words = list[list[str]]
+
+
+def speed(bench: Bench) -> Iterator[Row]:
+    yield topics_row(bench.phoenix_home)
+    yield pearson_row(bench.phoenix_home)
+    home = bench.work / f"home-{bench.reviews}"
+    timed_command("run", "--home", home, "--source", bench.generated())
+    timed_command("similar", "review", QUERY, "--home", home)  # Compiles, and fills the page cache.
+    search = timed_command("similar", "review", QUERY, "--home", home)
+    work = f"`similar review`, {bench.reviews:,} generated reviews"
+    yield Row(work, str(search), "", "2 s", search.seconds <= 2)
+
+
+def topics_row(home: Path) -> Row:
+    ours, peer = timed(our_topics, home), timed(gensim_topics, home)
+    our_score, peer_score = timed(coherences, home, ours.result, peer.result).result
+    ratio = peer.seconds / ours.seconds
+    return Row(
+        "Topics for all Phoenix restaurants",
+        f"{ours}, NPMI coherence {our_score:.3f} ({ratio:.0f} times faster)",
+        f"gensim LDA on every review: {peer}, NPMI coherence {peer_score:.3f}",
+        "10 times faster, equal coherence",
+        ratio >= 10 and our_score >= peer_score,
+    )
+
+
+def pearson_row(home: Path) -> Row:
+    ours, peer = timed(our_pearson, home), timed(surprise_pearson, home)
+    ratio = peer.seconds / ours.seconds
+    return Row(
+        "Pearson item similarities on Phoenix",
+        f"{ours} ({ratio:.0f} times faster)",
+        f"Surprise: {peer}",
+        "10 times faster",
+        ratio >= 10,
+    )
+
+
+def our_topics(home: Path) -> tuple[float, Words]:
+    """From tokens to every restaurant's topics, choosing the vocabulary on the way."""
+    from yelp_pipeline.restaurants.lda import search_topics
+    from yelp_pipeline.restaurants.pooling import Pools
+    from yelp_pipeline.restaurants.vocabulary import choose_vocabulary
+
+    evidence = open_evidence(home)
+    start, snapshot = time.perf_counter(), evidence.snapshot
+    pools = Pools.before(evidence, snapshot.as_of)
+    documents = pools.documents(np.arange(snapshot.restaurant_count))
+    vocabulary = choose_vocabulary(documents, evidence.tokens)
+    counts = documents.counts(vocabulary)
+    [topics] = search_topics(counts[np.diff(counts.indptr) > 0], TOPICS)
+    topics.shares(counts)
+    seconds = time.perf_counter() - start
+    best = np.argsort(-topics.strengths)[:, :TOP_WORDS]
+    return seconds, [evidence.tokens.words(vocabulary[row]) for row in best]
+
+
+def gensim_topics(home: Path) -> tuple[float, Words]:
+    """The paper's recipe. It is given our vocabulary, and its bags of words, for nothing."""
+    from gensim.matutils import Sparse2Corpus
+    from gensim.models import LdaModel
+
+    from yelp_pipeline.restaurants.pooling import Pools
+    from yelp_pipeline.restaurants.vocabulary import choose_vocabulary
+
+    evidence = open_evidence(home)
+    snapshot, tokens, reviews = evidence.snapshot, evidence.tokens, with_text(evidence)
+    pooled = Pools.before(evidence, snapshot.as_of).documents(np.arange(snapshot.restaurant_count))
+    vocabulary = choose_vocabulary(pooled, tokens)
+    corpus = list(Sparse2Corpus(tokens.take(reviews).counts(vocabulary).T))
+    words, start = dict(enumerate(tokens.words(vocabulary))), time.perf_counter()
+    model = LdaModel(corpus, TOPICS, words, passes=2, eval_every=None, random_state=0)
+    gamma, _ = model.inference(corpus)
+    owners = snapshot.reviews["business"].to_numpy()[reviews]
+    pd.DataFrame(gamma / gamma.sum(axis=1, keepdims=True)).groupby(owners).mean()
+    seconds = time.perf_counter() - start
+    return seconds, [[word for word, _ in model.show_topic(at, TOP_WORDS)] for at in range(TOPICS)]
+
+
+def coherences(home: Path, *models: Words) -> tuple[float, list[float]]:
+    """The mean NPMI of the pairs of each topic's top words, by the reviews that hold both."""
+    from yelp_pipeline.text.tokens import tokenize
+
+    evidence = open_evidence(home)
+    documents = evidence.tokens.take(with_text(evidence))
+
+    def npmi(words: list[str]) -> float:
+        held = documents.counts(tokenize(words).ids).sign()
+        joint = (held.T @ held).toarray().astype(float) / len(documents) + 1e-12
+        scores = np.log(joint / np.outer(joint.diagonal(), joint.diagonal())) / -np.log(joint)
+        return scores[np.triu_indices(len(words), 1)].mean()
+
+    return 0, [float(np.mean([npmi(topic) for topic in model])) for model in models]
+
+
+def our_pearson(home: Path) -> tuple[float, None]:
+    from yelp_pipeline.restaurants.pearson import pearson_neighbours
+
+    users, businesses, stars = (column.to_numpy() for _, column in ratings(home).items())
+    count = businesses.max() + 1
+    pearson_neighbours(users[:9], businesses[:9], stars[:9], count, 1)  # Loads the compiled code.
+    start = time.perf_counter()
+    pearson_neighbours(users, businesses, stars, count, NEIGHBOURS)
+    return time.perf_counter() - start, None
+
+
+def surprise_pearson(home: Path) -> tuple[float, None]:
+    """Only its similarity matrix is timed, without loading the ratings or picking neighbours."""
+    from surprise import Dataset, KNNBasic, Reader
+
+    rows = Dataset.load_from_df(ratings(home), Reader()).build_full_trainset()
+    model = KNNBasic(sim_options={"name": "pearson", "user_based": False}, verbose=False)
+    start = time.perf_counter()
+    model.fit(rows)
+    return time.perf_counter() - start, None
+
+
+def open_evidence(home: Path) -> Evidence:
+    settings = Settings(home=home)
+    settings.apply_limits()
+    return Release.live(settings.paths).evidence(settings)
+
+
+def with_text(evidence: Evidence) -> np.ndarray:
+    return np.flatnonzero(evidence.snapshot.reviews["in_scope"] & evidence.tokens.has_text)
+
+
+def ratings(home: Path) -> pd.DataFrame:
+    return open_evidence(home).snapshot.reviews.query("in_scope")[["user", "business", "stars"]]

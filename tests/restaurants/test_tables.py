@@ -1,0 +1,84 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics.pairwise import cosine_similarity
+
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.restaurants import review_index, tables
+from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.search import similar_reviews
+
+
+def write(evidence, profiler, folder):
+    scored = Evidence(evidence.settings, evidence.folders | {"similarities": folder})
+    stars = scored.snapshot.reviews["stars"]
+    scored.review_scores = pd.DataFrame({"sentiment": (stars / 5).where(scored.tokens.has_text)})
+    tables.write_restaurants(scored, profiler, folder)
+    tables.write_similarities(scored, profiler, folder)
+    names = "restaurants", "similar_restaurants"
+    return scored, *(pd.read_parquet(folder / f"{name}.parquet") for name in names)
+
+
+@pytest.fixture(scope="module")
+def written(evidence, profiler, tmp_path_factory):
+    return write(evidence, profiler, tmp_path_factory.mktemp("tables"))
+
+
+def test_restaurants_summarise_their_reviews(written, town):
+    restaurants = written[1].set_index("business_id")
+    stars = pd.DataFrame(town[1]).groupby("business_id")["stars"].mean()
+    assert restaurants.index.tolist() == stars.index.tolist()
+    assert restaurants["stars"].tolist() == pytest.approx(stars.tolist())
+    assert restaurants["sentiment"].tolist() == pytest.approx((stars / 5).tolist())
+    assert set(restaurants["review_count"]) == {10}
+    assert set(restaurants["metro_name"]) == {"Alder, ZZ"}
+    assert {"sushi", "miso", "sake", "ramen"} & set(restaurants.loc["b01", "topic_words"])
+
+
+def test_neighbours_are_ranked_open_and_other(written, town):
+    pairs, reviewers = written[2], pd.DataFrame(town[1]).groupby("business_id")["user_id"].agg(set)
+    assert set(pairs["kind"]) == {"rating", "content"}
+    assert "b00" in set(pairs["business_id"]) - set(pairs["similar_business_id"])
+    for (business, _), rows in pairs.groupby(["business_id", "kind"]):
+        assert rows["rank"].tolist() == list(range(1, len(rows) + 1))
+        assert rows["similarity"].is_monotonic_decreasing
+        assert business not in set(rows["similar_business_id"])
+        common = [
+            len(reviewers[business] & reviewers[each]) for each in rows["similar_business_id"]
+        ]
+        assert rows["common_reviewers"].tolist() == common
+
+
+def test_review_search_agrees_with_a_plain_cosine(written, town, monkeypatch):
+    monkeypatch.setattr(review_index, "REVIEWS_AT_ONCE", 64)
+    texts, query = [row["text"] for row in town[1]], "The MISO, miso and basil; unheard-of!"
+    words = CountVectorizer().fit(texts)
+    counts = words.transform(texts).toarray()
+    rarity = np.log((len(texts) + 2) / ((counts > 0).sum(axis=0) + 1))
+    [plain] = cosine_similarity(words.transform([query]).toarray() * rarity, counts * rarity)
+    found = similar_reviews(written[0], query, 7)
+    assert [row["similarity"] for row in found] == pytest.approx(np.sort(plain)[:-8:-1], abs=1e-5)
+    assert found[0]["text"] == texts[plain.argmax()]
+
+
+@pytest.mark.parametrize("text", ["", "!!!", "unheard", "'; --"])
+def test_a_text_that_shares_no_word_finds_nothing(written, text):
+    assert similar_reviews(written[0], text, 5) == []
+
+
+def test_reviews_out_of_scope_are_not_searched(make_evidence, profiler, tmp_path):
+    businesses = [{"business_id": "diner"}, {"business_id": "shop", "categories": ["Books"]}]
+    reviews = [{"user_id": "u", "business_id": each, "text": "tea"} for each in ("diner", "shop")]
+    evidence, *_ = write(make_evidence(businesses, reviews), profiler, tmp_path)
+    assert [row["business_id"] for row in similar_reviews(evidence, "tea", 9)] == ["diner"]
+
+
+def test_without_text_the_unknown_is_left_empty(make_evidence, town, tmp_path):
+    evidence = make_evidence(town[0], [row | {"text": None} for row in town[1]])
+    profiler = Profiler.train(evidence, evidence.snapshot.as_of)
+    evidence, restaurants, pairs = write(evidence, profiler, tmp_path)
+    assert restaurants["sentiment"].isna().all()
+    assert restaurants["topic_words"].map(len).sum() == 0
+    assert set(pairs["kind"]) == {"rating", "content"}
+    assert similar_reviews(evidence, "taco", 5) == []
