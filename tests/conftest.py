@@ -4,6 +4,7 @@ from datetime import date
 import pyarrow as pa
 import pytest
 
+from tests.scenario import FIRST_AS_OF, Scenario
 from yelp_pipeline.core import sql
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.settings import Settings
@@ -89,10 +90,36 @@ def small_evidence(small_source, tmp_path_factory):
 def published_home(small_source, tmp_path_factory):
     """The settings of a home with one live release. Tests share it, so they must not change it."""
     from yelp_pipeline.ingest.load import ingest
-    from yelp_pipeline.steps.plan import Request
     from yelp_pipeline.refresh.runner import refresh
+    from yelp_pipeline.steps.plan import Request
 
     settings = Settings(home=tmp_path_factory.mktemp("home"))
     ingest(settings, small_source)
     refresh(settings, Request())
     return settings
+
+
+@pytest.fixture(scope="session")
+def first_release(small_source, tmp_path_factory):
+    """A scenario in which the data up to `FIRST_AS_OF` is live. Tests must not change it."""
+    scenario = Scenario(small_source, tmp_path_factory.mktemp("first"))
+    scenario.ask("run", "--source", scenario.batch(until=FIRST_AS_OF, whole=True))
+    return scenario
+
+
+@pytest.fixture(scope="session")
+def second_release(first_release, tmp_path_factory):
+    """The first scenario after the rest of the data, with retraining. Tests must not change it."""
+    scenario = first_release.copy(tmp_path_factory.mktemp("second"))
+    scenario.ask("run", "--source", scenario.batch(since=FIRST_AS_OF))
+    return scenario
+
+
+@pytest.fixture
+def first(first_release, tmp_path):
+    return first_release.copy(tmp_path / "first")
+
+
+@pytest.fixture
+def second(second_release, tmp_path):
+    return second_release.copy(tmp_path / "second")

@@ -3,12 +3,39 @@
 
 import typer
 
+from yelp_pipeline.cli import (
+    generate,
+    ingest,
+    operate,
+    predict,
+    recommend,
+    run,
+    similar,
+    status,
+    up,
+)
+
 app = typer.Typer(
     help="Restaurant recommendations from Yelp data: ingest, retrain, publish.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+# One Yelp id in 64 starts with a dash, and must not be taken for an option.
+TAKES_IDS = {"ignore_unknown_options": True}
+
+for function in (run.demo, run.run, ingest.ingest, up.up, generate.generate):
+    app.command(rich_help_panel="Build")(function)
+
+app.command(rich_help_panel="Ask", context_settings=TAKES_IDS)(recommend.recommend)
+app.command(rich_help_panel="Ask")(predict.predict)
+app.add_typer(similar.app, name="similar", rich_help_panel="Ask")
+
+for operation in (status.status, operate.diff, operate.rollback, operate.resume):
+    app.command(rich_help_panel="Operate")(operation)
+for blocking in (operate.block, operate.unblock):
+    app.command(rich_help_panel="Operate", context_settings=TAKES_IDS)(blocking)
 
 
 def main() -> None:

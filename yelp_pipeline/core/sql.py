@@ -59,8 +59,11 @@ def records(connection: Connection, query: str, values: object = None) -> list[d
     return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
 
-def write_parquet(connection: Connection, query: str, path: Path) -> None:
-    connection.execute(f"COPY ({query}) TO {literal(path)} (FORMAT parquet, COMPRESSION lz4_raw)")
+def write_parquet(
+    connection: Connection, query: str, path: Path, group_rows: int = 122_880
+) -> None:
+    options = f"FORMAT parquet, COMPRESSION lz4_raw, ROW_GROUP_SIZE {group_rows}"
+    connection.execute(f"COPY ({query}) TO {literal(path)} ({options})")
 
 
 def script(beside: str, name: str) -> str:

@@ -2,11 +2,54 @@
 
 from typing import Any
 
+import numpy as np
+from scipy.sparse import csr_array
+
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.evaluation import ranking
+from yelp_pipeline.recommend.fill import LIST_LENGTH
+from yelp_pipeline.recommend.measure import with_interval
+from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.snapshot.tables import Snapshot
 
+NEWEST_RELEASES = 5
+
 
 def later_scores(home: Home, snapshot: Snapshot) -> list[dict[str, Any]]:
-    return []
+    """A score for each release that was lately live, if its users have liked anything since."""
+    served = Journal.read(home).history[-NEWEST_RELEASES:]
+    earlier = [
+        release
+        for release in Release.all(home)
+        if release.id in served and release.manifest["as_of"] < str(snapshot.as_of)
+    ]
+    return [
+        {"release_id": release.id, "as_of": release.manifest["as_of"], "metrics": metrics}
+        for release in earlier
+        if release.is_whole() and (metrics := score_release(release, snapshot))
+    ]
+
+
+def score_release(release: Release, snapshot: Snapshot) -> dict[str, float]:
+    connection = snapshot.connect()
+    for table in ("recommendations", "restaurants"):
+        source = sql.parquet(release.folder / f"{table}.parquet")
+        connection.execute(f"CREATE TEMP VIEW served_{table} AS FROM {source}")
+    connection.execute("SET VARIABLE since = ?::DATE", [release.manifest["as_of"]])
+    connection.execute(sql.script(__file__, "hindsight"))
+
+    likes, rows = (connection.table(name).fetchnumpy() for name in ("likes", "listed"))
+    users, owners = np.unique(likes["user"], return_inverse=True)
+    if not len(users):
+        return {}
+    shape = len(users), snapshot.restaurant_count
+    liked = csr_array((np.ones(len(owners)), (owners, likes["business"])), shape)
+    listed, ranks, businesses = (np.asarray(rows[name]) for name in ("user", "rank", "business"))
+    lists = ranking.as_lists(users, listed, ranks, businesses, LIST_LENGTH)
+    return with_interval("ndcg_at_10", ranking.ndcg(lists, liked)) | {
+        "users": len(users),
+        "recall_at_10": float(ranking.recall(lists, liked).mean()),
+        "hit_rate_at_10": float(ranking.hit_rate(lists, liked).mean()),
+    }

@@ -90,27 +90,21 @@ class Basis:
         )
 
 
-def plan_refresh(settings: Settings, request: Request, store: Tracking) -> Plan | None:
+def plan_refresh(basis: Basis, request: Request, store: Tracking) -> Plan | None:
     """None when the live release is already what this refresh would build."""
-    home, registry = settings.paths, Registry(store)
+    settings, home, registry = basis.settings, basis.settings.paths, Registry(store)
     with switching(home):
         journal = Journal.read(home)
         journal.complete(home, registry)
         aliases, live = registry.aliases(), Release.find_live(home)
     is_whole = bool(live and live.is_whole())
 
-    with warehouse.reading(home) as connection:
-        basis = Basis.of(settings, connection, request.as_of)
-        wanted = {"inputs": basis.inputs, "as_of": str(basis.as_of), "blocked": journal.blocked}
-        is_current = (
-            live
-            and is_whole
-            and (wanted | {"model_versions": aliases}).items() <= live.manifest.items()
-        )
-        if is_current and not request.retrain:
-            return None
-        snapshot = basis.cut_snapshot()
+    wanted = {"inputs": basis.inputs, "as_of": str(basis.as_of), "blocked": journal.blocked}
+    is_current = live and (wanted | {"model_versions": aliases}).items() <= live.manifest.items()
+    if is_current and is_whole and not request.retrain:
+        return None
 
+    snapshot = basis.cut_snapshot()
     aside = live and aside_reason(settings, request, live)
     pinned = set() if aside else journal.pinned(aliases)
     standing = read_standing(registry, aliases, pinned, settings, basis.as_of, basis.data.batches)

@@ -59,9 +59,8 @@ def start(settings: Settings, request: Request) -> Plan | None:
     The same inputs give the same plan, so a run that was cut short is taken up where it stopped.
     """
     home = settings.paths
-    warehouse.require_data(home)
-    with retention.planning(home), tracking(home) as store:
-        plan = plan_refresh(settings, request, store)
+    with warehouse.reading(home) as connection, retention.planning(home), tracking(home) as store:
+        plan = plan_refresh(Basis.of(settings, connection, request.as_of), request, store)
         if plan is None:
             remember(home, "last_success", release_id=Release.live(home).id)
             return None
@@ -123,7 +122,7 @@ def evidence_for(settings: Settings, as_of: date | None, through: str) -> "Evide
     """The output of one step and all that it needs, with new models that are not registered."""
     from yelp_pipeline.learning.evidence import Evidence
 
-    with retention.planning(settings.paths), warehouse.reading(settings.paths) as connection:
+    with warehouse.reading(settings.paths) as connection, retention.planning(settings.paths):
         basis = Basis.of(settings, connection, as_of)
         plan = basis.plan(
             basis.cut_snapshot(),

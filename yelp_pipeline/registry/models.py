@@ -29,7 +29,8 @@ def training_digest(name: str, settings: Settings) -> str:
     vectors = settings.restaurants.word_vectors
     # The file can have gigabytes, and this is asked on every run.
     stamp = vectors and vectors.exists() and (vectors.stat().st_size, vectors.stat().st_mtime)
-    return digest(settings.scope, settings.restaurants, stamp, settings.lists.recommender)
+    lists = settings.lists.model_dump(exclude={"variety"})
+    return digest(settings.scope, settings.restaurants, stamp, lists)
 
 
 def batches_digest(batches: list[dict[str, Any]], last: int) -> str:

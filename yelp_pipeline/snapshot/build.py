@@ -12,6 +12,8 @@ from yelp_pipeline.snapshot.tables import Snapshot
 
 # Texts about other businesses help a small scope learn the language, and a large one has no need.
 OTHER_TEXTS = 200_000
+# Fetching one text unpacks its whole row group.
+TEXTS_PER_GROUP = 8192
 
 TABLES = {
     "businesses": """
@@ -23,7 +25,6 @@ TABLES = {
     "reviews": "SELECT * EXCLUDE (stored_at) FROM reviews",
     "tips": "FROM tips",
     "friends": "FROM friends",
-    "texts": "FROM texts",
 }
 
 
@@ -51,9 +52,10 @@ def build_snapshot(connection: sql.Connection, scope: Scope, as_of: date, folder
 
     find_metros(connection)
     for name in progress.track(list(TABLES), "Writing the snapshot"):
-        # Keeping the order of gigabytes of text would hold them all in memory.
-        connection.execute(f"SET preserve_insertion_order = {name != 'texts'}")
         sql.write_parquet(connection, TABLES[name], folder / f"{name}.parquet")
+    # Keeping the order of gigabytes of text would hold them all in memory.
+    connection.execute("SET preserve_insertion_order = false")
+    sql.write_parquet(connection, "FROM texts", folder / "texts.parquet", TEXTS_PER_GROUP)
     facts = {"as_of": as_of, "restaurants": restaurants, "users": users, "reviews": reviews}
     write_json(folder / "snapshot.json", facts)
     return Snapshot(folder)
