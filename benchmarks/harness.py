@@ -66,7 +66,7 @@ class Bench:
 
 
 def timed(function: Callable[..., tuple[float, Any]], *arguments: Any) -> Timed:
-    """Call a function in a new process. It returns its own seconds, without set-up, and a result."""
+    """Call a function in a new process. It returns its seconds, without set-up, and a result."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         future = pool.submit(function, *arguments)
         peak = watch_memory(future.done)

@@ -9,7 +9,8 @@ def predict(scenario, model, content):
 
 def test_a_file_as_people_save_it_gives_the_same_answers(first_release):
     clean = b'{"text": "Delicious caf\xc3\xa9"}\n{"text": ""}\n{"text": null}\n'
-    saved = b'\xef\xbb\xbf{"Text": "Delicious caf\\u00e9"}\r\n\r\n{"text": "", "x": 1}\r\n{"text": null}'
+    saved = b'\xef\xbb\xbf{"Text": "Delicious caf\\u00e9"}\r\n\r\n'
+    saved += b'{"text": "", "x": 1}\r\n{"text": null}'
     answers = predict(first_release, "sentiment", clean).stdout
 
     assert predict(first_release, "sentiment", saved).stdout == answers

@@ -33,9 +33,9 @@ def print_status(found: dict[str, Any]) -> None:
         label = "synthetic data" if live["synthetic"] else "data"
         batches = ", ".join(map(str, live["batches"][-5:]))
         lines += [
-            f"Live: {live['release_id']}, built {live['age_hours']:.1f} hours ago, as of {live['as_of']}",
-            f"From: {label} {live['inputs']['data']}; newest batches: {batches}",
-            f"Rows: {live['tables']['recommendations']['rows']:,} recommendations, in {live['path']}",
+            f"Live: {live['release_id']}, built {live['age_hours']:.1f} hours ago",
+            f"From: {label} {live['inputs']['data']} as of {live['as_of']}; last batches: {batches}",
+            f"Rows: {live['tables']['recommendations']['rows']:,} in {live['path']}",
             f"Kept: {', '.join(found['releases'])}",
         ]
     if found["held_since"]:

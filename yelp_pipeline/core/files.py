@@ -16,7 +16,7 @@ PACKAGE = Path(__file__).parent.parent
 
 
 def bundled(name: str) -> Path:
-    """`dags`, `plugins` or `expectations`: inside an installed wheel, or beside a checkout's package."""
+    """`dags`, `plugins` or `expectations`: in the installed package, or beside it in a checkout."""
     return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name
 
 

@@ -7,7 +7,7 @@ EARTH_RADIUS_KM = 6371.0
 
 
 def to_space(latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:
-    """Points in three dimensions, in km. Within a metro, straight lines between them are distances."""
+    """Points in 3D, in km. Within a metro, straight lines between them are distances."""
     north, east = np.radians(latitude), np.radians(longitude)
     axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
     return EARTH_RADIUS_KM * np.stack(axes, axis=-1)

@@ -187,15 +187,10 @@ def retrain_reason(
 
 
 def end_of_training(snapshot: "Snapshot", holdout_days: int) -> date:
-    [(latest, wanted, earliest)] = (
-        snapshot.connect()
-        .execute(
-            """SELECT max(date)::DATE + 1, list_min(max(date, ?))::DATE, quantile_disc(date, ?)::DATE
-        FROM reviews WHERE in_scope""",
-            [WANTED_HOLDOUT_REVIEWS, 1 - LARGEST_HOLDOUT_SHARE],
-        )
-        .fetchall()
-    )
+    query = """SELECT max(date)::DATE + 1, list_min(max(date, ?))::DATE,
+        quantile_disc(date, ?)::DATE FROM reviews WHERE in_scope"""
+    values = WANTED_HOLDOUT_REVIEWS, 1 - LARGEST_HOLDOUT_SHARE
+    [(latest, wanted, earliest)] = snapshot.connect().execute(query, values).fetchall()
     until: date = max(min(latest - timedelta(days=holdout_days), wanted), earliest)
     return until
 

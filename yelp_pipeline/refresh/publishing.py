@@ -89,7 +89,7 @@ def objection_to(
 
 
 def awaiting_approval(plan: Plan) -> dict[str, dict[str, Any]]:
-    """The gate's record of each new model that a person must approve before the release goes live."""
+    """The gate's record of each new model that awaits a person's approval."""
     is_exempt = plan.request.go_live or plan.aside_reason or not plan.previous
     if is_exempt or not plan.settings.training.require_approval:
         return {}

@@ -20,7 +20,7 @@ def audit(
 ) -> dict[str, Any]:
     """The checks and the figures behind them. A failed check raises.
 
-    With `accept`, a great change from the live release is recorded and allowed. A faulty list never is.
+    `accept` allows a great change from the live release, but never a faulty list.
     """
     connection = Snapshot(draft.lookup("snapshot")).connect()
     sources = {

@@ -1,7 +1,7 @@
 """The one record of what was made live, so that tables and aliases move together.
 
-A switch is written here first and then carried out, and whoever comes next finishes one that was cut
-short. Hold `switching(home)` to change anything.
+A switch is written here first and then carried out, and whoever comes next finishes one that was
+cut short. Hold `switching(home)` to change anything.
 """
 
 from contextlib import AbstractContextManager

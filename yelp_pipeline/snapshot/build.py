@@ -47,7 +47,7 @@ def build_snapshot(connection: sql.Connection, scope: Scope, as_of: date, folder
         chosen = scope.model_dump(mode="json", exclude_defaults=True) | {"category": scope.category}
         raise PipelineError(
             f"No business with a review before {as_of} matches the scope {chosen}.",
-            "Widen the scope or the as-of date, and check that businesses and reviews are ingested.",
+            "Widen the scope or the as-of date, and check that the businesses are ingested.",
         )
 
     find_metros(connection)

@@ -7,8 +7,8 @@ businesses  business, business_id, name, address, city, state, latitude, longitu
             a review or a tip before the as-of date, and each restaurant a review. Unknown counts as
             open. Metros are numbered by size, and -1 is a business that cannot be placed.
 users       user, user_id, yelping_since, elite. In order of id.
-reviews     review, review_id, user, business, stars, date, votes, in_scope, batch_id. By date and id.
-            Those out of scope, of other businesses, still place and describe their authors.
+reviews     review, review_id, user, business, stars, date, votes, in_scope, batch_id. In order of
+            date and id. Those out of scope, of other businesses, still describe their authors.
             `votes` sums the vote fields that the source has, and is NULL if it has none.
 texts       review, text. In no order. Every text in scope, and the newest of the others.
 tips        user, business, date.

@@ -30,6 +30,6 @@ class Step:
     needs: tuple[str, ...]
     summary: str
     reads: Callable[[Plan], object] = lambda plan: None
-    """What it uses of the plan. With the code and the steps that it needs, this names its output."""
+    """What it uses of the plan. With the code and the steps it needs, this names its output."""
     sharded: bool = False
     timeout: timedelta = timedelta(hours=1)

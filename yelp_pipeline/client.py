@@ -1,0 +1,75 @@
+"""Reading the published tables from Python. It imports neither Airflow nor MLflow."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.release.reader import TABLES, Release
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    rank: int
+    business_id: str
+    score: float
+    predicted_stars: float
+    source: str
+    reason: str
+
+
+class LiveRelease:
+    """The release that was live when this was opened. Threads may share it.
+
+    Every answer comes from that one release, until `refresh` moves on to a newer one.
+    """
+
+    def __init__(self, home: str | PathLike[str] = "var") -> None:
+        self._home = Home(Path(home))
+        self._open(Release.live(self._home))
+
+    @property
+    def id(self) -> str:
+        return self._release.id
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self._release.manifest
+
+    def for_user(self, user_id: str) -> list[Recommendation]:
+        """Best first. It is empty for a user who has no list."""
+        query = """SELECT * EXCLUDE (user_id, release_id) FROM published.recommendations
+            WHERE user_id = ? ORDER BY rank"""
+        with self._connection.cursor() as cursor:
+            return [Recommendation(**row) for row in sql.records(cursor, query, [user_id])]
+
+    def table(self, name: str) -> "pd.DataFrame":
+        if name not in TABLES:
+            raise PipelineError(f"There is no table {name}.", f"Choose from {', '.join(TABLES)}.")
+        with self._connection.cursor() as cursor:
+            return cursor.execute(f"FROM published.{name}").df()
+
+    def refresh(self) -> bool:
+        """Move to whichever release is live now, and say whether that is another one."""
+        live = Release.live(self._home)
+        if is_new := live.id != self.id:
+            self._open(live)
+        return is_new
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _open(self, release: Release) -> None:
+        self._connection, self._release = release.connect(), release
