@@ -1,0 +1,86 @@
+"""`yelp-pipeline ingest`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from yelp_pipeline.cli.common import (
+    ConfigOption,
+    HomeOption,
+    JsonOption,
+    answer,
+    command,
+    plain,
+    print_table,
+    working,
+)
+from yelp_pipeline.core.errors import PipelineError
+
+if TYPE_CHECKING:
+    from yelp_pipeline.ingest.report import Report
+
+COUNTS = ("read", "new", "updated", "unchanged", "quarantined")
+
+
+def ingest(
+    source: Annotated[
+        Path | None, typer.Option(help="The Yelp zip or tar, a folder, or one file.")
+    ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Put the source in place of all stored data.")
+    ] = False,
+    undo: Annotated[
+        int | None, typer.Option(metavar="BATCH", help="Take this batch back out.")
+    ] = None,
+    home: HomeOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Load and validate Yelp files as one batch, or undo a batch."""
+    from yelp_pipeline.ingest import load
+    from yelp_pipeline.ingest.undo import undo as undo_batch
+
+    with command(home, config) as settings:
+        if source is not None and undo is None:
+            with working(settings):
+                report = load.ingest(settings, source, replace)
+            answer(asdict(report), as_json, lambda: print_report(report))
+        elif undo is not None and source is None and not replace:
+            with working(settings):
+                state = undo_batch(settings, undo)
+            left = [batch["id"] for batch in state.batches] if state else []
+            done = f"Batch {undo} is undone. The next run publishes without it."
+            answer({"undone": undo, "batches": left}, as_json, lambda: print(done))
+        else:
+            raise PipelineError(
+                "Say what to do.",
+                "Give either --source PATH, perhaps with --replace, or --undo BATCH.",
+            )
+
+
+def print_report(report: "Report") -> None:
+    if report.files:
+        rows = (
+            [file.name, file.table, *(f"{getattr(file, count):,}" for count in COUNTS)]
+            for file in report.files
+        )
+        print_table(["file", "table", *COUNTS], rows)
+    for line in notes(report):
+        print(plain(line))
+
+
+def notes(report: "Report") -> list[str]:
+    lines = [f"Skipped {name}: {why}." for name, why in report.skipped.items()]
+    for file in report.files:
+        lines += [f"Quarantined {n:,} in {file.name}: {why}." for why, n in file.reasons.items()]
+        if file.unknown_columns:
+            lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
+    warnings = [check for check in report.checks if not check.passed]
+    lines += [f"Warning, {each.table}: {each.check} (found {each.observed})." for each in warnings]
+    if report.batch_id is None:
+        return [*lines, "Nothing new to ingest."]
+    outcome = "is in the warehouse" if report.changed else "changed nothing"
+    passed = f"{len(report.checks) - len(warnings)} of {len(report.checks)} checks passed"
+    return [*lines, f"Batch {report.batch_id} {outcome}; {passed}: {report.data_docs}"]

@@ -1,0 +1,7 @@
+"""The failure that is a delivery's own."""
+
+from yelp_pipeline.core.errors import PipelineError
+
+
+class Refused(PipelineError):
+    """The files cannot be taken as they are, and the warehouse has not changed."""

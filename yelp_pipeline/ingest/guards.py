@@ -1,0 +1,45 @@
+"""Reasons to refuse a batch whose rows are each fine. They see the warehouse with it merged in."""
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.ingest.errors import Refused
+
+# Yelp itself lists a few businesses twice, so a few twins prove nothing.
+MIN_TWINS = 5
+MIN_TWIN_SHARE = 0.1
+
+
+def refuse_mixing(connection: sql.Connection) -> None:
+    examples = dict(
+        connection.execute("""SELECT synthetic, arg_max(name, file_id)
+            FROM warehouse.ledger.files GROUP BY synthetic""").fetchall()
+    )
+    if len(examples) > 1:
+        raise Refused(
+            f"Generated data ({examples[True]}) cannot be mixed with real data ({examples[False]}).",
+            "Choose another --home, or start this one afresh with `ingest --replace`.",
+        )
+
+
+def refuse_new_ids(connection: sql.Connection, batch_id: int) -> None:
+    [found] = sql.records(connection, sql.script(__file__, "twins"), {"batch": batch_id})
+    twins = found["twins"]
+    is_many = twins >= MIN_TWINS and twins >= MIN_TWIN_SHARE * found["new"]
+    if is_many or twins > found["stored"] / 2:
+        raise Refused(
+            f"{twins:,} businesses are already stored under other ids, such as "
+            f"{found['example']}. Yelp changes its ids between releases, so this looks like "
+            "another release, and merging it would count them twice.",
+            "Load it in place of the stored data with `ingest --replace`, or into another --home.",
+        )
+
+
+def refuse_stray_dates(connection: sql.Connection, batch_id: int, max_gap_days: int) -> None:
+    values = {"batch": batch_id, "max_gap": max_gap_days}
+    for found in sql.records(connection, sql.script(__file__, "stray_dates"), values):
+        raise Refused(
+            f"{found['strays']:,} of the reviews, such as {found['example']}, are dated "
+            f"{found['day']} or later, while all the others end on {found['previous']}. They would "
+            "set the as-of date, and the models would be measured on them alone.",
+            f"Correct their dates or, if they are right, set ingest.max_date_gap_days to "
+            f"{found['gap']}.",
+        )

@@ -1,0 +1,79 @@
+"""The folder that the scheduled ingest takes its deliveries from."""
+
+import logging
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+
+from yelp_pipeline.ingest.delivery import Delivery, stamp
+from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.load import take
+from yelp_pipeline.ingest.report import Report
+from yelp_pipeline.ingest.sources import is_clutter
+from yelp_pipeline.settings import Settings
+
+log = logging.getLogger(__name__)
+
+DONE, REFUSED = "done", "refused"
+STILL_ARRIVING = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
+
+
+def take_inbox(settings: Settings) -> Report | None:
+    """Ingest all that waits as one batch. None if nothing does, or if it is still changing.
+
+    The files move to `done/`, or to `refused/` before the refusal is raised. After any other
+    failure they stay for the next try.
+    """
+    home = settings.paths
+    for folder in home.inbox, home.state:
+        folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(home.state / "inbox.lock"):
+        paths = settled(home.inbox, settings.ingest.inbox_quiet_seconds)
+        if not paths:
+            return None
+        try:
+            report = take(settings, Delivery(home, home.inbox, paths))
+        except Refused as refusal:
+            folder = move(home.inbox, paths, REFUSED)
+            (folder / "reason.txt").write_text(f"{refusal}\n", encoding="utf-8")
+            raise Refused(refusal.cause, f"{refusal.fix} The files are in {folder}.") from refusal
+        move(home.inbox, paths, DONE)
+        return report
+
+
+def waiting(inbox: Path) -> dict[str, Path]:
+    tops = [top for top in inbox.iterdir() if top.name not in (DONE, REFUSED)]
+    found = (path for top in tops for path in (top, *top.rglob("*")) if path.is_file())
+    return {path.relative_to(inbox).as_posix(): path for path in found}
+
+
+def settled(inbox: Path, quiet_seconds: float) -> dict[str, Path]:
+    """The files, once none has changed for the quiet time. Hidden ones may be a copy under way."""
+    try:
+        paths = waiting(inbox)
+        stamps = [stamp(path) for path in paths.values()]
+        newest = max((path.stat().st_ctime for path in paths.values()), default=0)
+        time.sleep(min(max(newest + quiet_seconds - time.time(), 0), quiet_seconds))
+        is_quiet = waiting(inbox) == paths and stamps == [stamp(path) for path in paths.values()]
+    except FileNotFoundError:
+        is_quiet = False
+    if not is_quiet:
+        log.info("The inbox is still changing, so it is left for the next run.")
+        return {}
+    # A download that stalled keeps its suffix, and must neither be taken nor hold up the rest.
+    return {
+        name: path
+        for name, path in paths.items()
+        if not is_clutter(name) and not name.lower().endswith(STILL_ARRIVING)
+    }
+
+
+def move(inbox: Path, names: Iterable[str], outcome: str) -> Path:
+    folder = inbox / outcome / datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (inbox / name).rename(folder / name)
+    return folder

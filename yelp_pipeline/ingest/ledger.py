@@ -1,0 +1,77 @@
+"""The warehouse's record of its batches and files."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.files import digest, read_json, write_json
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.report import FileReport
+from yelp_pipeline.ingest.tables import TABLES
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def validation_folder(home: Home, batch_id: int) -> Path:
+    return home.validation / f"batch-{batch_id}"
+
+
+def open_batch(connection: sql.Connection, home: Home, source: Path, replaces: bool) -> int:
+    """Enter a batch under a number that this home has never used, even for a refused one."""
+    counter = home.state / "last_batch.json"
+    [(entered,)] = connection.execute(
+        "SELECT coalesce(max(batch_id), 0) FROM warehouse.ledger.batches"
+    ).fetchall()
+    batch_id = 1 + max(entered, read_json(counter) if counter.exists() else 0)
+    write_json(counter, batch_id)
+    connection.execute(
+        "INSERT INTO warehouse.ledger.batches VALUES (?, ?, ?, ?, NULL)",
+        [batch_id, now(), str(source), replaces],
+    )
+    return batch_id
+
+
+def next_file_id(connection: sql.Connection) -> int:
+    query = "SELECT coalesce(max(file_id), 0) + 1 FROM warehouse.ledger.files"
+    return connection.execute(query).fetchall()[0][0]
+
+
+def enter_file(
+    arrival: Arrival, report: FileReport, checksum: str, columns: list[str], synthetic: bool
+) -> None:
+    row = (
+        *(arrival.batch_id, arrival.file_id, report.name, checksum, report.table),
+        *(columns, synthetic),
+        *(report.read, report.new, report.updated, report.unchanged, report.quarantined),
+    )
+    places = ", ".join("?" * len(row))
+    arrival.connection.execute(f"INSERT INTO warehouse.ledger.files VALUES ({places})", row)
+
+
+def summarise(connection: sql.Connection) -> dict[str, Any]:
+    """The fields of `warehouse.State`."""
+    totals = [
+        connection.execute(f"SELECT count(*), sum(fingerprint) FROM warehouse.{name}").fetchall()
+        for name in TABLES
+    ]
+    [facts] = sql.records(
+        connection,
+        """SELECT
+            (SELECT bool_or(synthetic) FROM warehouse.ledger.files) AS synthetic,
+            (SELECT max(coalesce(undone_at, ingested_at)) FROM warehouse.ledger.batches) AS changed_at,
+            (SELECT max(date)::DATE::VARCHAR FROM warehouse.reviews) AS newest_review""",
+    )
+    batches = sql.records(
+        connection,
+        """SELECT batch_id AS id, ingested_at AS time, source, replaces,
+            list({name: name, checksum: checksum, "table": table_name, read: read, new: new,
+                updated: updated, unchanged: unchanged, quarantined: quarantined} ORDER BY file_id
+            ) AS files
+        FROM warehouse.ledger.batches JOIN warehouse.ledger.files USING (batch_id)
+        GROUP BY ALL ORDER BY id""",
+    )
+    return {"digest": digest(totals), **facts, "batches": batches}

@@ -1,0 +1,82 @@
+"""Taking turns at the warehouse.
+
+DuckDB's own lock fails at once and cannot say whether waiting will help. So the pipeline's
+processes queue on a lock of theirs, and whoever then still holds the file is someone else.
+"""
+
+import fcntl
+import logging
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.errors import Unavailable
+from yelp_pipeline.core.home import Home
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1
+STRANGER_WAIT_SECONDS = 3
+# Lets notebooks with DuckDB 1.x open the file.
+STORAGE = "STORAGE_VERSION 'v1.2.0'"
+
+
+def retry(attempt: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not attempt():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(POLL_SECONDS)
+    return True
+
+
+@contextmanager
+def turn(home: Home, write: bool, seconds: float) -> Iterator[None]:
+    """Many readers or one writer. The lock ends with its process, however that ends."""
+    home.state.mkdir(parents=True, exist_ok=True)
+    holder = "a refresh or another ingest" if write else "an ingest"
+    with (home.state / "warehouse.lock").open("a") as file:
+
+        def attempt() -> bool:
+            try:
+                fcntl.flock(file, (fcntl.LOCK_EX if write else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return False
+            return True
+
+        if not attempt():
+            if seconds:
+                log.info("Waiting for %s to finish with the warehouse.", holder)
+            if not retry(attempt, seconds):
+                cause = f"The warehouse is still in use by {holder} after {seconds:g} s."
+                raise Unavailable(cause, "Run again when that has finished.")
+        yield
+
+
+def attach(connection: sql.Connection, path: Path, write: bool, seconds: float) -> None:
+    """Attach the file as `warehouse`, giving a program that holds it a moment to let go."""
+    conflicts: list[str] = []
+
+    def attempt() -> bool:
+        options = STORAGE if write else "READ_ONLY"
+        try:
+            connection.execute(f"ATTACH {sql.literal(path)} AS warehouse (TYPE duckdb, {options})")
+        except duckdb.IOException as error:
+            if "Could not set lock" not in str(error):
+                raise
+            conflicts.append(str(error))
+            return False
+        return True
+
+    if not retry(attempt, min(seconds, STRANGER_WAIT_SECONDS)):
+        holder = re.search(r"held in (.*?\(PID \d+\))", conflicts[-1])
+        raise Unavailable(
+            f"The warehouse {path} is locked by {holder[1] if holder else 'another program'}.",
+            "Close the notebook or shell that has it open, and run again. "
+            "Nothing has changed, and published/current can be read at any time.",
+        )

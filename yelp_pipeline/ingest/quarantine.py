@@ -1,0 +1,61 @@
+"""Bad rows: kept with their place and reason, unless there are too many to trust the file."""
+
+from collections import Counter
+from itertools import islice
+
+from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.readers import Reader
+from yelp_pipeline.ingest.shapes.query import MIXED, TOO_DEEP
+from yelp_pipeline.settings.ingest import Ingest
+
+SHOWN_ROWS = 3
+SHOWN_CHARACTERS = 400
+NEVER_TOLERATED = (MIXED, TOO_DEEP)
+
+
+class BadRows:
+    """Those of one file that has just been appended."""
+
+    def __init__(self, name: str, reader: Reader, arrival: Arrival, given: set[str]) -> None:
+        self.name, self.reader, self.arrival = name, reader, arrival
+        self.unparsed = reader.unparsed()
+        self.faults = arrival.take_faults(given)
+        self.reasons = Counter(self.faults.values()) + Counter(why for _, why, _ in self.unparsed)
+
+    def located(self, faults: dict[int, str]) -> list[tuple[int, str, str]]:
+        found = self.reader.raw(faults) if faults else {}
+        return [(position, faults[number], text) for number, (position, text) in found.items()]
+
+    def refuse_if_too_many(self, read: int, limits: Ingest) -> None:
+        count = self.reasons.total()
+        fatal = next((reason for reason in NEVER_TOLERATED if reason in self.reasons), None)
+        too_many = count > limits.max_bad_rows and count > limits.max_bad_share * read
+        if not count or not (fatal or too_many or count == read):
+            return
+        reason = fatal or self.reasons.most_common(1)[0][0]
+        examples = dict(islice((e for e in self.faults.items() if e[1] == reason), SHOWN_ROWS))
+        shown = self.located(examples) or [row for row in self.unparsed if row[1] == reason]
+        lines = [f"{self.name} is refused: {count:,} of its {read:,} rows are bad."]
+        lines += [f"  {many:,}: {why}" for why, many in self.reasons.most_common()]
+        lines += [f"  at {at}: {abridged(text)}" for at, _, text in shown[:SHOWN_ROWS]]
+        fix = "Correct the file and deliver it again."
+        if not fatal and count < read:
+            fix += " To quarantine these rows instead, raise ingest.max_bad_rows."
+        raise Refused("\n".join(lines) + "\n", fix)
+
+    def keep(self) -> None:
+        if rows := sorted(self.located(self.faults) + self.unparsed):
+            self.arrival.connection.execute(
+                """INSERT INTO warehouse.quarantine
+                   SELECT ?, ?, ?, unnest(?), unnest(?), unnest(?)""",
+                [self.arrival.batch_id, self.arrival.table.name, self.name]
+                + [list(column) for column in zip(*rows, strict=True)],
+            )
+
+
+def abridged(text: str) -> str:
+    """Both ends of a row, since a long review stands between its ids and its date."""
+    half = SHOWN_CHARACTERS // 2
+    short = text if len(text) <= SHOWN_CHARACTERS else f"{text[:half]} ... {text[-half:]}"
+    return " ".join(short.split())

@@ -1,0 +1,171 @@
+"""DuckDB's readers behind one face: every field as text, and a way back to a row's raw text."""
+
+import csv
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import duckdb
+
+from yelp_pipeline.core import sql
+
+HEAD_ROWS = 1000
+# The longest line of the official data, a user's friends, has 0.4 MB.
+MAX_LINE_BYTES = 16 << 20
+
+RawRow = tuple[int, str]
+"""A position in the file, from 1, and the text there."""
+
+
+def quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+class Reader(ABC):
+    fields: list[str]
+    """The file's columns as it spells them. For JSON, the keys of the first rows."""
+
+    def __init__(self, connection: sql.Connection, path: Path) -> None:
+        self.connection, self.path = connection, path
+
+    @abstractmethod
+    def rows(self, wanted: Sequence[str]) -> str:
+        """A query for these lower-case fields in file order, with NULL for those that it lacks."""
+
+    @abstractmethod
+    def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
+        """The rows of that query with these numbers, which count from 1."""
+
+    def unparsed(self) -> list[tuple[int, str, str]]:
+        """Position, reason and text of what the last `rows` query had to leave out."""
+        return []
+
+    def is_empty(self) -> bool:
+        first = self.connection.execute(f"FROM ({self.rows(['any'])}) LIMIT 1").fetchall()
+        return not first and not self.unparsed()
+
+    def numbered(self, scan: str, text: str, numbers: Collection[int]) -> dict[int, RawRow]:
+        found = self.connection.execute(
+            f"""SELECT number, text FROM (SELECT row_number() OVER () AS number, {text} AS text
+                FROM {scan} AS record) WHERE number IN (SELECT unnest(?))""",
+            [list(numbers)],
+        )
+        return {number: (number, text) for number, text in found.fetchall()}
+
+
+class JsonLines(Reader):
+    options = "format = 'newline_delimited', ignore_errors = true"
+
+    def __init__(self, connection: sql.Connection, path: Path) -> None:
+        super().__init__(connection, path)
+        keys = connection.execute(f"""
+            SELECT DISTINCT unnest(json_keys(json))
+            FROM (FROM {self.scan("read_json_objects")} LIMIT {HEAD_ROWS}) ORDER BY ALL""")
+        self.fields = [key for (key,) in keys.fetchall()]
+
+    def scan(self, function: str, *more: str) -> str:
+        limit = f"maximum_object_size = {MAX_LINE_BYTES}"
+        arguments = sql.exact_path(self.path), self.options, limit, "hive_partitioning = false"
+        return f"{function}({', '.join((*arguments, *more))})"
+
+    def rows(self, wanted: Sequence[str]) -> str:
+        # Every known field is asked for, since one may first appear late in the file.
+        columns = ", ".join(f"{quoted(name)}: 'VARCHAR'" for name in wanted)
+        options = "records = true", "case_insensitive_keys = true", f"columns = {{{columns}}}"
+        return f"FROM {self.scan('read_json', *options)}"
+
+    def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
+        """DuckDB gives a row of NULLs for a broken line and none for a blank one."""
+        wanted, found = set(numbers), {}
+        with self.path.open(encoding="utf-8-sig", errors="backslashreplace", newline="\n") as file:
+            lines = (each for each in enumerate(file, 1) if not each[1].isspace())
+            for number, (position, line) in zip(range(1, max(wanted) + 1), lines, strict=False):
+                if number in wanted:
+                    found[number] = position, line.rstrip("\r\n")
+        return found
+
+
+class JsonArray(JsonLines):
+    options = "format = 'array'"
+
+    def __init__(self, connection: sql.Connection, path: Path) -> None:
+        super().__init__(connection, path)
+        # DuckDB takes an array that is cut after a comma for a whole one.
+        with path.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 4096))
+            if not file.read().rstrip().endswith(b"]"):
+                raise duckdb.InvalidInputException("the JSON array has no closing bracket")
+
+    def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
+        return self.numbered(self.scan("read_json_objects"), "json::VARCHAR", numbers)
+
+
+class Columnar(Reader):
+    """A file with the same columns in every row."""
+
+    scan: str
+
+    def text(self, field: str) -> str:
+        return quoted(field)
+
+    def rows(self, wanted: Sequence[str]) -> str:
+        texts = {field.strip().lower(): self.text(field) for field in self.fields}
+        columns = (f"{texts.get(name, 'NULL')}::VARCHAR AS {quoted(name)}" for name in wanted)
+        return f"SELECT {', '.join(columns)} FROM {self.scan}"
+
+    def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
+        return self.numbered(self.scan, "to_json(record)::VARCHAR", numbers)
+
+
+class Parquet(Columnar):
+    def __init__(self, connection: sql.Connection, path: Path) -> None:
+        super().__init__(connection, path)
+        self.scan = sql.parquet(path)
+        described = connection.execute(f"DESCRIBE FROM {self.scan}").fetchall()
+        self.types = {name: kind for name, kind, *_ in described}
+        self.fields = list(self.types)
+
+    def text(self, field: str) -> str:
+        kind = self.types[field]
+        is_nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
+        return f"to_json({quoted(field)})" if is_nested else quoted(field)
+
+
+class Csv(Columnar):
+    """Positions are rows as a spreadsheet numbers them, with the header as row 1."""
+
+    def __init__(self, connection: sql.Connection, path: Path) -> None:
+        super().__init__(connection, path)
+        # Given a few broken rows, DuckDB's sniffer settles on one column. A header cannot mislead.
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            header = file.readline(4096).strip("\n")
+        delimiter = csv.Sniffer().sniff(header, ",;\t|").delimiter
+        names = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
+        self.fields = [name or f"column {place}" for place, name in enumerate(names, 1)]
+        columns = ", ".join(f"{sql.literal(name)}: 'VARCHAR'" for name in self.fields)
+        self.scan = f"""read_csv({sql.exact_path(path)}, columns = {{{columns}}}, header = true,
+            auto_detect = false, delim = '{delimiter}', quote = '"', escape = '"',
+            max_line_size = {MAX_LINE_BYTES}, hive_partitioning = false, store_rejects = true)"""
+
+    def unparsed(self) -> list[tuple[int, str, str]]:
+        return self.connection.execute("""
+            SELECT line, 'the row is not valid CSV in UTF-8: ' || min(lower(error_type)), min(csv_line)
+            FROM reject_errors WHERE scan_id = (SELECT max(scan_id) FROM reject_scans)
+            GROUP BY line ORDER BY line""").fetchall()
+
+    def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
+        found = super().raw(numbers)
+        left_out = {position for position, *_ in self.unparsed()}
+        positions = [n for n in range(1, max(numbers) + len(left_out) + 2) if n not in left_out]
+        return {number: (positions[number], text) for number, (_, text) in found.items()}
+
+
+def open_reader(connection: sql.Connection, path: Path, file_format: str | None) -> Reader:
+    if file_format == "csv":
+        return Csv(connection, path)
+    if file_format == "parquet":
+        return Parquet(connection, path)
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        is_array = file.read(4096).lstrip().startswith("[")
+    return (JsonArray if is_array else JsonLines)(connection, path)

@@ -1,0 +1,18 @@
+SELECT
+    *,
+    CASE WHEN stars NOT BETWEEN 1 AND 5 THEN 'stars is outside 1-5' ELSE impossible(date, 'date') END
+        AS problem
+FROM (
+    SELECT
+        as_id(review_id) AS review_id,
+        as_id(user_id) AS user_id,
+        as_id(business_id) AS business_id,
+        as_count(stars) AS stars,
+        coalesce(as_count(useful), member(votes, 'useful')) AS useful,
+        coalesce(as_count(funny), member(votes, 'funny')) AS funny,
+        coalesce(as_count(cool), member(votes, 'cool')) AS cool,
+        nullif(text, '') AS text,
+        as_moment(date) AS date,
+        raw
+    FROM raw
+)

@@ -1,0 +1,15 @@
+-- A tip has no id, so who wrote what, where and when stands for one.
+SELECT
+    md5(concat_ws('|', user_id, business_id, date, text)) AS tip_id,
+    *,
+    impossible(date, 'date') AS problem
+FROM (
+    SELECT
+        as_id(user_id) AS user_id,
+        as_id(business_id) AS business_id,
+        nullif(text, '') AS text,
+        as_moment(date) AS date,
+        as_count(coalesce(compliment_count, likes)) AS compliment_count,
+        raw
+    FROM raw
+)

@@ -1,0 +1,37 @@
+SELECT *, impossible(yelping_since, 'yelping_since') AS problem
+FROM (
+    SELECT
+        as_id(user_id) AS user_id,
+        as_label(name) AS name,
+        as_count(review_count) AS review_count,
+        -- Before 2017 this is a month.
+        as_moment(CASE WHEN yelping_since LIKE '____-__' THEN yelping_since || '-01'
+            ELSE yelping_since END) AS yelping_since,
+        coalesce(as_count(useful), member(votes, 'useful')) AS useful,
+        coalesce(as_count(funny), member(votes, 'funny')) AS funny,
+        coalesce(as_count(cool), member(votes, 'cool')) AS cool,
+        -- The 2022 release writes the year 2020 as 20,20.
+        or_null(list_sort(regexp_extract_all(
+            regexp_replace(elite, '\b20\W+20\b', '2020'), '\d{4}')::SMALLINT[])) AS elite,
+        -- Friends are a third of the download, so the official form skips the general parser.
+        CASE
+            WHEN friends IN ('None', '') THEN NULL
+            WHEN strlen(friends) % 24 = 22 AND friends[23:24] = ', ' THEN string_split(friends, ', ')
+            ELSE or_null(items(friends))
+        END AS friends,
+        as_count(fans) AS fans,
+        as_number(average_stars) AS average_stars,
+        coalesce(as_count(compliment_hot), member(compliments, 'hot')) AS compliment_hot,
+        coalesce(as_count(compliment_more), member(compliments, 'more')) AS compliment_more,
+        coalesce(as_count(compliment_profile), member(compliments, 'profile')) AS compliment_profile,
+        coalesce(as_count(compliment_cute), member(compliments, 'cute')) AS compliment_cute,
+        coalesce(as_count(compliment_list), member(compliments, 'list')) AS compliment_list,
+        coalesce(as_count(compliment_note), member(compliments, 'note')) AS compliment_note,
+        coalesce(as_count(compliment_plain), member(compliments, 'plain')) AS compliment_plain,
+        coalesce(as_count(compliment_cool), member(compliments, 'cool')) AS compliment_cool,
+        coalesce(as_count(compliment_funny), member(compliments, 'funny')) AS compliment_funny,
+        coalesce(as_count(compliment_writer), member(compliments, 'writer')) AS compliment_writer,
+        coalesce(as_count(compliment_photos), member(compliments, 'photos')) AS compliment_photos,
+        raw
+    FROM raw
+)

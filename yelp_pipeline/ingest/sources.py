@@ -1,0 +1,155 @@
+"""From a path to the plain data files in it, through folders, archives and gzip."""
+
+import gzip
+import re
+import tarfile
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from yelp_pipeline.core.files import checksum
+from yelp_pipeline.ingest.errors import Refused
+
+FORMATS = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".csv", ".tsv"), "csv"),
+    **dict.fromkeys((".tar", ".tgz"), "tar"),
+    ".parquet": "parquet",
+    ".zip": "zip",
+    ".gz": "gzip",
+}
+# The official download is two deep, has about 20 members, and grows twofold.
+MAX_DEPTH = 4
+MAX_MEMBERS = 10_000
+MAX_EXPANSION = 100
+ALWAYS_ALLOWED_BYTES = 64 << 20
+CHUNK_BYTES = 4 << 20
+DAMAGE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,  # zipfile's word for a password or an unknown method
+)
+
+
+@dataclass(frozen=True)
+class DataFile:
+    name: str
+    """As the user knows it, such as `Yelp-JSON.zip/Yelp JSON/yelp_dataset.tar/review.json`."""
+    format: str | None = None
+    """None for a file that is not data, such as the terms of use."""
+    checksum: str = ""
+    path: Path = Path()
+
+
+def format_of(name: str) -> str | None:
+    """By the last suffix that is known, so that `review.json.001` is JSON."""
+    suffixes = PurePosixPath(name.lower().replace(".tar.gz", ".tar")).suffixes
+    return next((FORMATS[each] for each in reversed(suffixes) if each in FORMATS), None)
+
+
+def is_clutter(name: str) -> bool:
+    """What file managers leave beside real files."""
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in PurePosixPath(name).parts)
+
+
+def natural_order(name: str) -> list[str]:
+    """Part 2 before part 10."""
+    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name)]
+
+
+def list_source(source: Path, home: Path) -> dict[str, Path]:
+    """The files of a file or folder, by name. A home inside the folder is no part of it."""
+    if source.is_file():
+        return {source.name: source}
+    if not source.is_dir():
+        raise Refused(
+            f"There is no file or folder at {source}.",
+            "Give the Yelp zip or tar, a folder of its files, or one file.",
+        )
+    holds_home = home.resolve().is_relative_to(source.resolve())
+    return {
+        name: path
+        for path in source.rglob("*")
+        if not is_clutter(name := path.relative_to(source).as_posix())
+        and path.is_file()
+        and not (holds_home and path.resolve().is_relative_to(home.resolve()))
+    }
+
+
+class Unpacker:
+    """Unpacks one delivered file into `folder`, under names of its own and within the limits."""
+
+    def __init__(self, delivered: Path, folder: Path) -> None:
+        self.folder = folder
+        self.bytes_left = max(MAX_EXPANSION * delivered.stat().st_size, ALWAYS_ALLOWED_BYTES)
+        self.members_left = MAX_MEMBERS
+
+    def unpack(self, name: str, path: Path, depth: int = 0) -> Iterator[DataFile]:
+        kind = format_of(name)
+        if kind not in ("zip", "tar", "gzip"):
+            yield DataFile(name, kind, checksum(path), path) if kind else DataFile(name)
+            return
+        if depth == MAX_DEPTH:
+            cause = f"{name} has archives nested more than {MAX_DEPTH} deep."
+            raise Refused(cause, "Unpack the outer ones first.")
+        try:
+            for inner, stream in self.members(name, path, kind):
+                if format_of(inner) is None:
+                    yield DataFile(inner)
+                else:
+                    yield from self.unpack(inner, self.save(inner, stream), depth + 1)
+        except DAMAGE as error:
+            cause = f"{name} is cut short, damaged or not a {kind} file: {error}."
+            raise Refused(cause, "Download or copy it again.") from error
+        if depth:
+            path.unlink()
+
+    def members(self, name: str, path: Path, kind: str) -> Iterator[tuple[str, IO[bytes]]]:
+        if kind == "gzip":
+            # DuckDB reads gzip too, but on one thread and without checking its checksum.
+            with gzip.open(path) as stream:
+                yield re.sub(r"(?i)\.gz(?!.*\.gz)", "", name), stream  # type: ignore[misc]
+            return
+        for inner, member in zip_members(path) if kind == "zip" else tar_members(path):
+            self.members_left -= 1
+            if self.members_left < 0:
+                raise Refused(f"{name} holds more than {MAX_MEMBERS:,} files.", "Unpack it first.")
+            if not is_clutter(inner):
+                yield f"{name}/{PurePosixPath(inner)}", member
+
+    def save(self, name: str, stream: IO[bytes]) -> Path:
+        path = self.folder / uuid.uuid4().hex
+        with path.open("wb") as file:
+            while chunk := stream.read(CHUNK_BYTES):
+                self.bytes_left -= file.write(chunk)
+                if self.bytes_left < 0:
+                    cause = f"{name} unpacks to more than {MAX_EXPANSION} times its archive's size."
+                    raise Refused(cause, "If it really is Yelp data, unpack it first.")
+        return path
+
+
+def zip_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            if not member.is_dir():
+                with archive.open(member) as stream:
+                    yield member.filename, stream
+
+
+def tar_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """Regular files only. The official tar is really gzip, which `tarfile` sees for itself."""
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.isfile() and (stream := archive.extractfile(member)):
+                yield member.name, stream
+        # `tarfile` takes a cut between members for the end, and stops short of gzip's checksum.
+        ending = archive.fileobj.read(CHUNK_BYTES)  # type: ignore[union-attr]
+        if not ending or any(ending):
+            raise tarfile.ReadError("its end marker is missing")

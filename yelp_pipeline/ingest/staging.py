@@ -1,0 +1,100 @@
+"""Loading one file into the batch's transaction: typed, its bad rows set aside, the rest merged."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.ingest import ledger
+from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.quarantine import BadRows
+from yelp_pipeline.ingest.readers import HEAD_ROWS, MAX_LINE_BYTES, Reader, open_reader
+from yelp_pipeline.ingest.report import FileReport
+from yelp_pipeline.ingest.shapes.query import first_problem, typed_rows
+from yelp_pipeline.ingest.sources import DataFile
+from yelp_pipeline.ingest.tables import Table, table_for
+from yelp_pipeline.settings.ingest import Ingest
+
+FIX_FORMAT = (
+    "Deliver JSON Lines, a JSON array, CSV with its header in the first line, or Parquet, "
+    "in UTF-8 and with Yelp's column names."
+)
+# Official fields that say nothing which the warehouse needs.
+UNUSED_FIELDS = {"type", "neighborhood", "neighborhoods", "synthetic"}
+
+
+def stage(
+    connection: sql.Connection, file: DataFile, batch_id: int, limits: Ingest
+) -> FileReport | None:
+    """Load the file and enter it in the ledger. None if it has no rows for any table."""
+    if not file.path.stat().st_size:
+        return None
+    with refusing_unreadable(file.name):
+        reader = open_reader(connection, file.path, file.format)
+        fields = {name.strip().lower() for name in reader.fields}
+        # The index of Yelp's photo download often lies in the same folder.
+        if "photo_id" in fields or reader.is_empty():
+            return None
+        table = identify(connection, file.name, fields)
+        arrival = Arrival(connection, table, batch_id, ledger.next_file_id(connection))
+        wanted = [*arrival.columns, *table.aliases, "synthetic"]
+        given = table.fed_by(fields) & set(arrival.columns)
+        synthetic = is_synthetic(connection, reader)
+        problem = first_problem(table, arrival.columns, given, synthetic)
+        read = arrival.append(typed_rows(table, reader.rows(wanted)), problem)
+        given |= arrival.filled(set(arrival.columns) - given - set(table.required))
+        bad = BadRows(file.name, reader, arrival, given)
+        read += len(bad.unparsed)
+        bad.refuse_if_too_many(read, limits)
+        bad.keep()
+    updated, unchanged = arrival.merge(given)
+    quarantined = bad.reasons.total()
+    report = FileReport(
+        file.name,
+        table.name,
+        read,
+        read - updated - unchanged - quarantined,
+        updated,
+        unchanged,
+        quarantined,
+        dict(bad.reasons),
+        sorted(fields - set(wanted) - UNUSED_FIELDS),
+    )
+    ledger.enter_file(arrival, report, file.checksum, sorted(given), synthetic)
+    return report
+
+
+def identify(connection: sql.Connection, name: str, fields: set[str]) -> Table:
+    table = table_for(fields)
+    if table and len(table.fed_by(fields) & set(table.columns(connection))) > 1:
+        return table
+    if not fields:
+        raise Refused(f"{name} does not have one JSON object on each line.", FIX_FORMAT)
+    found = ", ".join(map(repr, sorted(fields)))[:300]
+    raise Refused(
+        f"The columns of {name} fit no Yelp table: {found}. Reviews need review_id, users "
+        "user_id and businesses business_id, each with at least one more column.",
+        FIX_FORMAT,
+    )
+
+
+def is_synthetic(connection: sql.Connection, reader: Reader) -> bool:
+    """By the first rows. Each row is then checked against the answer."""
+    head = f"FROM ({reader.rows(['synthetic'])}) LIMIT {HEAD_ROWS}"
+    answer = connection.execute(f"SELECT bool_or(is_generated(synthetic)) FROM ({head})")
+    return bool(answer.fetchall()[0][0])
+
+
+@contextmanager
+def refusing_unreadable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.InvalidInputException, duckdb.BinderException, csv.Error) as error:
+        if "maximum_object_size" in str(error):
+            cause = f"{name} has a line of more than {MAX_LINE_BYTES >> 20} MB."
+            raise Refused(cause, "Put each row on a line of its own.") from error
+        detail = str(error).partition("\n")[0].removeprefix("Invalid Input Error: ").rstrip(". ")
+        raise Refused(f"{name} is cut short or cannot be read: {detail}.", FIX_FORMAT) from error

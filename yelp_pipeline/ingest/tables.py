@@ -1,0 +1,64 @@
+"""The five tables: their keys, and which columns of a file feed which of theirs."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from yelp_pipeline.core import sql
+
+BOOKKEEPING = ("batch_id", "file_id", "fingerprint")
+VOTES = ("useful", "funny", "cool")
+COMPLIMENTS = tuple(
+    f"compliment_{kind}"
+    for kind in "hot more profile cute list note plain cool funny writer photos".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    key: str
+    required: tuple[str, ...] = ()
+    """Beside the key. A file may lack one only to update rows that are stored already."""
+    aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Columns of other releases, and the stored columns that each gives."""
+
+    def columns(self, connection: sql.Connection) -> dict[str, str]:
+        """The data columns and their types."""
+        described = connection.execute(f"DESCRIBE warehouse.{self.name}").fetchall()
+        return {name: kind for name, kind, *_ in described if name not in BOOKKEEPING}
+
+    def fed_by(self, fields: Collection[str]) -> set[str]:
+        return {self.key, *fields}.union(*(self.aliases.get(name, ()) for name in fields))
+
+
+BUSINESSES = Table(
+    "businesses",
+    "business_id",
+    aliases={"open": ("is_open",), "full_address": ("address", "postal_code")},
+)
+REVIEWS = Table(
+    "reviews", "review_id", ("user_id", "business_id", "stars", "date"), {"votes": VOTES}
+)
+USERS = Table("users", "user_id", aliases={"votes": VOTES, "compliments": COMPLIMENTS})
+TIPS = Table("tips", "tip_id", ("user_id", "business_id", "date"), {"likes": ("compliment_count",)})
+CHECKINS = Table(
+    "checkins", "checkin_id", ("business_id",), {"time": ("weekly",), "checkin_info": ("weekly",)}
+)
+TABLES = {table.name: table for table in (BUSINESSES, USERS, REVIEWS, TIPS, CHECKINS)}
+
+
+def table_for(fields: set[str]) -> Table | None:
+    """The table of a file with these lower-case columns. One that only updates may have few."""
+    if "review_id" in fields:
+        return REVIEWS
+    if {"user_id", "business_id"} <= fields:
+        # With stars or votes, these are reviews that have lost their ids.
+        is_tip = {"text", "date"} <= fields and not fields & {"stars", "votes", *VOTES}
+        return TIPS if is_tip else None
+    if "user_id" in fields:
+        return None if fields & {"stars", "text"} else USERS
+    if "business_id" not in fields:
+        return None
+    if fields & {"date", "time", "checkin_info"} and not fields & {"name", "categories"}:
+        return None if fields & {"stars", "text"} else CHECKINS
+    return BUSINESSES

@@ -1,0 +1,22 @@
+-- The batch's new businesses that have the name and the place of an earlier one.
+WITH listed AS (
+    SELECT
+        business_id, name, lower(name) AS label,
+        lower(address || '|' || city) AS street,
+        -- About 100 m, since a release may move a pin a little.
+        round(latitude, 3) || '|' || round(longitude, 3) AS spot,
+        batch_id = $batch AND business_id NOT IN (
+            SELECT business_id FROM warehouse.history.businesses WHERE batch_id < $batch) AS is_new
+    FROM warehouse.businesses
+),
+twins AS (
+    FROM listed WHERE is_new AND (
+        label || '|' || street IN (SELECT label || '|' || street FROM listed WHERE NOT is_new)
+        OR label || '|' || spot IN (SELECT label || '|' || spot FROM listed WHERE NOT is_new))
+)
+SELECT
+    count(*) FILTER (is_new) AS new,
+    count(*) FILTER (NOT is_new) AS stored,
+    (SELECT count(*) FROM twins) AS twins,
+    (SELECT min(name || ' (' || business_id || ')') FROM twins) AS example
+FROM listed

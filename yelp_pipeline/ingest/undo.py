@@ -1,0 +1,64 @@
+"""Taking any batch back out of the warehouse."""
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.ingest import ledger, warehouse, writing
+from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.tables import TABLES, Table
+from yelp_pipeline.settings import Settings
+
+
+def undo(settings: Settings, batch_id: int) -> warehouse.State | None:
+    """Leave the warehouse as it would be had the batch never come, and give its new state."""
+    home = settings.paths
+    with writing.sole_writer(home, settings.ingest.wait_seconds):
+        state = warehouse.settled_state(home)
+        in_force = [batch["id"] for batch in state.batches] if state else []
+        if batch_id not in in_force:
+            raise PipelineError(
+                f"There is no batch {batch_id} in the warehouse in {home.root}.",
+                f"The batches in force are: {', '.join(map(str, in_force)) or 'none'}.",
+            )
+        if (replaced := writing.replaced_by(home, batch_id)).exists():
+            if len(in_force) > 1:
+                raise PipelineError(
+                    f"Batch {batch_id} replaced the warehouse, and later batches build on it.",
+                    f"Undo these first: {', '.join(map(str, in_force[1:]))}.",
+                )
+            writing.switch_to(home, replaced)
+        else:
+            with writing.transaction(home.warehouse) as connection:
+                remove_batch(connection, batch_id)
+                connection.commit()
+        return warehouse.settled_state(home)
+
+
+def remove_batch(connection: sql.Connection, batch_id: int) -> None:
+    for table in TABLES.values():
+        connection.execute(
+            sql.script(__file__, "undo").format(table=table.name, key=table.key, batch_id=batch_id)
+        )
+        replay(connection, table)
+    connection.execute(f"""
+        DELETE FROM warehouse.quarantine WHERE batch_id = {batch_id};
+        DELETE FROM warehouse.ledger.files WHERE batch_id = {batch_id};
+        UPDATE warehouse.ledger.batches SET undone_at = '{ledger.now()}' WHERE batch_id = {batch_id}""")
+
+
+def replay(connection: sql.Connection, table: Table) -> None:
+    """Merge what the other files said about the batch's rows again, in their order."""
+    files = connection.execute("""
+        SELECT batch_id, file_id, name, columns FROM warehouse.ledger.files
+        WHERE file_id IN (SELECT file_id FROM deliveries) ORDER BY file_id""").fetchall()
+    for batch_id, file_id, name, given in files:
+        arrival = Arrival(connection, table, batch_id, file_id)
+        said = f"SELECT {', '.join(given)} FROM deliveries WHERE file_id = {file_id}"
+        arrival.append(f"FROM ({said}) UNION ALL BY NAME FROM {arrival.target} WHERE false")
+        if arrival.take_faults(given):
+            connection.execute(
+                f"""INSERT INTO warehouse.quarantine
+                    SELECT ?, ?, ?, NULL, 'the row that it updated was undone', to_json(said)
+                    FROM ({said}) AS said ANTI JOIN {arrival.target} USING ({table.key})""",
+                [batch_id, table.name, name],
+            )
+        arrival.merge(given)

@@ -1,0 +1,141 @@
+"""Opening the warehouse, and knowing what it holds without opening it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
+from yelp_pipeline.core.files import read_json, replacing, write_json
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.ingest import ledger, locks
+
+FORMAT_VERSION = 1
+READ_WAIT_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class State:
+    digest: str
+    """Of the five tables' values. It does not depend on how or when they arrived."""
+    synthetic: bool
+    changed_at: str
+    """The last batch or undo, as an ISO time in UTC."""
+    newest_review: date | None
+    batches: list[dict[str, Any]]
+    """Those in force, oldest first: id, time, source, replaces, files and validation (a folder)."""
+
+    @property
+    def checksums(self) -> set[str]:
+        return {file["checksum"] for batch in self.batches for file in batch["files"]}
+
+
+def state(home: Home) -> State | None:
+    """What the warehouse holds, or None if no batch is in force. It never waits.
+
+    While a writer is at work, the answer is what it held before.
+    """
+    if is_stale(home):
+        with suppress(Unavailable), locks.turn(home, write=False, seconds=0):
+            summarise(home, seconds=0)
+    return last_state(home)
+
+
+def settled_state(home: Home) -> State | None:
+    """The state for one who has the turn, which is true even after a crash or a copy."""
+    if is_stale(home):
+        summarise(home, locks.STRANGER_WAIT_SECONDS)
+    return last_state(home)
+
+
+def last_state(home: Home) -> State | None:
+    summary = summary_of(home) if home.warehouse.exists() else {}
+    require_known_format(home.warehouse, summary.get("format", FORMAT_VERSION))
+    if not summary.get("batches"):
+        return None
+    newest = summary["newest_review"] and date.fromisoformat(summary["newest_review"])
+    batches = [
+        batch | {"validation": str(ledger.validation_folder(home, batch["id"]))}
+        for batch in summary["batches"]
+    ]
+    return State(summary["digest"], summary["synthetic"], summary["changed_at"], newest, batches)
+
+
+@contextmanager
+def reading(home: Home) -> Iterator[sql.Connection]:
+    """A connection with the file attached read-only as `warehouse`. An ingest waits for its end."""
+    nothing = NoData(
+        f"The warehouse in {home.root} has no reviews.",
+        "Ingest some with --source PATH, or try `yelp-pipeline demo`.",
+    )
+    if not home.warehouse.exists():
+        raise nothing
+    with locks.turn(home, write=False, seconds=READ_WAIT_SECONDS):
+        if not (held := settled_state(home)) or not held.newest_review:
+            raise nothing
+        with opened(home.warehouse, write=False, seconds=READ_WAIT_SECONDS) as connection:
+            yield connection
+
+
+@contextmanager
+def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
+    """The caller has its turn. Closing rolls back whatever was not committed."""
+    with sql.connect() as connection:
+        locks.attach(connection, path, write, seconds)
+        if not connection.execute("""FROM duckdb_tables() WHERE database_name = 'warehouse'
+                AND schema_name = 'ledger' AND table_name = 'format'""").fetchall():
+            cause = f"{path} is not a warehouse of this pipeline."
+            raise PipelineError(cause, "Move it away, or choose another --home.")
+        [(version,)] = connection.execute("SELECT version FROM warehouse.ledger.format").fetchall()
+        require_known_format(path, version)
+        yield connection
+
+
+def require_known_format(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise PipelineError(
+            f"{path} has format version {version}, and this yelp-pipeline reads up to "
+            f"{FORMAT_VERSION}.",
+            "Upgrade yelp-pipeline, or choose another --home.",
+        )
+
+
+def create(path: Path) -> None:
+    with replacing(path) as aside, sql.connect() as connection:
+        locks.attach(connection, aside, write=True, seconds=0)
+        connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
+            INSERT INTO warehouse.ledger.format VALUES ({FORMAT_VERSION});
+            COMMIT; CHECKPOINT warehouse""")
+
+
+def log_of(path: Path) -> Path:
+    """Where DuckDB keeps commits that are not in the file yet."""
+    return path.with_name(f"{path.name}.wal")
+
+
+def stamp(home: Home) -> list[int]:
+    found = []
+    for path in home.warehouse, log_of(home.warehouse):
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            found += [status.st_size, status.st_mtime_ns]
+    return found
+
+
+def is_stale(home: Home) -> bool:
+    """Whether the file has changed since the summary that is kept beside it was made."""
+    return home.warehouse.exists() and summary_of(home).get("stamp") != stamp(home)
+
+
+def summary_of(home: Home) -> dict[str, Any]:
+    path = home.state / "warehouse.json"
+    return read_json(path) if path.exists() else {}
+
+
+def summarise(home: Home, seconds: float) -> None:
+    with opened(home.warehouse, write=False, seconds=seconds) as connection:
+        summary = {"format": FORMAT_VERSION, "stamp": stamp(home), **ledger.summarise(connection)}
+    write_json(home.state / "warehouse.json", summary)

@@ -1,0 +1,53 @@
+"""Changing the warehouse: in one transaction, or by putting another file in its place."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.files import remove, replacing, sync
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.ingest import locks, warehouse
+
+
+@contextmanager
+def sole_writer(home: Home, seconds: float) -> Iterator[Path]:
+    """Wait for the turn to write, and yield an empty scratch folder."""
+    scratch = home.scratch / "ingest"
+    with locks.turn(home, write=True, seconds=seconds):
+        remove(scratch)  # what a killed ingest left
+        scratch.mkdir(parents=True)
+        try:
+            yield scratch
+        finally:
+            remove(scratch)
+
+
+@contextmanager
+def transaction(path: Path) -> Iterator[sql.Connection]:
+    """Nothing lasts unless the block commits. A crash leaves all of the change or none."""
+    if not path.exists():
+        warehouse.create(path)
+    with warehouse.opened(path, write=True, seconds=locks.STRANGER_WAIT_SECONDS) as connection:
+        connection.begin()
+        yield connection
+
+
+def replaced_by(home: Home, batch_id: int) -> Path:
+    """Where the warehouse is kept that a batch with `--replace` took the place of."""
+    return home.root / f"warehouse.before-{batch_id}.duckdb"
+
+
+def switch_to(home: Home, path: Path, keep_as: Path | None = None) -> None:
+    """Make the file at `path` the warehouse, in one rename."""
+    for each in path, home.warehouse:
+        if each.exists():
+            # A log that stayed behind would be replayed into the wrong file.
+            with warehouse.opened(each, write=True, seconds=0) as connection:
+                connection.execute("CHECKPOINT warehouse")
+    if keep_as and home.warehouse.exists():
+        with replacing(keep_as) as aside:
+            os.link(home.warehouse, aside)
+    path.replace(home.warehouse)
+    sync(home.root)

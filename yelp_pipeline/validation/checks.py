@@ -1,0 +1,138 @@
+"""Running expectation suites on tables, and keeping what they found."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from great_expectations import ExpectationSuite
+from great_expectations.core import ExpectationValidationResult
+from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
+from great_expectations.validator.validator import Validator
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.validation.data_docs import sentence, write_data_docs
+from yelp_pipeline.validation.engine import validator_for
+from yelp_pipeline.validation.results import CHECKS_FILE, CheckResult
+
+SAMPLE_ROWS = 3
+SAMPLE_CHARACTERS = 80
+
+COUNTS = {"result_format": "BASIC", "partial_unexpected_count": 0}
+ROWS = {**COUNTS, "partial_unexpected_count": SAMPLE_ROWS, "include_unexpected_rows": True}
+
+
+def validate(
+    connection: sql.Connection,
+    suites: Mapping[str, Path | Sequence[Path]],
+    report_folder: Path,
+    parameters: Mapping[str, Any] | None = None,
+) -> list[CheckResult]:
+    """Run each table's suite or suites, and keep results and Data Docs in `report_folder`.
+
+    A failed check does not raise: look for results that `blocks`. A suite refers to a parameter as
+    `{"$PARAMETER": "name"}`. The connection may be inside a transaction.
+    """
+    found: dict[str, list[ExpectationValidationResult]] = {}
+    for table, paths in suites.items():
+        validator = validator_for(connection, table)
+        wanted = [
+            expectation
+            for path in ([paths] if isinstance(paths, Path) else paths)
+            for expectation in read_suite(path, parameters or {})
+        ]
+        found[table] = evaluate(validator, wanted)
+    checks = [summarise(table, result) for table, results in found.items() for result in results]
+    full = {table: [each.to_json_dict() for each in results] for table, results in found.items()}
+    write_json(report_folder / "results.json", full)
+    write_json(report_folder / CHECKS_FILE, [asdict(check) for check in checks])
+    write_data_docs(found, checks, report_folder)
+    return checks
+
+
+def read_suite(path: Path, parameters: Mapping[str, Any]) -> list[ExpectationConfiguration]:
+    try:
+        expectations = ExpectationSuite(**read_json(path)).expectation_configurations
+        for expectation in expectations:
+            expectation.process_suite_parameters(dict(parameters))
+    except Exception as error:
+        cause = f"Cannot read the expectation suite {path}: {error}."
+        raise PipelineError(cause, "docs/ingest.md shows a valid suite.") from error
+    return expectations
+
+
+def evaluate(
+    validator: Validator, expectations: list[ExpectationConfiguration]
+) -> list[ExpectationValidationResult]:
+    """Count first, in shared scans. Sample rows cost a query each, so only failures get them."""
+    for place, expectation in enumerate(expectations):
+        expectation.meta = {**expectation.meta, "place": place}
+        is_query = expectation.type == "unexpected_rows_expectation"
+        expectation.kwargs["result_format"] = "COMPLETE" if is_query else COUNTS
+    results = by_place(validator.graph_validate(expectations))
+    failed = [
+        expectations[place]
+        for place, result in results.items()
+        if not result.success and "unexpected_count" in result.result
+    ]
+    for expectation in failed:
+        expectation.kwargs["result_format"] = ROWS
+    results |= by_place(validator.graph_validate(failed))
+    for result in results.values():
+        keep_samples_only(result.result)
+    return [results[place] for place in range(len(expectations))]
+
+
+def by_place(results: list[Any]) -> dict[int, ExpectationValidationResult]:
+    return {result.expectation_config.meta["place"]: result for result in results}
+
+
+def keep_samples_only(result: dict[str, Any]) -> None:
+    """Reports are passed around, so they hold a few shortened rows and no more."""
+    rows = result.pop("unexpected_rows", None) or result.get("details", {}).pop(
+        "unexpected_rows", None
+    )
+    if rows:
+        result["unexpected_rows"] = [
+            {name: shorten(value) for name, value in row.items()} for row in rows[:SAMPLE_ROWS]
+        ]
+
+
+def shorten(value: Any) -> Any:
+    if value is None or isinstance(value, int):
+        return value
+    text = str(value)
+    return text if len(text) <= SAMPLE_CHARACTERS else f"{text[:SAMPLE_CHARACTERS]}..."
+
+
+def summarise(table: str, result: Any) -> CheckResult:
+    expectation = result.expectation_config
+    check = expectation.description or sentence(expectation)
+    if error := error_in(result.exception_info):
+        return CheckResult(table, check, "fail", False, f"an error: {error}")
+    return CheckResult(
+        table,
+        check,
+        "fail" if expectation.severity == "critical" else "warn",
+        bool(result.success),
+        observation(expectation.type, result.result),
+        result.result.get("unexpected_rows", []),
+    )
+
+
+def error_in(exception_info: Any) -> str | None:
+    """An engine error does not raise. It is noted for the expectation, or under a metric's id."""
+    notes = [exception_info] if "raised_exception" in exception_info else exception_info.values()
+    messages = (note["exception_message"] for note in notes if note["raised_exception"])
+    return next((str(message).strip().partition("\n")[0] for message in messages), None)
+
+
+def observation(kind: str, result: dict[str, Any]) -> str:
+    if "unexpected_count" in result:
+        return f"{result['unexpected_count']:,} unexpected of {result['element_count']:,}"
+    value = result.get("observed_value")
+    if kind == "unexpected_rows_expectation":
+        return f"{value:,} unexpected"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,66 @@
+"""Great Expectations on an open DuckDB connection, for which it has no engine of its own.
+
+All that leans on the internals of Great Expectations and duckdb-engine is in this file.
+"""
+
+import os
+from typing import Any
+
+os.environ["GX_ANALYTICS_ENABLED"] = "false"
+
+import duckdb_engine
+import sqlalchemy
+from great_expectations.core.batch import Batch
+from great_expectations.execution_engine import SqlAlchemyExecutionEngine
+from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
+from great_expectations.validator.validator import Validator
+from sqlalchemy.dialects import postgresql, registry
+
+from yelp_pipeline.core import sql
+
+
+class GuestDialect(duckdb_engine.Dialect):
+    """Queries on a borrowed connection, whose transaction and lifetime stay with its owner.
+
+    That lets a suite see rows that are not committed yet. It also keeps a result readable after
+    its connection is released, which Great Expectations counts on.
+    """
+
+    supports_statement_cache = False
+
+    def leave_to_owner(self, connection: Any) -> None:
+        pass
+
+    do_begin = do_commit = do_rollback = do_close = do_terminate = leave_to_owner  # type: ignore[assignment]
+
+    def get_columns(self, connection: Any, table_name: str, *_: Any, **__: Any) -> Any:
+        described = connection.exec_driver_sql(f'DESCRIBE "{table_name}"').fetchall()
+        return [{"name": name, "type": self.column_type(kind)} for name, kind, *_ in described]
+
+    def column_type(self, name: str) -> Any:
+        """Types that SQLAlchemy does not know, such as lists, can still be checked for NULL."""
+        known = getattr(sqlalchemy.types, name, None) or self.ischema_names.get(name.lower())
+        return (known or sqlalchemy.types.NullType)()
+
+
+registry.register("duckdb.guest", __name__, GuestDialect.__name__)
+
+
+class QuietValidator(Validator):
+    def _determine_progress_bars(self) -> bool:
+        return False
+
+
+def validator_for(connection: sql.Connection, table: str) -> Validator:
+    """A validator of the table or view of that name, temporary ones included."""
+    engine = SqlAlchemyExecutionEngine(
+        engine=sqlalchemy.create_engine(
+            "duckdb+guest://",
+            creator=lambda: duckdb_engine.ConnectionWrapper(connection),
+            poolclass=sqlalchemy.pool.StaticPool,
+        )
+    )
+    # Regular expressions and LIKE are chosen by this module, and DuckDB speaks PostgreSQL's.
+    engine.dialect_module = postgresql
+    rows = SqlAlchemyBatchData(engine, table_name=table, create_temp_table=False)
+    return QuietValidator(engine, batches=[Batch(data=rows)])  # type: ignore[arg-type]

@@ -1,0 +1,34 @@
+"""What a check found. This module is light, so that results can be read without the engine."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from yelp_pipeline.core.files import read_json
+
+CHECKS_FILE = "checks.json"
+DATA_DOCS_FILE = "index.html"
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    table: str
+    check: str
+    severity: Literal["fail", "warn"]
+    """An expectation that could not be evaluated is always `fail`."""
+    passed: bool
+    observed: str
+    samples: list[dict[str, Any]] = field(default_factory=list)
+    """A few of the rows that broke the check, with long values cut short."""
+
+    @property
+    def blocks(self) -> bool:
+        return not self.passed and self.severity == "fail"
+
+    def __str__(self) -> str:
+        headline = f"{self.table}: {self.check} (found {self.observed})"
+        return "\n    ".join([headline, *map(str, self.samples)])
+
+
+def read_checks(report_folder: Path) -> list[CheckResult]:
+    return [CheckResult(**each) for each in read_json(report_folder / CHECKS_FILE)]
