@@ -1,0 +1,50 @@
+"""Training examples, and the likelihood by which both stages learn from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A row for each user in a window: restaurants that they chose, among others that they did not."""
+
+    features: dict[str, np.ndarray]
+    context: dict[str, np.ndarray]
+    chosen: np.ndarray
+    """The weight of each choice, and 0 for the others."""
+    offset: np.ndarray
+    """The log of how many restaurants an entry stands for. Minus infinity marks padding."""
+
+    @classmethod
+    def join(cls, parts: list["Choices"]) -> "Choices":
+        def joined(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+            return {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
+
+        return cls(
+            joined([each.features for each in parts]),
+            joined([each.context for each in parts]),
+            np.concatenate([each.chosen for each in parts]),
+            np.concatenate([each.offset for each in parts]),
+        )
+
+    def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log-likelihood, and its gradient by each score.
+
+        Each choice is a softmax against the restaurants not chosen, so choices do not compete.
+        """
+        logits = scores + self.offset
+        odds = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -60))
+        rows, columns = self.picks
+        picked, weights = odds[rows, columns], self.chosen[rows, columns]
+        odds[rows, columns] = 0
+        rivals = odds.sum(axis=1)[rows]
+        total = picked + rivals
+        odds *= np.bincount(rows, weights / total, len(odds)).astype(np.float32)[:, None]
+        odds[rows, columns] = -weights * rivals / total
+        return -float((weights * np.log(picked / total)).sum(dtype=float)), odds
+
+    @cached_property
+    def picks(self) -> tuple[np.ndarray, ...]:
+        return np.nonzero(self.chosen)

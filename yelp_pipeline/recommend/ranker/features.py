@@ -1,0 +1,155 @@
+"""The features of users, and of users with restaurants. Their names start with their cause."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from yelp_pipeline.recommend.ranker.facts import Facts
+from yelp_pipeline.recommend.ranker.nearness import RADII, nearness
+from yelp_pipeline.recommend.ranker.traits import USUAL_STARS, halving
+from yelp_pipeline.recommend.ranker.vectors import fixed, runs
+from yelp_pipeline.recommend.ranker.visits import LIKED, Visits, fading
+
+# What is added before a logarithm, and so how much it counts against a restaurant to have nothing.
+NEARNESS_FLOOR = 0.005
+LINK_FLOOR = 1e-4
+FRIENDS_VISITS = 8
+HABITS = (
+    "popularity/this_year",
+    "stars/ever",
+    "chain/branches",
+    "place/busy_quarter",
+    "attributes/price",
+)
+MATCHES = "itself", "audience"
+EVERYONE = slice(0, None)
+
+
+class Layout(NamedTuple):
+    """Candidates as the kernels read them."""
+
+    numbers: np.ndarray
+    positions: np.ndarray
+
+
+class Diners:
+    """A batch of users, each in a metro. No figure depends on who else is in the batch."""
+
+    def __init__(self, facts: Facts, users: np.ndarray, metros: np.ndarray) -> None:
+        self.facts, self.users, self.metros = facts, users, metros
+        places, self.restaurant_count = facts.places, len(facts.places.chain)
+        self.history = facts.visits.of(users, len(facts.visits.business))
+        self.visits = self.history.of(np.arange(len(users)))
+        business = self.visits.business
+        self.meals = self.visits.where(business < self.restaurant_count)
+        is_local = places.metro[business] == metros[self.visits.row]
+        self.outings = self.visits.where(is_local & np.isfinite(places.position[business, 0]))
+
+    @cached_property
+    def reviewed(self) -> Visits:
+        """All of the restaurants that each user has reviewed. A tip is no review."""
+        history = self.history
+        return history.where((history.business < self.restaurant_count) & (history.stars > 0))
+
+    @cached_property
+    def context(self) -> dict[str, np.ndarray]:
+        """What kind of diner each user is, which decides how much each feature counts."""
+        visits, meals, places = self.visits, self.meals, self.facts.places
+        weights = fading(meals.age, 400)
+
+        def habit(values: np.ndarray) -> np.ndarray:
+            return meals.total(weights * values) / (meals.total(weights) + 2)
+
+        traits = dict(zip(places.trait_names, places.traits[:, meals.business], strict=True))
+        opened = places.age[meals.business]
+        return {
+            "user/visits": np.log(visits.counts + 0.5, dtype=np.float32),
+            "user/visits_lately": np.log(visits.total(halving(visits.age, 90)) + 0.1),
+            "user/restaurant_share": ((meals.counts + 1.4) / (visits.counts + 2)).astype(
+                np.float32
+            ),
+            "user/range": self._range(),
+            "user/early": habit(halving(opened - meals.age, 120) - 0.2),
+        } | {f"user/{name}": habit(traits[name]) for name in HABITS}
+
+    def _range(self) -> np.ndarray:
+        """How far from each other the user's places are, against about 10 km."""
+        outings, position = self.outings, self.facts.places.position
+        here = position[outings.business].astype(np.float64)
+        totals = np.stack([np.bincount(outings.row, axis, len(outings)) for axis in here.T], axis=1)
+        others = outings.counts[outings.row, None] - 1
+        away = np.linalg.norm(totals[outings.row] - here - others * here, axis=1)
+        far = np.log((2 + away / np.maximum(others[:, 0], 1)) / 12) * (others[:, 0] > 0)
+        return (outings.total(far) / (outings.counts + 2)).astype(np.float32)
+
+    @cached_property
+    def matches(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """The features that are a product of a user's vector and a restaurant's."""
+        found = {}
+        for name, taste in self.facts.tastes.items():
+            vectors = taste.of(self.users, self.meals)
+            for kind, offered in zip(MATCHES, taste.offered.swapaxes(0, 1), strict=False):
+                found[f"{name}/{kind}"] = vectors, offered
+        return found
+
+    def lay_out(self, candidates: np.ndarray) -> Layout:
+        positions = self.facts.places.settled[candidates].swapaxes(1, 2)
+        return Layout(fixed(candidates, np.int32), fixed(positions, np.float32))
+
+    def signals(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
+        """The features that sum over visits, for a row of candidates each or one row for all."""
+        (numbers, there), outings, meals = candidates, self.outings, self.meals
+        ends = slice(rows.start, rows.stop and rows.stop + 1)
+        near = nearness(outings.starts[ends], *self._anchors, there, NEARNESS_FLOOR)
+        found = dict(zip((f"place/{name}" for name in RADII), near, strict=True))
+        for name, links in self.facts.links.items():
+            reach = links.reach(meals.starts[ends], meals.business, self._meal_shares, numbers)
+            found[f"{name}/links"] = np.add(reach, LINK_FLOOR, out=reach)
+        return {name: np.log(values, out=values) for name, values in found.items()}
+
+    @cached_property
+    def _anchors(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each outing's position and weights. One to a quiet spot says more about where a user is."""
+        outings, places = self.outings, self.facts.places
+        recent = outings.shares(fading(outings.age, 60))
+        weights = recent / (places.crowding[outings.business].T + 0.1)
+        return places.position[outings.business], np.ascontiguousarray(weights)
+
+    @cached_property
+    def _meal_shares(self) -> np.ndarray:
+        return self.meals.shares(fading(self.meals.age, 60))
+
+    def features(self, candidates: np.ndarray) -> dict[str, np.ndarray]:
+        """Every feature of each user with each restaurant in the user's row of `candidates`."""
+        places, meals = self.facts.places, self.meals
+        found = dict(zip(places.trait_names.tolist(), places.traits[:, candidates], strict=True))
+        for name, (vectors, offered) in self.matches.items():
+            found[name] = np.einsum("ucd,ud->uc", offered[candidates], vectors)
+        verdicts = np.where(meals.stars > 0, meals.stars - USUAL_STARS, 0)
+        chains = meals.starts, places.chain[meals.business], verdicts
+        found["chain/verdict"] = self._look_up(*chains, places.chain[candidates]).clip(-2, 2)
+        found["friends/likes"] = np.log1p(self._look_up(*self._friends_likes(), candidates))
+        return found | self.signals(self.lay_out(candidates))
+
+    def _friends_likes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        friends = self.facts.friends
+        starts, places = runs(friends.starts, self.users, len(friends.friend))
+        theirs = self.facts.visits.of(friends.friend[places], FRIENDS_VISITS)
+        likes = theirs.where((theirs.stars >= LIKED) & (theirs.business < self.restaurant_count))
+        return likes.starts[starts], likes.business, np.ones(len(likes.business))
+
+    def has_reviewed(self, candidates: np.ndarray) -> np.ndarray:
+        reviewed = self.reviewed
+        return self._look_up(reviewed.starts, reviewed.business, reviewed.stars, candidates) > 0
+
+    def _look_up(
+        self, starts: np.ndarray, columns: np.ndarray, values: np.ndarray, wanted: np.ndarray
+    ) -> np.ndarray:
+        """For each user, the sum of their run's values in each wanted column."""
+        shape = len(self.users), self.restaurant_count
+        matrix = csr_array((values.astype(np.float32), columns, starts), shape, copy=True)
+        matrix.sum_duplicates()
+        rows = np.arange(len(wanted)).repeat(wanted.shape[1])
+        return matrix[rows, wanted.ravel()].reshape(wanted.shape)

@@ -1,0 +1,150 @@
+"""The loops over users and restaurants that no library serves.
+
+Each takes a run of visits for each user, from `starts[i]` to `starts[i + 1]`, and `candidates`:
+a row for each user, or one row that they all share.
+"""
+
+import numpy as np
+from numba import njit
+
+LOW_BITS = 0xFFFFFFFF
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def add_nearness(
+    starts: np.ndarray,
+    visited: np.ndarray,
+    weights: np.ndarray,
+    candidates: np.ndarray,
+    radii: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """For each radius, add each visit's weight times (1 + (distance / radius)²)⁻².
+
+    The shapes are visits x 3, radii x visits, users x 3 x candidates, and for `out` radii x users
+    x candidates.
+    """
+    squares = np.empty(out.shape[2], np.float32)
+    for user in range(len(starts) - 1):
+        there = candidates[user % len(candidates)]
+        for visit in range(starts[user], starts[user + 1]):
+            x, y, z = visited[visit, 0], visited[visit, 1], visited[visit, 2]
+            for j in range(len(squares)):
+                dx, dy, dz = there[0, j] - x, there[1, j] - y, there[2, j] - z
+                squares[j] = dx * dx + dy * dy + dz * dz
+            for k in range(len(radii)):
+                reach, weight, row = radii[k] * radii[k], weights[k, visit], out[k, user]
+                for j in range(len(squares)):
+                    closeness = reach / (reach + squares[j])
+                    row[j] += weight * closeness * closeness
+
+
+@njit(cache=True, nogil=True)
+def sum_links(
+    starts: np.ndarray,
+    visited: np.ndarray,
+    weights: np.ndarray,
+    neighbours: np.ndarray,
+    strengths: np.ndarray,
+    candidates: np.ndarray,
+    totals: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """The weighted strength of the links from a user's visits. `totals` is scratch, all zero."""
+    for user in range(len(starts) - 1):
+        for visit in range(starts[user], starts[user + 1]):
+            linked, strength = neighbours[visited[visit]], strengths[visited[visit]]
+            for k in range(len(linked)):
+                totals[np.uint32(linked[k])] += weights[visit] * strength[k]
+        wanted, row = candidates[user % len(candidates)], out[user]
+        for j in range(len(wanted)):
+            row[j] = totals[np.uint32(wanted[j])]
+        totals[:] = 0
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def find_closest(
+    starts: np.ndarray,
+    visited: np.ndarray,
+    points: np.ndarray,
+    candidates: np.ndarray,
+    squares: np.ndarray,
+    closest: np.ndarray,
+) -> None:
+    """Lower `squares` to each candidate's least squared distance from a visit, and note which."""
+    for user in range(len(starts) - 1):
+        for j in range(candidates.shape[1]):
+            there = points[candidates[user, j]]
+            for visit in range(starts[user], starts[user + 1]):
+                here, square = points[visited[visit]], np.float32(0)
+                for axis in range(len(here)):
+                    square += (here[axis] - there[axis]) * (here[axis] - there[axis])
+                if square < squares[user, j]:
+                    squares[user, j], closest[user, j] = square, visit
+
+
+@njit(cache=True, nogil=True)
+def _push(heap: np.ndarray, bits: int, column: int) -> int:
+    """Replace the least key of a heap, and return the score bits of the new least.
+
+    A key packs a score and its column so that a higher score, or else a lower column, is greater.
+    """
+    key, at, child = bits << 32 | LOW_BITS - column, 0, 1
+    while child < len(heap):
+        child += heap[min(child + 1, len(heap) - 1)] < heap[child]
+        if heap[child] >= key:
+            break
+        heap[at] = heap[child]
+        at, child = child, 2 * child + 1
+    heap[at] = key
+    return heap[0] >> 32
+
+
+@njit(cache=True, nogil=True)
+def keep_best(bits: np.ndarray, heaps: np.ndarray) -> None:
+    """Push each row of scores, given as their bits, through a heap of keys."""
+    for user in range(len(bits)):
+        row, heap = bits[user], heaps[user]
+        least = heap[0] >> 32
+        for j in range(len(row)):
+            # Flipping a negative float's other bits makes the integers order as the floats do.
+            ordered = row[j] ^ (row[j] >> 31 & 0x7FFFFFFF)
+            if ordered > least:
+                least = _push(heap, ordered, j)
+
+
+@njit(cache=True, nogil=True)
+def keep_strongest(
+    rows: np.ndarray,
+    left: tuple[np.ndarray, np.ndarray, np.ndarray],
+    right: tuple[np.ndarray, np.ndarray, np.ndarray],
+    totals: np.ndarray,
+    heaps: np.ndarray,
+) -> None:
+    """Push rows of a product of positive CSR matrices through heaps, but for the diagonal."""
+    touched, bits = np.empty(len(totals) + 1, np.uint32), totals.view(np.int32)
+    for i, row in enumerate(rows):
+        count = 0
+        for entry in range(left[0][row], left[0][row + 1]):
+            middle, weight = left[1][entry], left[2][entry]
+            for other in range(right[0][middle], right[0][middle + 1]):
+                column = np.uint32(right[1][other])
+                touched[count] = column
+                count += totals[column] == 0
+                totals[column] += weight * right[2][other]
+        least = 0
+        for column in touched[:count]:
+            if bits[column] > least and column != row:
+                least = _push(heaps[i], np.int64(bits[column]), np.int64(column))
+            totals[column] = 0
+
+
+def best_columns(scores: np.ndarray, count: int) -> np.ndarray:
+    """Each row's `count` highest columns, best first, with -1 after the last finite score."""
+    heaps = np.full((len(scores), count), _EMPTY)
+    keep_best(scores.view(np.int32), heaps)
+    heaps = np.sort(heaps)[:, ::-1]
+    return np.where(heaps == _EMPTY, -1, LOW_BITS - (heaps & LOW_BITS))
+
+
+_EMPTY = np.int64(np.float32(-np.inf).view(np.int32) ^ 0x7FFFFFFF) << 32

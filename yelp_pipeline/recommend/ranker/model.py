@@ -1,0 +1,99 @@
+"""The ranker as a `Recommender`."""
+
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.base import Recommender
+from yelp_pipeline.recommend.ranker import reasons, training
+from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts
+from yelp_pipeline.recommend.ranker.features import Diners
+from yelp_pipeline.recommend.ranker.records import day_number, read_records
+from yelp_pipeline.recommend.ranker.stages import Stages
+from yelp_pipeline.restaurants.profiles import Profiler
+
+USERS_AT_ONCE = 960
+# The trees order this many candidates, or as many as are asked for if that is more.
+CANDIDATES = 24
+
+
+@dataclass(frozen=True)
+class Ranker(Recommender):
+    name = "ranker"
+
+    stages: Stages
+    facts: Facts | None = None
+
+    @classmethod
+    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> Self:
+        snapshot = evidence.snapshot
+        days = snapshot.reviews["date"].iloc[: snapshot.reviews_before(until)]
+        first, last = (days.iloc[at].date() if len(days) else until for at in (0, -1))
+        end = day_number(last) + 1
+        starts = training.window_starts(day_number(first), end)
+        earliest = last - timedelta(end - min(starts, default=end))
+        records = read_records(evidence, profiler, earliest, until)
+        lessons = training.past_lessons(records.log, partial(gather_facts, records), starts, end)
+        return cls(training.learn(lessons))
+
+    def at(self, evidence: Evidence, profiler: Profiler, day: date) -> Self:
+        records = read_records(evidence, profiler, day, day)
+        return replace(self, facts=gather_facts(records, day_number(day)))
+
+    @property
+    def known(self) -> Facts:
+        assert self.facts, "Call `at` or `load` first."
+        return self.facts
+
+    def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
+        order = np.argsort(metros, kind="stable")
+        order = order[(users[order] >= 0) & (users[order] < len(self.known.visits))]
+        shape = len(users), depth
+        table = {
+            "business": np.full(shape, -1, np.int32),
+            "score": np.empty(shape, np.float32),
+            "distance_km": np.empty(shape, np.float32),
+            "like_business": np.empty(shape, np.int32),
+            "like_stars": np.empty(shape, np.int8),
+        }
+
+        def fill(start: int) -> None:
+            rows = order[start : start + USERS_AT_ONCE]
+            diners = Diners(self.known, users[rows], metros[rows])
+            best, scores = (
+                each[:, :depth] for each in self.stages.rank(diners, max(depth, CANDIDATES))
+            )
+            cited = (
+                reasons.distances(diners, best.clip(0)),
+                *reasons.similar_likes(diners, best.clip(0)),
+            )
+            for column, values in zip(table.values(), (best, scores, *cited), strict=True):
+                column[rows] = values
+
+        list(parallel_map(fill, range(0, len(order), USERS_AT_ONCE)))
+        found = table["business"] >= 0
+        columns = {name: column[found] for name, column in table.items()}
+        return pd.DataFrame({"user": users.repeat(found.sum(axis=1))} | columns, copy=False)
+
+    def explain(self, user: int, businesses: np.ndarray) -> pd.DataFrame:
+        if not len(businesses):
+            return super().explain(user, businesses)
+        diners = Diners(
+            self.known, np.full(len(businesses), user), self.known.places.metro[businesses]
+        )
+        return self.stages.explain(diners, businesses[:, None]).set_axis(businesses)
+
+    def save(self, folder: Path) -> None:
+        self.stages.save(folder)
+        self.known.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(Stages.load(folder), Facts.load(folder))

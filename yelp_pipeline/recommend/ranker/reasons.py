@@ -1,0 +1,39 @@
+"""The facts that a reason may cite."""
+
+import numpy as np
+
+from yelp_pipeline.recommend.ranker import kernels
+from yelp_pipeline.recommend.ranker.features import Diners
+from yelp_pipeline.recommend.ranker.vectors import fixed
+from yelp_pipeline.recommend.ranker.visits import LIKED, Visits
+
+# The least cosine of text and categories at which two restaurants are called similar.
+SIMILAR = 0.6
+
+
+def distances(diners: Diners, candidates: np.ndarray) -> np.ndarray:
+    """Km to the nearest place that the user has visited, or NaN."""
+    squares, closest = _closest(diners.history, diners.facts.places.position, candidates, np.inf)
+    return np.where(closest < 0, np.nan, np.sqrt(squares))
+
+
+def similar_likes(diners: Diners, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The most similar restaurant whose latest review by the user is a like, and its stars."""
+    reviewed, content = diners.reviewed, diners.facts.places.content
+    is_latest = np.zeros(len(reviewed.business), bool)
+    is_latest[np.unique(reviewed.row << 32 | reviewed.business, return_index=True)[1]] = True
+    likes = reviewed.where(is_latest & (reviewed.stars >= LIKED))
+    likes = likes.where(content[likes.business].any(axis=1)).of(np.arange(len(likes)))
+    _, closest = _closest(likes, content, candidates, 2 - 2 * SIMILAR)
+    return np.append(likes.business, -1)[closest], np.append(likes.stars, 0)[closest]
+
+
+def _closest(
+    visits: Visits, points: np.ndarray, candidates: np.ndarray, most: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least squared distance to a visit if it is under `most`, and that visit or else -1."""
+    squares, closest = np.full(candidates.shape, most, np.float32), np.full(candidates.shape, -1)
+    given = fixed(visits.starts, np.int64), fixed(visits.business, np.int32)
+    wanted = fixed(points, np.float32), fixed(candidates, np.int32)
+    kernels.find_closest(*given, *wanted, squares, closest)
+    return squares, closest

@@ -1,0 +1,59 @@
+"""The second stage: boosted trees that correct the first stage's scores of its own candidates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xgboost
+
+from yelp_pipeline.core.resources import limits
+from yelp_pipeline.recommend.ranker.choices import Choices
+
+
+@dataclass(frozen=True)
+class Boosting:
+    rounds: int = 40
+    depth: int = 4
+    rate: float = 0.08
+
+
+def fit_trees(choices: Choices, margins: np.ndarray, boosting: Boosting) -> xgboost.Booster:
+    is_real = np.isfinite(choices.offset)
+    rows = tree_inputs(choices.features, choices.context)[is_real.ravel()]
+
+    def objective(corrections: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
+        scores = margins.copy()
+        scores[is_real] += corrections
+        slopes = choices.loss(scores)[1][is_real]
+        # Under the model, the curvature and half the size of the slope have about the same mean.
+        return slopes, np.abs(slopes) / 2
+
+    parameters = {
+        "max_depth": boosting.depth,
+        "eta": boosting.rate,
+        "min_child_weight": 30,
+        "lambda": 100,
+        "colsample_bytree": 0.5,
+        "base_score": 0,
+        "max_bin": 64,
+        "nthread": limits.threads,
+    }
+    # The cuts of a matrix that several threads sketch can depend on how many they are.
+    data = xgboost.QuantileDMatrix(rows, max_bin=64, nthread=1)
+    return serial(xgboost.train(parameters, data, boosting.rounds, obj=objective))
+
+
+def serial(trees: xgboost.Booster) -> xgboost.Booster:
+    """Batches of users are already scored side by side."""
+    trees.set_param("nthread", 1)
+    return trees
+
+
+def tree_inputs(features: dict[str, np.ndarray], context: dict[str, np.ndarray]) -> np.ndarray:
+    """A row for each candidate of each user, with the columns in the order of `input_names`."""
+    columns = features | {name: values[:, None] for name, values in context.items()}
+    ordered = np.broadcast_arrays(*(columns[name] for name in input_names(features, context)))
+    return np.stack(ordered, axis=-1, dtype=np.float32).reshape(-1, len(ordered))
+
+
+def input_names(features: dict[str, np.ndarray], context: dict[str, np.ndarray]) -> list[str]:
+    return sorted(features | context)
