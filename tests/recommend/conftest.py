@@ -1,0 +1,121 @@
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.files import write_json
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.facts import Facts
+from yelp_pipeline.recommend.finish import add_published_views
+from yelp_pipeline.recommend.model import RecommenderModel
+from yelp_pipeline.recommend.popular import write_popular
+from yelp_pipeline.recommend.shards import write_candidates
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings
+
+OFFER = {"distance_km": np.nan, "like_business": None, "like_stars": 0}
+
+
+class Scripted:
+    """A recommender that offers what a test tells it to: ids, or dicts with more to say."""
+
+    def __init__(self, snapshot, offers):
+        users = snapshot.connect().sql("SELECT user_id, user FROM users").fetchall()
+        numbers = {each: number for number, each in enumerate(snapshot.businesses["business_id"])}
+        rows = [
+            OFFER
+            | {"user": user, "score": 100.0 - place}
+            | (offer if isinstance(offer, dict) else {"business": offer})
+            for user_id, user in users
+            for place, offer in enumerate(offers.get(user_id, []))
+        ]
+        self.rows = pd.DataFrame(rows, columns=["user", "business", "score", *OFFER])
+        for column in ("business", "like_business"):
+            self.rows[column] = [numbers.get(each, -1) for each in self.rows[column]]
+        whole = dict.fromkeys(["user", "business", "like_business", "like_stars"], int)
+        self.rows = self.rows.astype(whole | {"score": float, "distance_km": float})
+
+    def at(self, evidence, profiler, day):
+        return self
+
+    def recommend(self, users, metros, depth):
+        return self.rows[self.rows["user"].isin(users)].groupby("user").head(depth)
+
+
+class FixedStars:
+    def stars(self, users, businesses):
+        return np.full(len(users), 3.25, np.float32)
+
+
+@dataclass
+class Built:
+    evidence: Evidence
+    model: RecommenderModel
+    folder: object = field(repr=False)
+
+    def view(self, name, blocked=()):
+        with sql.connect() as connection:
+            add_published_views(connection, self.evidence, blocked)
+            return connection.sql(f"FROM {name}").df()
+
+    def lists(self, blocked=(), column="business_id"):
+        rows = self.view("recommendations", blocked)
+        return rows.groupby("user_id")[column].agg(list).to_dict()
+
+    def release(self, blocked=()):
+        manifest = {"release_id": "r1", "format_version": 1, "blocked": list(blocked)}
+        write_json(self.folder / "manifest.json", manifest)
+        return Release(self.folder)
+
+
+@pytest.fixture(scope="session")
+def scripted_model():
+    def make(snapshot, offers, variety=0.0):
+        facts = Facts.gather(snapshot, snapshot.as_of)
+        return RecommenderModel(None, Scripted(snapshot, offers), variety, facts)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def build(scripted_model, tmp_path_factory):
+    """Run the list steps on a snapshot, with scripted offers by user id."""
+
+    def make(snapshot, offers, variety=0.0, shards=1):
+        folder = tmp_path_factory.mktemp("release")
+        steps = ["popular", *(f"lists_{shard:03}" for shard in range(shards))]
+        folders = {name: folder / "lookup" / name for name in steps}
+        for path in folders.values():
+            path.mkdir(parents=True)
+        (folder / "lookup/snapshot").symlink_to(snapshot.folder)
+        evidence = Evidence(Settings(), folders | {"snapshot": snapshot.folder})
+        model = scripted_model(snapshot, offers, variety)
+        write_popular(evidence, folders["popular"])
+        for shard, name in enumerate(steps[1:]):
+            write_candidates(evidence, model, FixedStars(), shard, shards, folders[name])
+        return Built(evidence, model, folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def town():
+    """Restaurants `a00`, `a01`, ... a kilometre apart, each less popular than the one before."""
+
+    def make(prefix, count, latitude=40.0, **changes):
+        ids = [f"{prefix}{number:02}" for number in range(count)]
+        businesses = [
+            {"business_id": each, "city": prefix.upper(), "latitude": latitude + number / 111.195}
+            | changes.get(each, {})
+            for number, each in enumerate(ids)
+        ]
+        days = pd.date_range(end="2020-06-01", periods=count)[::-1].strftime("%F")
+        reviews = [
+            {"user_id": f"local-{prefix}", "business_id": each, "date": day}
+            for each, day in zip(ids, days, strict=True)
+        ]
+        return businesses, reviews
+
+    return make
