@@ -181,5 +181,5 @@ def hours(random: np.random.Generator) -> dict[str, str] | None:
 def elite_years(random: np.random.Generator, first_seen: int) -> str:
     """The official file writes the year 2020 as `20,20`."""
     first = time.gmtime(first_seen).tm_year
-    years = range(first, min(first + random.integers(1, 9), 2022))
+    years = range(first, min(first + int(random.integers(1, 9)), 2022))
     return ",".join(map(str, years)).replace("2020", "20,20")

@@ -1,0 +1,76 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.settings import load_settings
+from yelp_pipeline.steps import GRAPH, SNAPSHOT
+
+# In a process of its own, because importing Airflow takes over logging and writes to its home.
+DESCRIBE = """
+import json, sys
+from airflow.dag_processing.dagbag import DagBag
+from yelp_pipeline.core.errors import AuditFailed, Unavailable
+from yelp_pipeline.core.files import bundled
+
+bag = DagBag(bundled("dags"))
+policy = bag.dags["yelp_refresh"].get_task("audit").retry_policy
+errors = AuditFailed("bad"), Unavailable("down"), MemoryError()
+print(json.dumps({
+    "errors": bag.import_errors,
+    "modules": list(sys.modules),
+    "on_error": [policy.evaluate(error, 1, 3).action.value for error in errors],
+    "dags": {name: {
+        "doc": dag.doc_md,
+        "cron": getattr(getattr(dag.timetable, "timetable", dag.timetable), "expression", None),
+        "needs": {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks},
+        "endless": [task.task_id for task in dag.tasks if not task.execution_timeout],
+    } for name, dag in bag.dags.items()},
+}))
+"""
+
+
+@pytest.fixture(scope="module")
+def parsed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("airflow")
+    env = {"AIRFLOW_HOME": str(folder), "YELP_PIPELINE_SCHEDULE__REFRESH": "5 4 * * *"}
+    output = subprocess.check_output([sys.executable, "-c", DESCRIBE], env=os.environ | env)
+    return json.loads(output.splitlines()[-1])
+
+
+def test_every_dag_has_docs_and_time_outs(parsed):
+    assert parsed["errors"] == {} and len(parsed["dags"]) == 5
+    assert all(dag["doc"] and not dag["endless"] for dag in parsed["dags"].values())
+
+
+def test_parsing_imports_no_heavy_library(parsed):
+    heavy = {"mlflow", "xgboost", "gensim", "sklearn", "numba", "pandas", "great_expectations"}
+    assert not heavy & set(parsed["modules"])
+
+
+def test_the_refresh_is_the_graph(parsed):
+    expected = {
+        step.name: {"plan" if name == SNAPSHOT else name for name in step.needs}
+        | ({"plan"} if step.sharded else set())
+        for step in GRAPH
+    } | {"plan": set(), "publish": {"audit"}}
+    needs = parsed["dags"]["yelp_refresh"]["needs"]
+    assert {name: set(upstream) for name, upstream in needs.items()} == expected
+
+
+def test_only_what_a_retry_cannot_mend_fails_at_once(parsed):
+    assert parsed["on_error"] == ["fail", "retry", "default"]
+
+
+def test_the_schedules_follow_the_settings(parsed):
+    crons = {name: dag["cron"] for name, dag in parsed["dags"].items()}
+    assert crons["yelp_refresh"] == "5 4 * * *" and crons["yelp_ingest"] == "*/15 * * * *"
+    assert crons["yelp_rollback"] is crons["yelp_study"] is None
+
+
+def test_a_schedule_that_is_no_cron_line_is_refused():
+    with pytest.raises(PipelineError, match=r"schedule\.refresh.*cron"):
+        load_settings(schedule={"refresh": "nightly"})

@@ -1,0 +1,133 @@
+"""One real `yelp-pipeline up` for all the tests that need Airflow, since it is slow to start."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from yelp_pipeline.orchestration.client import AirflowClient
+from yelp_pipeline.orchestration.services import Services, free_ports
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings, load_settings
+
+PROGRAM = str(Path(sys.executable).with_name("yelp-pipeline"))
+# Several shards, and no run that a test did not ask for.
+CONFIG = """
+threads = 2
+shard_users = 400
+[schedule]
+ingest = ""
+refresh = ""
+health = ""
+[training]
+require_approval = true
+"""
+
+
+@dataclass
+class Up:
+    services: Services
+    airflow: AirflowClient
+    settings: Settings
+    printed: dict
+
+    @property
+    def process(self):
+        return self.services.running["up"]
+
+    def wait(self, look, what="Airflow"):
+        return self.services.wait_until(look, what, seconds=540)
+
+    def finish(self, run, outcome="success"):
+        assert self.wait(run.outcome, run.path) == outcome, run.states()
+        return run
+
+    def ingest(self, **form):
+        """Run `yelp_ingest`, and return the run of `yelp_refresh` that it sets off."""
+        run = self.finish(self.airflow.trigger("yelp_ingest", **form))
+        assert run.states() == {"ingest": "success"}
+        return self.wait(lambda: run.triggered("yelp_refresh"))
+
+    @property
+    def live(self):
+        return Release.live(self.settings.paths)
+
+
+@contextmanager
+def running_up(folder):
+    config, home = folder / "settings.toml", folder / "the team's home"
+    config.write_text(CONFIG)
+    ports = [str(port) for port in free_ports(2)]
+    command = [PROGRAM, "up", "--home", str(home), "--config", config.name, "--json"]
+    command += ["--airflow-port", ports[0], "--mlflow-port", ports[1]]
+    # `up` must not touch an Airflow that its caller's shell is set up for.
+    env = os.environ | {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{folder}/theirs.db"}
+    with Services(folder) as services:
+        services.start("up", command, env, cwd=folder)
+
+        def answer():
+            lines = services.log("up").read_text().splitlines()
+            return next((json.loads(line) for line in lines if line.startswith("{")), None)
+
+        printed = services.wait_until(answer, "the addresses")
+        password = json.loads(Path(printed["password_file"]).read_text())[printed["user"]]
+        airflow = AirflowClient(printed["airflow_url"], password)
+        try:
+            yield Up(services, airflow, load_settings(config, home=home), printed)
+        finally:
+            services.running["up"].terminate()
+            services.running["up"].wait()
+
+
+@pytest.fixture(scope="session")
+def up(tmp_path_factory):
+    with running_up(tmp_path_factory.mktemp("up")) as running:
+        yield running
+
+
+@pytest.fixture
+def own_up(tmp_path):
+    """For a test that ends it."""
+    with running_up(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def empty_runs(up):
+    """Both DAGs, run before any data has arrived."""
+    runs = [up.airflow.trigger(dag_id) for dag_id in ("yelp_ingest", "yelp_refresh")]
+    return [up.finish(run) for run in runs]
+
+
+@pytest.fixture(scope="session")
+def first_refresh(up, empty_runs, small_source):
+    """The run of `yelp_refresh` that made the first release, and that release."""
+    return up.finish(up.ingest(source=str(small_source))), up.live
+
+
+@pytest.fixture(scope="session")
+def published(up, first_refresh):
+    """`up`, with a live release."""
+    return up
+
+
+@pytest.fixture(scope="session")
+def lists_of():
+    query = "SELECT * EXCLUDE (release_id) FROM recommendations ORDER BY user_id, rank"
+    return lambda release: release.connect().sql(query).fetchall()
+
+
+@pytest.fixture(scope="session")
+def lists_of_run(small_source, lists_of, tmp_path_factory):
+    """What `run` publishes from the small source, in one shard and on three threads."""
+    settings = Settings(home=tmp_path_factory.mktemp("run"))
+    command = [PROGRAM, "run", "--home", settings.home, "--source", small_source]
+    subprocess.run(command, env=os.environ | {"YELP_PIPELINE_THREADS": "3"}, check=True)
+    lists = lists_of(Release.live(settings.paths))
+    assert len(lists) > 5000
+    return lists

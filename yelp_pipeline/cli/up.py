@@ -1,0 +1,54 @@
+"""`yelp-pipeline up`."""
+
+import math
+import signal
+import sys
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from yelp_pipeline.cli.common import (
+    ConfigOption,
+    HomeOption,
+    JsonOption,
+    answer,
+    command,
+    plain,
+    working,
+)
+
+SUMMARY = """\
+Airflow          {airflow_url}
+Recommendations  {recommendations_url}
+MLflow           {mlflow_url}
+Log in as {user}, with the password in {password_file}
+Put Yelp files in {inbox}, or trigger yelp_ingest. Ctrl-C stops everything."""
+
+
+def up(
+    airflow_port: Annotated[int, typer.Option(min=1, max=65535, help="Airflow's port.")] = 8080,
+    mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="MLflow's port.")] = 5000,
+    home: HomeOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run Airflow and MLflow on loopback, until interrupted."""
+    for stop in signal.SIGINT, signal.SIGTERM:
+        signal.signal(stop, signal.default_int_handler)
+    with command(home, config) as settings, suppress(KeyboardInterrupt), working(settings):
+        from yelp_pipeline.orchestration.client import USER
+        from yelp_pipeline.orchestration.local import local_stack, password_file
+
+        with local_stack(settings.paths, config, airflow_port, mlflow_port) as stack:
+            result = {
+                "airflow_url": stack.airflow.url,
+                "recommendations_url": f"{stack.airflow.url}/recommendations/",
+                "mlflow_url": stack.mlflow_url,
+                "user": USER,
+                "password_file": password_file(settings.paths),
+                "inbox": settings.paths.inbox,
+            }
+            answer(result, as_json, lambda: print(plain(SUMMARY.format(**result))))
+            sys.stdout.flush()
+            stack.services.wait_until(lambda: False, "an interrupt", math.inf)

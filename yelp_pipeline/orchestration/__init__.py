@@ -1,0 +1,1 @@
+"""The pipeline under Airflow: the tasks that the DAG files wire, and the servers that run them."""

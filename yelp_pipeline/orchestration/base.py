@@ -1,0 +1,115 @@
+"""What all the DAGs' tasks share: retries, alerts, the machine's resources and links to MLflow."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from airflow.providers.standard.operators.python import PythonOperator
+from airflow.sdk import (
+    Asset,
+    BaseOperator,
+    BaseOperatorLink,
+    Context,
+    CronTriggerTimetable,
+    ExceptionRetryPolicy,
+    RetryAction,
+    RetryRule,
+    get_current_context,
+)
+from airflow.sdk.exceptions import AirflowSkipException
+from airflow.sdk.execution_time.xcom import XCom
+
+from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
+from yelp_pipeline.core.locks import locked
+from yelp_pipeline.settings import Settings, load_settings
+from yelp_pipeline.steps.plan import Plan
+
+if TYPE_CHECKING:
+    from yelp_pipeline.refresh.publishing import Outcome
+
+log = logging.getLogger(__name__)
+
+WAREHOUSE = Asset("yelp_warehouse")
+RELEASE = Asset("yelp_release")
+LINK_KEY = "mlflow_url"
+
+
+def timetable(cron: str) -> CronTriggerTimetable | None:
+    return CronTriggerTimetable(cron, timezone="UTC") if cron else None
+
+
+def report_failure(context: Context) -> None:
+    """Airflow calls this after the last try, also for a task that it found dead."""
+    from yelp_pipeline.monitoring.alerts import record_failure
+
+    error = context.get("exception")
+    if not isinstance(error, BaseException):
+        error = Unavailable(
+            "The task was killed, or its worker was lost.", "See its log in Airflow."
+        )
+    record_failure(load_settings(), f"{context['dag'].dag_id}.{context['ti'].task_id}", error)
+
+
+TASK_DEFAULTS: dict[str, Any] = {
+    "owner": "yelp-pipeline",
+    "retries": 3,
+    "retry_delay": timedelta(seconds=10),
+    "retry_exponential_backoff": 4,
+    "retry_policy": ExceptionRetryPolicy(
+        [
+            RetryRule(Unavailable, RetryAction.RETRY),
+            RetryRule(PipelineError, RetryAction.FAIL, reason="A retry would fail the same way."),
+        ]
+    ),
+    "execution_timeout": timedelta(hours=3),
+    "on_failure_callback": report_failure,
+}
+DAG_DEFAULTS: dict[str, Any] = {"catchup": False, "max_active_runs": 1, "tags": ["yelp"]}
+
+
+@contextmanager
+def whole_machine(settings: Settings) -> Iterator[None]:
+    """Wait for this machine's turn, and take all its threads and memory, as a step of `run` does.
+
+    A lock and not a pool, because it counts each worker apart and needs no set-up in Airflow.
+    """
+    machine = get_current_context()["ti"].hostname
+    with locked(settings.paths.state / "workers" / f"{machine}.lock"):
+        settings.apply_limits()
+        yield
+
+
+def mlflow_page(plan: Plan, run_id: str | None) -> str:
+    server = plan.settings.schedule.mlflow_url.rstrip("/")
+    return f"{server}/#/experiments/{plan.tracking_experiment}/runs/{run_id}"
+
+
+def announce(outcome: "Outcome", outlet_events: Any) -> dict[str, Any]:
+    """Put the outcome in the task's log and in its event of the `RELEASE` asset."""
+    state = "is live" if outcome.live else "is not live"
+    log.info("Release %s %s. %s", outcome.release_id, state, outcome.reason)
+    facts = asdict(outcome) | {"path": str(outcome.path), "report": str(outcome.report)}
+    outlet_events[RELEASE].extra = facts
+    return facts
+
+
+class MlflowLink(BaseOperatorLink):
+    name = "MLflow run"
+
+    def get_link(self, operator: BaseOperator, *, ti_key: Any) -> str:
+        return str(XCom.get_value(ti_key=ti_key, key=LINK_KEY) or "")
+
+
+class PipelineTask(PythonOperator):
+    """Calls a function, skips on an empty warehouse, and links to the MLflow run that it names."""
+
+    operator_extra_links = (MlflowLink(),)
+
+    def execute(self, context: Context) -> Any:
+        try:
+            return super().execute(context)
+        except NoData as error:
+            raise AirflowSkipException(str(error)) from error

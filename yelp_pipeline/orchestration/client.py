@@ -1,0 +1,90 @@
+"""Airflow's REST API, for `up`, the tests and the benchmarks."""
+
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+
+from yelp_pipeline.core.errors import Unavailable
+
+USER = "admin"
+FINISHED = "success", "failed"
+
+Record = dict[str, Any]
+
+
+def answers(url: str) -> bool:
+    try:
+        return httpx2.get(url, trust_env=False).is_success
+    except httpx2.TransportError:
+        return False
+
+
+class AirflowClient:
+    def __init__(self, url: str, password: str) -> None:
+        self.url, self.password = url, password
+        # A connection that is kept alive can be closed by the server just as it is used again.
+        fresh = httpx2.Limits(max_keepalive_connections=0)
+        self.http = httpx2.Client(base_url=url, timeout=120, limits=fresh, trust_env=False)
+        login = self.http.post("/auth/token", json={"username": USER, "password": password})
+        self.http.headers["Authorization"] = f"Bearer {checked(login)['access_token']}"
+
+    def call(self, method: str, path: str, body: Record | None = None, **query: Any) -> Any:
+        return checked(self.http.request(method, f"/api/v2/{path}", json=body, params=query))
+
+    def dag_ids(self) -> set[str]:
+        return {dag["dag_id"] for dag in self.call("GET", "dags")["dags"]}
+
+    def is_scheduling(self) -> bool:
+        return bool(self.call("GET", "monitor/health")["scheduler"]["status"] == "healthy")
+
+    def unpause(self, dag_id: str) -> None:
+        self.call("PATCH", f"dags/{dag_id}", {"is_paused": False})
+
+    def trigger(self, dag_id: str, **form: object) -> "DagRun":
+        run = self.call("POST", f"dags/{dag_id}/dagRuns", {"logical_date": None, "conf": form})
+        return DagRun(self, dag_id, run["dag_run_id"])
+
+    def latest_run(self, dag_id: str) -> "DagRun":
+        [run] = self.call("GET", f"dags/{dag_id}/dagRuns", order_by="-id", limit=1)["dag_runs"]
+        return DagRun(self, dag_id, run["dag_run_id"])
+
+
+class DagRun:
+    def __init__(self, client: AirflowClient, dag_id: str, run_id: str) -> None:
+        self.client, self.dag_id, self.run_id = client, dag_id, run_id
+        self.path = f"dags/{dag_id}/dagRuns/{quote(run_id, safe='')}"
+
+    def outcome(self) -> str | None:
+        """`success` or `failed`, or None until then."""
+        state = self.client.call("GET", self.path)["state"]
+        return state if state in FINISHED else None
+
+    def triggered(self, dag_id: str) -> "DagRun | None":
+        """The run of another DAG that an asset event of this run started, once there is one."""
+        found = self.client.call(
+            "GET", "assets/events", source_dag_id=self.dag_id, source_run_id=self.run_id
+        )
+        runs = [run for event in found["asset_events"] for run in event["created_dagruns"]]
+        ids = [run["run_id"] for run in runs if run["dag_id"] == dag_id]
+        return DagRun(self.client, dag_id, ids[0]) if ids else None
+
+    def tasks(self) -> list[Record]:
+        return list(
+            self.client.call("GET", f"{self.path}/taskInstances", limit=100)["task_instances"]
+        )
+
+    def states(self) -> dict[str, str | None]:
+        return {task["task_id"]: task["state"] for task in self.tasks()}
+
+    def answer(self, task_id: str, option: str) -> None:
+        """Choose `Approve` or `Reject` for a task that waits for it."""
+        path = f"{self.path}/taskInstances/{task_id}/-1/hitlDetails"
+        self.client.call("PATCH", path, {"chosen_options": [option]})
+
+
+def checked(response: httpx2.Response) -> Any:
+    if response.is_error:
+        cause = f"Airflow answered {response.status_code} to {response.url.path}: {response.text}."
+        raise Unavailable(cause, "See the log of its API server.")
+    return response.json()

@@ -1,0 +1,55 @@
+"""The task of `yelp_ingest`."""
+
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import Param
+from airflow.sdk.exceptions import AirflowSkipException
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.orchestration.base import WAREHOUSE, whole_machine
+from yelp_pipeline.settings import load_settings
+
+FORM = {
+    "source": Param(
+        None,
+        type=["null", "string"],
+        title="Source",
+        description="The zip, a tar, a folder or a file, as the worker sees it. A relative path "
+        "starts in the home. Leave it empty to take the inbox.",
+    ),
+    "replace": Param(
+        False,
+        type="boolean",
+        title="Replace",
+        description="Make the source the warehouse's whole content, as for a new Yelp release.",
+    ),
+}
+
+
+def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any) -> None:
+    from yelp_pipeline.cli.ingest import print_report
+    from yelp_pipeline.ingest import warehouse
+    from yelp_pipeline.ingest.inbox import take_inbox
+    from yelp_pipeline.ingest.load import ingest
+
+    settings, source = load_settings(), params["source"]
+    if params["replace"] and not source:
+        raise PipelineError("Replace was chosen without a source.", "Name the new files.")
+    with whole_machine(settings):
+        if source:
+            path = settings.paths.root / Path(source).expanduser()
+            print_report(ingest(settings, path, replace=params["replace"]))
+        elif report := take_inbox(settings):
+            print_report(report)
+
+    # Comparing with the last event also announces a batch that an earlier try committed before it
+    # died, and one that was loaded or undone from the command line.
+    data = warehouse.state(settings.paths)
+    last = inlet_events[WAREHOUSE].ascending(False).limit(1)
+    if not data or any(event.extra.get("digest") == data.digest for event in last):
+        raise AirflowSkipException("The warehouse has not changed.")
+    outlet_events[WAREHOUSE].extra = {
+        "digest": data.digest,
+        "newest_review": str(data.newest_review),
+    }

@@ -1,0 +1,172 @@
+"""Airflow and the MLflow server on this machine's loopback, with all their state in the home.
+
+`airflow standalone` cannot serve: it opens two log ports on every interface.
+"""
+
+import base64
+import json
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx2
+from dotenv import dotenv_values
+from filelock import FileLock, Timeout
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.files import bundled, read_json, replacing
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.orchestration.client import USER, AirflowClient, answers
+from yelp_pipeline.orchestration.services import LOOPBACK, Services, python, require_free
+from yelp_pipeline.registry.tracking import tracking, tracking_uri
+from yelp_pipeline.settings import CONFIG_VARIABLE
+
+log = logging.getLogger(__name__)
+
+SHARED_SETTINGS = Path(__file__).with_name("airflow.env")
+# No triggerer: nothing defers, and an approval waits in the database.
+COMPONENTS = {
+    "api-server": [],
+    "dag-processor": [],
+    "scheduler": ["--skip-serve-logs"],
+}
+
+
+@dataclass
+class Stack:
+    services: Services
+    airflow: AirflowClient
+    mlflow_url: str
+
+
+@contextmanager
+def local_stack(
+    home: Home, config: Path | None, airflow_port: int, mlflow_port: int
+) -> Iterator[Stack]:
+    """Yield once the DAGs are being scheduled. No process outlives the block."""
+    airflow_url, store = f"http://{LOOPBACK}:{airflow_port}", tracking_uri(home)
+    needs_mlflow = not store.startswith("http")
+    mlflow_url = f"http://{LOOPBACK}:{mlflow_port}" if needs_mlflow else without_login(store)
+    with sole_owner(home), Services(home.airflow / "servers") as services:
+        require_free(airflow_port, "--airflow-port")
+        if needs_mlflow:
+            if mlflow_port == airflow_port:
+                raise PipelineError("Airflow and MLflow were given one port.", "Choose two.")
+            require_free(mlflow_port, "--mlflow-port")
+        log.info("Starting Airflow and MLflow, with their logs in %s", services.logs)
+        home.inbox.mkdir(exist_ok=True)
+        password = admin_password(home)
+        env = environment(home, config, airflow_port, mlflow_url)
+        if needs_mlflow:
+            start_mlflow(services, home, mlflow_port, env)
+        services.run("migration", python("-m", "airflow", "db", "migrate"), env)
+        for name, options in COMPONENTS.items():
+            services.start(name, python("-m", "airflow", name, *options), env)
+
+        airflow = connect(services, airflow_url, password)
+        if needs_mlflow:
+            services.wait_until(lambda: answers(f"{mlflow_url}/health"), "MLflow")
+        yield Stack(services, airflow, mlflow_url)
+
+
+def connect(services: Services, url: str, password: str) -> AirflowClient:
+    """Wait until Airflow knows every DAG and is scheduling, and unpause them."""
+    services.wait_until(lambda: answers(f"{url}/api/v2/version"), "Airflow's API")
+    airflow = AirflowClient(url, password)
+    dag_ids = {path.stem for path in bundled("dags").glob("yelp_*.py")}
+    services.wait_until(lambda: dag_ids <= airflow.dag_ids(), "the DAGs to be parsed")
+    services.wait_until(airflow.is_scheduling, "the scheduler")
+    for dag_id in sorted(dag_ids):
+        airflow.unpause(dag_id)
+    return airflow
+
+
+@contextmanager
+def sole_owner(home: Home) -> Iterator[None]:
+    """Airflow's folder, closed to other users and to a second `up`."""
+    home.airflow.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(home.airflow / "up.lock").acquire(blocking=False)
+    except Timeout as error:
+        cause = f"`up` is already running for {home.root}."
+        raise PipelineError(cause, "Use that one, or stop it first.") from error
+    with lock:
+        yield
+
+
+def password_file(home: Home) -> Path:
+    return home.airflow / "passwords.json"
+
+
+def admin_password(home: Home) -> str:
+    """Made here, because the file that Airflow would make is readable by everyone."""
+    if not password_file(home).exists():
+        with replacing(password_file(home)) as aside:
+            aside.touch(mode=0o600)
+            aside.write_text(json.dumps({USER: secrets.token_urlsafe(18)}))
+    return str(read_json(password_file(home))[USER])
+
+
+def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> dict[str, str]:
+    # Inherited AIRFLOW variables belong to another Airflow, whose database must not be migrated.
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")
+    }
+    url = f"http://{LOOPBACK}:{port}"
+    ours = {
+        "AIRFLOW_HOME": home.airflow,
+        "AIRFLOW_CONFIG": own_config(home),
+        "AIRFLOW__CORE__DAGS_FOLDER": bundled("dags"),
+        "AIRFLOW__CORE__PLUGINS_FOLDER": bundled("plugins"),
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": password_file(home),
+        "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
+        # One task starts while another works, and a rollback still finds a free slot.
+        "AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG": 2,
+        "AIRFLOW__CORE__PARALLELISM": 5,
+        "AIRFLOW__API__HOST": LOOPBACK,
+        "AIRFLOW__API__PORT": port,
+        "AIRFLOW__API__BASE_URL": url,
+        "YELP_PIPELINE_HOME": home.root,
+        "YELP_PIPELINE_SCHEDULE__MLFLOW_URL": mlflow_url,
+        "no_proxy": f"{LOOPBACK},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
+    } | ({CONFIG_VARIABLE: config.absolute()} if config else {})
+    chosen = dotenv_values(SHARED_SETTINGS) | ours
+    return inherited | {name: str(value) for name, value in chosen.items()}
+
+
+def own_config(home: Home) -> Path:
+    """An airflow.cfg of secrets alone. Airflow's own holds paths, so the home could not move."""
+    path = home.airflow / "airflow.cfg"
+    if not path.exists():
+        fernet = base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
+        with replacing(path) as aside:
+            aside.touch(mode=0o600)
+            aside.write_text(
+                f"[core]\nfernet_key = {fernet}\n\n"
+                f"[api]\nsecret_key = {secrets.token_hex(32)}\n\n"
+                f"[api_auth]\njwt_secret = {secrets.token_hex(32)}\n"
+            )
+    return path
+
+
+def start_mlflow(services: Services, home: Home, port: int, env: dict[str, str]) -> None:
+    """The server only shows the store: tasks write to it directly, as `run` does."""
+    with tracking(home):  # creates the database, over which the server and a task would race
+        pass
+    command = python("-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port))
+    options = ["--workers", "1", "--no-serve-artifacts"]
+    store = {
+        "MLFLOW_BACKEND_STORE_URI": tracking_uri(home),
+        "MLFLOW_DEFAULT_ARTIFACT_ROOT": (home.mlflow / "artifacts").as_uri(),
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_MODEL_CATALOG_URI": "",  # a price list of language models, fetched from GitHub
+    }
+    services.start("mlflow-server", command + options, env | store)
+
+
+def without_login(url: str) -> str:
+    return str(httpx2.URL(url).copy_with(username=None, password=None))

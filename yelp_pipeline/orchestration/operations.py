@@ -1,0 +1,68 @@
+"""The tasks of `yelp_rollback`, `yelp_health` and `yelp_study`."""
+
+import logging
+import time
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import Param, conf
+from airflow.sdk.exceptions import AirflowFailException
+
+from yelp_pipeline.core.files import remove
+from yelp_pipeline.orchestration.base import announce, whole_machine
+from yelp_pipeline.settings import load_settings
+
+log = logging.getLogger(__name__)
+
+LOG_DAYS = 30
+ROLLBACK_FORM = {
+    "action": Param(
+        "rollback",
+        enum=["rollback", "resume"],
+        title="Action",
+        description="`resume` ends the hold, so that the next refresh goes live again.",
+    ),
+    "release_id": Param(
+        None,
+        type=["null", "string"],
+        title="Release",
+        description="The release to serve. Leave it empty for the one before the live one.",
+    ),
+}
+
+
+def roll_back(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
+    """It does not wait for the machine's turn: a refresh may be what must be undone."""
+    from yelp_pipeline.refresh.operations import rollback
+
+    settings = load_settings()
+    settings.apply_limits()
+    return announce(rollback(settings, params["release_id"] or None), outlet_events)
+
+
+def resume() -> None:
+    from yelp_pipeline.refresh import operations
+
+    log.info("Ended %s.", " and ".join(operations.resume(load_settings())) or "nothing")
+
+
+def check_staleness() -> None:
+    from yelp_pipeline.monitoring.status import alert_if_stale
+
+    if problems := alert_if_stale(load_settings()):
+        raise AirflowFailException(" ".join(problems))
+
+
+def prune_logs() -> None:
+    """Airflow never removes a task's log, and the inbox alone is looked at 96 times a day."""
+    for run in Path(conf.get("logging", "base_log_folder")).glob("dag_id=yelp_*/run_id=*"):
+        if run.stat().st_mtime < time.time() - LOG_DAYS * 86_400:
+            remove(run)
+
+
+def study() -> str:
+    from yelp_pipeline.studies.run import run_study
+
+    settings = load_settings()
+    with whole_machine(settings):
+        return str(run_study(settings))

@@ -1,0 +1,100 @@
+"""Servers as child processes: started, watched, and all stopped together."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from yelp_pipeline.core.errors import PipelineError, Unavailable
+from yelp_pipeline.orchestration import reaper
+
+Result = TypeVar("Result")
+
+LOOPBACK = "127.0.0.1"
+
+
+class Services:
+    """A context manager. They stop in the reverse order of their start."""
+
+    def __init__(self, logs: Path) -> None:
+        logs.mkdir(parents=True, exist_ok=True)
+        self.logs = logs
+        self.running: dict[str, subprocess.Popen[bytes]] = {}
+
+    def __enter__(self) -> Self:
+        self.reaper = subprocess.Popen(
+            python("-m", reaper.__name__), stdin=subprocess.PIPE, text=True, start_new_session=True
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.reaper.communicate()
+        for process in self.running.values():
+            process.wait()
+
+    def run(
+        self, name: str, command: Sequence[str], env: Mapping[str, str], **options: Any
+    ) -> None:
+        """Run a command that ends by itself, such as a migration."""
+        with self.log(name).open("wb") as log:
+            status = subprocess.call(command, env=env, stdout=log, stderr=log, **options)
+        if status:
+            raise self.failure(name, status)
+
+    def start(
+        self, name: str, command: Sequence[str], env: Mapping[str, str], **options: Any
+    ) -> None:
+        with self.log(name).open("wb") as log:
+            streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+            process = subprocess.Popen(
+                command, env=env, start_new_session=True, **streams, **options
+            )
+        self.running[name] = process
+        print(process.pid, file=self.reaper.stdin, flush=True)
+
+    def wait_until(
+        self, look: Callable[[], Result | None], what: str, seconds: float = 300
+    ) -> Result:
+        """The first true value of `look`. Raises as soon as a service dies, or at the deadline."""
+        deadline = time.monotonic() + seconds
+        while not (found := look()):
+            for name, process in self.running.items():
+                if (status := process.poll()) is not None:
+                    raise self.failure(name, status)
+            if time.monotonic() > deadline:
+                cause = f"Waited {seconds:.0f} s in vain for {what}."
+                raise Unavailable(cause, f"The logs are in {self.logs}.")
+            time.sleep(0.5)
+        return found
+
+    def log(self, name: str) -> Path:
+        return self.logs / f"{name}.log"
+
+    def failure(self, name: str, status: int) -> Unavailable:
+        return Unavailable(f"The {name} ended with status {status}.", f"See {self.log(name)}.")
+
+
+def python(*arguments: str) -> list[str]:
+    """This interpreter, which must not import from whatever folder it is started in."""
+    return [sys.executable, "-P", *arguments]
+
+
+def require_free(port: int, option: str) -> None:
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError as error:
+        cause = f"Port {port} is in use, or is not open to this user."
+        raise PipelineError(
+            cause, f"Stop what uses it, or choose another with {option}."
+        ) from error
+
+
+def free_ports(count: int) -> list[int]:
+    servers = [socket.create_server((LOOPBACK, 0)) for _ in range(count)]
+    ports = [server.getsockname()[1] for server in servers]
+    for server in servers:
+        server.close()
+    return ports
