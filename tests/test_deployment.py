@@ -1,0 +1,44 @@
+import shutil
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from dotenv import dotenv_values
+
+ROOT = Path(__file__).parent.parent
+COMPOSE = ROOT / "docker-compose.yaml"
+SERVICES = yaml.safe_load(COMPOSE.read_text())["services"]
+
+
+def make_secrets(folder):
+    subprocess.run([sys.executable, ROOT / "deploy/secrets.py"], cwd=folder, check=True)
+    return dotenv_values(folder / ".env")
+
+
+def test_secrets_are_private_distinct_and_kept(tmp_path):
+    (tmp_path / ".env").write_text("WORKERS=3")
+    first = make_secrets(tmp_path)
+    assert stat.S_IMODE((tmp_path / ".env").stat().st_mode) == 0o600
+    assert first["WORKERS"] == "3" and len(set(first.values())) == len(first) == 7
+    assert make_secrets(tmp_path) == first
+
+
+def test_ports_are_published_on_loopback_only():
+    ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
+    assert len(ports) == 2 and all(port.startswith("127.0.0.1:") for port in ports)
+
+
+def test_every_server_has_a_health_check():
+    assert [name for name, each in SERVICES.items() if "healthcheck" not in each] == ["migration"]
+
+
+@pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
+def test_compose_takes_the_file_with_secrets_and_only_with_them(tmp_path):
+    check = ["docker-compose", "--env-file", tmp_path / ".env", "-f", COMPOSE, "config", "--quiet"]
+    (tmp_path / ".env").touch()
+    assert "make secrets" in subprocess.run(check, capture_output=True, text=True).stderr
+    make_secrets(tmp_path)
+    subprocess.run(check, check=True)
