@@ -1,8 +1,8 @@
 """Cutting UTF-8 text into token ids, straight from Arrow's buffers.
 
 A word is a run of letters and digits, with any apostrophes inside it, in lower case and without
-accents. Its id is a hash of that spelling. Any other visible character, and a line break, is a token
-of its own, whose id is its code point.
+accents. Its id is a hash of that spelling. Any other visible character, and a line break, is a
+token of its own, whose id is its code point.
 """
 
 import unicodedata

@@ -1,6 +1,6 @@
 """A snapshot's texts, tokenised once, to ids that do not depend on the corpus."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -17,13 +17,17 @@ from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, Scan, scan
 
 TEXTS_AT_ONCE = 20_000
+DOCUMENTS_AT_ONCE = 5_000
 
 
 class Tokens:
-    """The documents of a snapshot by review number. The ids stay on disk until they are taken."""
+    """The documents of a snapshot by review number. The ids stay on disk until they are taken.
+
+    `stored` holds them in no order, and `rows` gives each review's place in it.
+    """
 
     def __init__(self, stored: Documents, rows: np.ndarray, spellings: Path) -> None:
-        self._stored, self._rows, self._spellings = stored, rows, spellings
+        self.stored, self.rows, self._spellings = stored, rows, spellings
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -35,7 +39,7 @@ class Tokens:
     @cached_property
     def lengths(self) -> np.ndarray:
         """The number of tokens in each review."""
-        return self._stored.lengths[self._rows]
+        return self.stored.lengths[self.rows]
 
     @cached_property
     def has_text(self) -> np.ndarray:
@@ -43,7 +47,12 @@ class Tokens:
 
     def take(self, reviews: np.ndarray) -> Documents:
         """The reviews' documents, in the order given. A review without text has an empty one."""
-        return self._stored.take(self._rows[reviews])
+        return self.stored.take(self.rows[reviews])
+
+    def map(self, function: Callable[[Documents], np.ndarray], reviews: np.ndarray) -> np.ndarray:
+        """The function's row for each review, from a few documents at a time on every thread."""
+        pieces = np.array_split(reviews, len(reviews) // DOCUMENTS_AT_ONCE + 1)
+        return np.concatenate(list(parallel_map(lambda piece: function(self.take(piece)), pieces)))
 
     @cached_property
     def spellings(self) -> pa.Table:
@@ -86,7 +95,7 @@ def tokenize_snapshot(snapshot: Snapshot, folder: Path) -> None:
     texts = pq.ParquetFile(snapshot.folder / "texts.parquet", pre_buffer=False)
     with texts, (folder / "ids.bin").open("wb") as file:
         for reviews, found in parallel_map(scan_batch, texts.iter_batches(TEXTS_AT_ONCE)):
-            file.write(found.ids)
+            file.write(found.ids.data)
             rows[reviews] = stored + np.arange(len(reviews))
             stored += len(reviews)
             lengths.append(np.diff(found.offsets))
@@ -97,9 +106,10 @@ def tokenize_snapshot(snapshot: Snapshot, folder: Path) -> None:
 
 
 def _write_spellings(met: pa.Table, path: Path) -> None:
-    """Where two words share an id, as about one in 4,000 does among a million, keep the commoner."""
+    """Of two words that share an id (one in 4,000, among a million), keep the commoner."""
     connection = sql.connect().register("met", met)
     query = """
-        SELECT DISTINCT ON (id) id, word FROM (SELECT id, word, count(*) AS times FROM met GROUP BY ALL)
+        SELECT DISTINCT ON (id) id, word
+        FROM (SELECT id, word, count(*) AS times FROM met GROUP BY ALL)
         ORDER BY id, times DESC, word"""
     sql.write_parquet(connection, query, path)

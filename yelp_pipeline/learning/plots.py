@@ -1,0 +1,47 @@
+"""The plots that go with a model's measurement."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BINS = 10
+RAISES, LOWERS, GUIDE = "#2a6fbb", "#c8502d", "#999999"
+
+
+def reliability(predicted: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The mean prediction, mean outcome and size of each tenth of the rows, by prediction."""
+    edges = np.quantile(predicted, np.linspace(0, 1, BINS + 1)[1:-1])
+    bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
+    sizes = np.bincount(bins)
+    return np.bincount(bins, predicted) / sizes, np.bincount(bins, observed) / sizes, sizes
+
+
+def calibration_plot(predicted: np.ndarray, observed: np.ndarray, quantity: str) -> "Figure":
+    from matplotlib.figure import Figure
+
+    figure = Figure((4.5, 4.5), layout="constrained")
+    axes = figure.add_subplot(
+        xlabel=f"Predicted {quantity}", ylabel="Observed", title="Calibration"
+    )
+    ends = [min(*predicted, *observed), max(*predicted, *observed)]
+    axes.plot(ends, ends, "--", color=GUIDE)
+    axes.plot(predicted, observed, "o-", color=RAISES)
+    return figure
+
+
+def bar_plot(bars: Iterable[tuple[str, float]], title: str, quantity: str) -> "Figure":
+    """Horizontal bars, the largest on top."""
+    from matplotlib.figure import Figure
+
+    names, values = zip(*sorted(bars, key=lambda bar: bar[1]), strict=True)
+    figure = Figure((6, 1 + len(names) / 5), layout="constrained")
+    axes = figure.add_subplot(xlabel=quantity, title=title)
+    axes.barh(
+        range(len(names)), values, color=[RAISES if value > 0 else LOWERS for value in values]
+    )
+    axes.set_yticks(range(len(names)), names, parse_math=False)
+    return figure

@@ -1,0 +1,1 @@
+"""What a review is worth to its readers."""

@@ -1,0 +1,1 @@
+"""The stars that a user would give a restaurant."""

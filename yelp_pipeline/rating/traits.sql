@@ -1,0 +1,14 @@
+-- Each business's traits, numbered. Every business has exactly one of kind `chain`.
+WITH named AS (
+    SELECT *, regexp_extract_all(lower(replace(name, '''', '')), '[\pL\pN]+') AS words FROM businesses
+),
+traits AS (
+    SELECT business, 'category' AS kind, unnest(categories) AS label FROM named
+    UNION
+    SELECT business, 'name word', unnest(words) FROM named
+    UNION
+    SELECT business, 'chain', coalesce(nullif(array_to_string(words, ' '), ''), '#' || business_id)
+    FROM named
+)
+SELECT business, kind, dense_rank() OVER (ORDER BY kind, label) - 1 AS trait
+FROM traits ORDER BY business, trait
