@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import write_json
@@ -11,6 +12,7 @@ from yelp_pipeline.recommend.facts import Facts
 from yelp_pipeline.recommend.finish import add_published_views
 from yelp_pipeline.recommend.model import RecommenderModel
 from yelp_pipeline.recommend.popular import write_popular
+from yelp_pipeline.recommend.ratings import Ratings
 from yelp_pipeline.recommend.shards import write_candidates
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
@@ -117,5 +119,18 @@ def town():
             for each, day in zip(ids, days, strict=True)
         ]
         return businesses, reviews
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def make_ratings():
+    """Ratings in one metro, from a matrix of users by restaurants with 0 for none."""
+
+    def make(stars):
+        cells = csr_array(np.array(stars, np.int8))
+        count = cells.shape[1]
+        rows = cells.indptr.astype(int), cells.indices, cells.data, np.arange(cells.nnz)
+        return Ratings(*rows, np.zeros(count, int), np.ones(count, bool))
 
     return make

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from yelp_pipeline.recommend.finish import add_published_views
+
 
 def ids(prefix, *numbers):
     return [f"{prefix}{number:02}" for number in numbers]
@@ -167,3 +169,10 @@ def test_random_towns_keep_every_rule(build, make_snapshot, town, seed):
         assert possible >= set(listed)
         assert len(listed) == len(set(listed)) == min(10, len(possible))
         assert len({chain[b] for b in listed}) == min(10, len({chain[b] for b in possible}))
+
+
+def test_the_views_can_be_defined_again_with_other_blocks(built, rows):
+    connection = built.evidence.snapshot.connect()
+    add_published_views(connection, built.evidence, ["a29"])
+    add_published_views(connection, built.evidence, [])
+    assert connection.sql("FROM recommendations").df().equals(rows)

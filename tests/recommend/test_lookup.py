@@ -69,7 +69,7 @@ def test_a_visitor_is_placed_by_position_or_city(built):
     ("user_id", "options", "message"),
     [
         ("x' OR true --", {}, "does not know the user"),
-        ("silent", {}, "no review, tip or friend"),
+        ("silent", {}, "No review, tip or friend"),
         ("ann", {"category": "Tai'"}, "closest are: Thai"),
         ("ann", {"within_km": float("nan")}, "no distance"),
         ("ann", {"city": "O'Nowhere"}, "largest metros are: A, ZZ; B, ZZ"),

@@ -40,6 +40,12 @@ def recommend(
         float | None,
         typer.Option(help="Only this close to --near, --city, or else the user's recent places."),
     ] = None,
+    like: Annotated[
+        str | None,
+        typer.Option(
+            metavar="BUSINESS_ID", help="With quality_hybrid: start from this restaurant."
+        ),
+    ] = None,
     home: HomeOption = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
@@ -50,10 +56,12 @@ def recommend(
         from yelp_pipeline.release.reader import Release
 
         release, position = Release.live(settings.paths), parse_position(near)
-        if user_id is None:
+        if user_id is not None:
+            rows = user_list(release, user_id, category, within_km, position, city, like)
+        elif like is None:
             rows = visitor_list(release, position, city, category, within_km)
         else:
-            rows = user_list(release, user_id, category, within_km, position, city)
+            raise PipelineError("--like needs a user.", "Use `yelp-pipeline similar restaurant`.")
         result = {
             "user_id": user_id,
             "release_id": release.id,

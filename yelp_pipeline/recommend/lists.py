@@ -43,8 +43,8 @@ class ListMaker:
         `predicted_stars` is left to the caller.
         """
         users, by_friends = audience["user"].to_numpy(), audience["by_friends"].to_numpy()
-        own = self._arranged(self._offers(audience[~by_friends]), "personal")
-        borrowed = self._arranged(self._friend_picks(users[by_friends]), "friends")
+        own = self.arranged(self._offers(audience[~by_friends]), "personal")
+        borrowed = self.arranged(self._friend_picks(users[by_friends]), "friends")
         offered = pa.concat_tables([own, borrowed])
 
         listed = offered["user"].to_numpy()
@@ -67,7 +67,8 @@ class ListMaker:
         picks = self.facts.tables["friend_picks"].filter(wanted).to_pandas()
         return picks.assign(score=picks["friends"])
 
-    def _arranged(self, offers: pd.DataFrame, source: str) -> pa.Table:
+    def arranged(self, offers: pd.DataFrame, source: str) -> pa.Table:
+        """The offers under the rules on chains and variety, with null for any column they lack."""
         chains, cuisines = (self.facts.column("catalogue", name) for name in ("chain", "cuisine"))
         rows = arrange(offers, chains, cuisines, self.variety, LIST_LENGTH + SPARES)
         given = {name: pa.array(rows[name]) for name in rows}

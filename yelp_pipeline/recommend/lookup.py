@@ -1,4 +1,4 @@
-"""One list from a release, for a user or a visitor. It needs only DuckDB, so it starts quickly.
+"""One list from a release, for a user or a visitor. It imports only DuckDB, to start quickly.
 
 A list is a dict for each row: `rank`, `business_id`, `name`, `address`, `city`, `metro_name`,
 `latitude`, `longitude`, `categories`, `score`, `predicted_stars`, `source`, `reason`, and
@@ -11,7 +11,13 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.recommend.fill import allow, fill
 from yelp_pipeline.recommend.finish import add_list_views
-from yelp_pipeline.recommend.whereabouts import Position, at_city, at_position, at_user_places
+from yelp_pipeline.recommend.whereabouts import (
+    Position,
+    at_city,
+    at_position,
+    at_restaurant,
+    at_user_places,
+)
 from yelp_pipeline.release.reader import Release
 
 Rows = list[dict[str, Any]]
@@ -26,21 +32,27 @@ def user_list(
     within_km: float | None = None,
     position: Position | None = None,
     city: str | None = None,
+    like: str | None = None,
 ) -> Rows:
-    """The user's published list, or what passes the filters of it, its spares and the popular list.
+    """The user's published list. Under filters, its spares and the popular list fill it up.
 
-    With a position or a city the list is for that metro, and distances are from there. With
-    neither, `within_km` is from any of the places that the user visited most recently.
+    A position, a city or a restaurant to be `like` chooses the metro, and distances are from there.
+    With none, `within_km` is from any of the places that the user visited most recently.
     """
     with _connect(release) as connection:
-        known = connection.execute("SELECT user FROM listed_users WHERE user_id = ?", [user_id])
-        users = [user for (user,) in known.fetchall()]
-        if not users:
+        user = _user_number(connection, user_id)
+        _narrow_to(connection, user)
+        _go_to(connection, user, position, city, like)
+        if not connection.execute("FROM their_metros").fetchall():
             raise PipelineError(
-                f"Release {release.id} does not know the user {user_id!r}.",
-                "Check the id, or leave it out and give a city or a position for the popular list.",
+                f"No review, tip or friend places the user {user_id!r} in a metro.",
+                "Give a city or a position too.",
             )
-        return _list(connection, release, users[0], category, within_km, position, city)
+        if within_km is not None and (position, city, like) == (None, None, None):
+            at_user_places(connection, release.lookup("snapshot"), user)
+        if like is not None:
+            _offer_like(connection, release, user, like)
+        return _list(connection, release, category, within_km)
 
 
 def visitor_list(
@@ -52,11 +64,12 @@ def visitor_list(
 ) -> Rows:
     """The popular list of the metro at a position (latitude, longitude) or around a city."""
     if position is None and city is None:
-        raise PipelineError(
-            "Nobody and nowhere was named.", "Give a user id, a city or a position."
-        )
+        cause = "A visitor's list needs a place."
+        raise PipelineError(cause, "Give a city or a position, or else a user's id.")
     with _connect(release) as connection:
-        return _list(connection, release, VISITOR, category, within_km, position, city)
+        _narrow_to(connection, VISITOR)
+        _go_to(connection, VISITOR, position, city)
+        return _list(connection, release, category, within_km)
 
 
 def _connect(release: Release) -> sql.Connection:
@@ -65,44 +78,75 @@ def _connect(release: Release) -> sql.Connection:
     return connection.execute(sql.script(__file__, "lookup"))
 
 
-def _list(
+def _user_number(connection: sql.Connection, user_id: str) -> int:
+    known = connection.execute("SELECT user FROM listed_users WHERE user_id = ?", [user_id])
+    for (user,) in known.fetchall():
+        return user
+    raise PipelineError(
+        f"This release does not know the user {user_id!r}.",
+        "Check the id, or leave it out and give a city or a position for the popular list.",
+    )
+
+
+def _narrow_to(connection: sql.Connection, user: int) -> None:
+    """Read one user's rows, so that nothing after this meets a large table."""
+    connection.execute(f"""
+        CREATE TEMP TABLE their_metros AS FROM user_metros WHERE user = {user};
+        CREATE TEMP TABLE their_rows AS FROM candidates WHERE user = {user};
+        CREATE TEMP TABLE their_visits AS FROM visited WHERE user = {user};
+        CREATE OR REPLACE TEMP VIEW visited AS FROM their_visits""")
+
+
+def _go_to(
     connection: sql.Connection,
-    release: Release,
     user: int,
-    category: str | None,
-    within_km: float | None,
     position: Position | None,
     city: str | None,
-) -> Rows:
-    if position is not None and city is not None:
-        raise PipelineError("Both a position and a city were given.", "Give one of them.")
-    if within_km is not None and not within_km > 0:
-        raise PipelineError(f"{within_km} km is no distance.", "Give a number above zero.")
+    restaurant_id: str | None = None,
+) -> None:
+    """If a place is given, make its metro the user's only one."""
+    if [position, city, restaurant_id].count(None) < 2:
+        fix = "Give one of them: a position, a city, or a restaurant to be like."
+        raise PipelineError("More than one place was given.", fix)
+    if position is not None:
+        metro = at_position(connection, position)
+    elif city is not None:
+        metro = at_city(connection, city)
+    elif restaurant_id is not None:
+        metro = at_restaurant(connection, restaurant_id)
+    else:
+        return
     connection.execute(f"""
-        CREATE TEMP TABLE metros AS FROM user_metros WHERE user = {user};
-        CREATE TEMP TABLE seen AS FROM visited WHERE user = {user};
-        CREATE OR REPLACE TEMP VIEW visited AS FROM seen""")
+        CREATE OR REPLACE TEMP TABLE their_metros AS
+        SELECT {user} AS user, {metro} AS metro, 1 AS preference, count(*) AS reviews
+        FROM visited""")
 
-    wanted = "FROM metros"
-    if position is not None or city is not None:
-        metro = at_position(connection, position) if position else at_city(connection, city or "")
-        there = f"{user} AS user, {metro} AS metro, 1 AS preference"
-        wanted = f"SELECT {there}, count(*) AS reviews FROM seen"
-    elif not connection.execute(wanted).fetchall():
-        raise PipelineError(
-            "This user has no review, tip or friend that places them in a metro, so has no list.",
-            "Give a city or a position too.",
-        )
-    elif within_km is not None:
-        at_user_places(connection, release.lookup("snapshot"), user)
 
-    chosen = f"FROM catalogue SEMI JOIN ({wanted}) USING (metro) WHERE true"
+def _offer_like(connection: sql.Connection, release: Release, user: int, business_id: str) -> None:
+    from yelp_pipeline.recommend.quality_hybrid.picking import offers_like
+
+    number = "SELECT business FROM catalogue WHERE business_id = ?"
+    [(business,)] = connection.execute(number, [business_id]).fetchall()
+    offers = offers_like(release.lookup("gate_recommender") / "model", user, business)
+    connection.register("picked", offers)
+    connection.execute(f"""
+        CREATE OR REPLACE TEMP TABLE their_rows AS FROM picked;
+        INSERT INTO their_visits VALUES ({user}, {business});
+        UPDATE their_metros SET reviews = reviews + 1""")
+
+
+def _list(
+    connection: sql.Connection, release: Release, category: str | None, within_km: float | None
+) -> Rows:
+    chosen = "FROM catalogue WHERE metro IN (SELECT metro FROM their_metros)"
     if category is not None:
         chosen += f" AND list_contains(categories, {sql.literal(_category(connection, category))})"
     if within_km is not None:
+        if not within_km > 0:
+            raise PipelineError(f"{within_km} km is no distance.", "Give a number above zero.")
         chosen += f" AND km_away(latitude, longitude) <= {sql.literal(within_km)}::DOUBLE"
     allow(connection, chosen, release.manifest["blocked"])
-    fill(connection, wanted, offered=f"FROM candidates WHERE user = {user}")
+    fill(connection, wanted="FROM their_metros", offered="FROM their_rows")
     return sql.records(connection, sql.script(__file__, "shown"))
 
 

@@ -91,7 +91,7 @@ class RecommenderModel(Model):
             allow(connection, "FROM catalogue")
             return connection.sql(f"""
                 SELECT user_id, rank, business_id, score, source, reason
-                FROM explained('lists') JOIN asked USING (user) JOIN users USING (user)
+                FROM explained('lists', 'catalogue') JOIN asked USING (user) JOIN users USING (user)
                 WHERE rank <= {LIST_LENGTH} ORDER BY turn, rank""").df()
 
     def explain(self, user_id: str, business_ids: list[str]) -> pd.DataFrame:

@@ -5,15 +5,21 @@ WITH closed_up AS (
     FROM candidates LEFT JOIN losses USING ("user") ANTI JOIN out_of_spares USING ("user")
     WHERE coalesce(gone, 0) & (1 << rank::INTEGER) = 0
 )
-FROM closed_up WHERE rank <= getvariable('length')
-UNION ALL BY NAME
-FROM filled;
+SELECT * REPLACE (source::ENUM('personal', 'friends', 'popular') AS source)
+FROM (FROM closed_up WHERE rank <= getvariable('length') UNION ALL BY NAME FROM filled)
+JOIN listed_users USING ("user");
+
+-- Texts go through the sort as codes, which takes a third of the memory.
+CREATE OR REPLACE TEMP TYPE coded AS ENUM (
+    SELECT DISTINCT unnest(list_distinct([business_id, name, standing, popular_reason])) FROM catalogue
+);
+CREATE OR REPLACE TEMP TABLE coded_catalogue AS
+SELECT business, COLUMNS(['business_id', 'name', 'standing', 'popular_reason'])::coded FROM catalogue;
 
 -- Users are numbered in order of id.
 CREATE OR REPLACE TEMP VIEW recommendations AS
 SELECT user_id, rank, business_id, score, predicted_stars, source, reason
-FROM explained('listed') JOIN listed_users USING ("user")
-ORDER BY "user", rank;
+FROM explained('listed', 'coded_catalogue');
 
 CREATE OR REPLACE TEMP VIEW popular_restaurants AS
 SELECT metro, metro_name, rank::INTEGER AS rank, business_id, popularity AS score,

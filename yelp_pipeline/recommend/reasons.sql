@@ -3,14 +3,21 @@ CREATE OR REPLACE TEMP MACRO nearness(km) AS CASE
     WHEN km < 0.1 THEN 'next to a place you visited'
     WHEN km <= 5 THEN km::DECIMAL(4, 1) || ' km from a place you visited' END;
 
-CREATE OR REPLACE TEMP MACRO explained(list) AS TABLE
-SELECT listed."user", listed.rank::INTEGER AS rank, place.business_id, score, predicted_stars, source,
+-- `wording` is the catalogue, or a copy whose texts are cheaper to sort.
+CREATE OR REPLACE TEMP MACRO explained(list, wording) AS TABLE
+SELECT * EXCLUDE (distance_km, like_stars, like_name, note)
+    REPLACE (rank::INTEGER AS rank, business_id::VARCHAR AS business_id, source::VARCHAR AS source),
     CASE source
-        WHEN 'popular' THEN place.popular_reason
-        WHEN 'friends' THEN concat('liked by ', score::INTEGER, ' of your friends; ', place.standing)
+        WHEN 'popular' THEN note::VARCHAR
+        WHEN 'friends' THEN 'liked by ' || score::INTEGER || ' of your friends; ' || note
         ELSE concat_ws('; ', nearness(distance_km), coalesce(
-            'similar to ' || liked.name || ', which you gave ' || like_stars || ' stars', place.standing))
+            'similar to ' || like_name || ', which you gave ' || like_stars || ' stars', note::VARCHAR))
     END AS reason
-FROM query_table(list) AS listed
-JOIN catalogue AS place USING (business)
-LEFT JOIN catalogue AS liked ON liked.business = like_business;
+FROM (
+    SELECT listed.* EXCLUDE (business, like_business), place.business_id, liked.name AS like_name,
+        if(source = 'popular', place.popular_reason, place.standing) AS note
+    FROM query_table(list) AS listed
+    JOIN query_table(wording) AS place USING (business)
+    LEFT JOIN query_table(wording) AS liked ON liked.business = like_business
+    ORDER BY "user", rank
+);

@@ -48,6 +48,14 @@ def at_city(connection: sql.Connection, city: str) -> int:
     raise PipelineError(f"No restaurant is in a city called {city!r}.", fix)
 
 
+def at_restaurant(connection: sql.Connection, business_id: str) -> int:
+    placed = f"FROM catalogue WHERE business_id = {sql.literal(business_id)} AND metro >= 0"
+    connection.execute(f"SET VARIABLE anchors = (SELECT list([latitude, longitude]) {placed})")
+    for (metro,) in connection.execute(f"SELECT metro {placed}").fetchall():
+        return metro
+    raise PipelineError(f"No metro has a restaurant with the id {business_id!r}.", "Check the id.")
+
+
 def at_user_places(connection: sql.Connection, snapshot: Path, user: int) -> None:
     """Start at the businesses that the user reviewed or tipped most recently."""
     reviews, tips, businesses = (

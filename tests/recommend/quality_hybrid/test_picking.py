@@ -1,0 +1,44 @@
+import shutil
+
+import pytest
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.lookup import user_list
+from yelp_pipeline.recommend.model import RecommenderModel
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings
+
+
+def test_a_picked_restaurant_gives_a_list_from_its_pool_with_the_hybrid_only(
+    published_home, tmp_path
+):
+    release = Release(
+        shutil.copytree(Release.live(published_home.paths).folder, tmp_path / "release")
+    )
+    [(user_id, picked)] = (
+        release.connect()
+        .sql("""
+        SELECT user_id, business_id FROM recommendations JOIN restaurants USING (business_id)
+        WHERE metro = 0 LIMIT 1""")
+        .fetchall()
+    )
+    with pytest.raises(PipelineError, match="Only quality_hybrid"):
+        user_list(release, user_id, like=picked)
+
+    served = release.lookup("gate_recommender") / "model"
+    folders = release.evidence(published_home).folders | {"profiler": served / "profiler"}
+    evidence = Evidence(Settings(lists={"recommender": "quality_hybrid", "pool_size": 15}), folders)
+    model = RecommenderModel.train(evidence, evidence.snapshot.as_of).at(evidence)
+    shutil.rmtree(served)
+    served.mkdir()
+    model.save(served)
+
+    rows = user_list(release, user_id, like=picked)
+
+    ids = evidence.snapshot.restaurants["business_id"]
+    nearest = list(ids[model.recommender.similar.businesses[ids == picked][0, :20]])
+    assert len(rows) == 10
+    assert all(row["business_id"] in nearest and 1 <= row["predicted_stars"] <= 5 for row in rows)
+    with pytest.raises(PipelineError, match="restaurant with the id 'x'"):
+        user_list(release, user_id, like="x")
