@@ -13,6 +13,7 @@ from yelp_pipeline.orchestration.base import DAG_DEFAULTS, TASK_DEFAULTS, Pipeli
 with DAG(
     "yelp_study",
     doc_md=__doc__,
+    params=operations.STUDY_FORM,
     # A failed experiment is nothing to wake anyone for.
     default_args=TASK_DEFAULTS | {"retries": 1, "on_failure_callback": None},
     **DAG_DEFAULTS,

@@ -12,6 +12,7 @@ from yelp_pipeline.cli import (
     run,
     similar,
     status,
+    study,
     up,
 )
 
@@ -25,7 +26,7 @@ app = typer.Typer(
 # One Yelp id in 64 starts with a dash, and must not be taken for an option.
 TAKES_IDS = {"ignore_unknown_options": True}
 
-for function in (run.demo, run.run, ingest.ingest, up.up, generate.generate):
+for function in (run.demo, run.run, ingest.ingest, up.up, generate.generate, study.study):
     app.command(rich_help_panel="Build")(function)
 
 app.command(rich_help_panel="Ask", context_settings=TAKES_IDS)(recommend.recommend)

@@ -29,6 +29,28 @@ ROLLBACK_FORM = {
         description="The release to serve. Leave it empty for the one before the live one.",
     ),
 }
+STUDY_FORM = {
+    "paper": Param("both", enum=["both", "thesis", "quality"], title="Paper"),
+    "city": Param(
+        None,
+        type=["null", "string"],
+        title="City",
+        description="For the thesis. Leave it empty for the most reviewed.",
+    ),
+    "state": Param(
+        None,
+        type=["null", "string"],
+        title="State",
+        description="For the quality paper. Leave it empty for the most reviewed.",
+    ),
+    "as_of": Param(
+        None,
+        type=["null", "string"],
+        format="date",
+        title="As of",
+        description="Use only what is dated before this day.",
+    ),
+}
 
 
 def roll_back(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
@@ -60,9 +82,10 @@ def prune_logs() -> None:
             remove(run)
 
 
-def study() -> str:
-    from yelp_pipeline.studies.run import run_study
+def study(params: dict[str, Any]) -> str:
+    from yelp_pipeline.studies.options import read_options
+    from yelp_pipeline.studies.run import run_studies
 
-    settings = load_settings()
+    settings, options = load_settings(), read_options(**{name: params[name] for name in STUDY_FORM})
     with whole_machine(settings):
-        return str(run_study(settings))
+        return str(run_studies(settings, options))

@@ -1,0 +1,1 @@
+"""Both papers' experiments, run on the pipeline's own data and models."""

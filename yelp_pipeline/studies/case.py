@@ -1,0 +1,103 @@
+"""The data of one paper's experiments, built by the pipeline's own steps as it is needed."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.refresh.runner import evidence_for
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.studies.options import Options
+from yelp_pipeline.studies.presets import months_before
+
+TEST_MONTHS = 6
+
+
+@dataclass(eq=False)
+class Case:
+    settings: Settings
+    """With the paper's scope, and the default models."""
+    options: Options
+    whole: Snapshot
+    """The data before the paper's scope narrows it."""
+
+    @property
+    def split(self) -> date:
+        return self.options.split or months_before(self.whole.as_of, TEST_MONTHS)
+
+    @property
+    def test_year(self) -> int:
+        return self.options.test_year or self.whole.as_of.year - 1
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        """The snapshot and the tokens of the whole period."""
+        return evidence_for(self.settings, self.whole.as_of, through="tokens")
+
+    @cached_property
+    def reviews(self) -> pd.DataFrame:
+        """Those in scope, indexed by their numbers."""
+        return self.evidence.snapshot.reviews.query("in_scope")
+
+    @cached_property
+    def earlier(self) -> Evidence:
+        """What a refresh on the day of the split would have had, with all its models."""
+        return evidence_for(self.settings, self.split, through="gate_recommender")
+
+    @cached_property
+    def later(self) -> pd.DataFrame:
+        """First reviews from the split on, by known users of known restaurants, in order of user.
+
+        Users and restaurants have their numbers in `earlier`.
+        """
+        before = self.earlier.snapshot
+        visits = before.reviews.query("in_scope")[["user", "business"]]
+        rows = self.whole.reviews.iloc[self.whole.in_scope_between(self.split, self.whole.as_of)]
+        later = rows[["stars"]].assign(
+            user=_renumber(self.whole, before, "users", "user_id")[rows["user"]],
+            business=_renumber(self.whole, before, "restaurants", "business_id")[rows["business"]],
+        )
+        later = later[later["user"].isin(visits["user"]) & (later["business"] >= 0)]
+        later = later.drop_duplicates(["user", "business"]).merge(visits, how="left_anti")
+        need(len(later), 20, f"reviews from {self.split} on, by known users of known restaurants")
+        return later.astype(np.int32).sort_values(["user", "business"], ignore_index=True)
+
+    def texts(self, reviews: np.ndarray) -> list[str]:
+        connection = self.evidence.snapshot.connect()
+        connection.register("wanted", pd.DataFrame({"review": reviews}).reset_index())
+        query = "SELECT text FROM wanted JOIN texts USING (review) ORDER BY index"
+        return [text for (text,) in connection.sql(query).fetchall()]
+
+    def with_text(self, reviews: np.ndarray) -> np.ndarray:
+        return reviews[self.evidence.tokens.has_text[reviews]]
+
+
+def sample(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the rows, drawn with a fixed seed and kept in order."""
+    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
+
+
+def extent(used: int, available: int, what: str) -> str:
+    """How many rows a method used, saying so if they are a sample."""
+    return f"{used:,} {what}" + (f" (a sample of {available:,})" if used < available else "")
+
+
+def need(found: int, least: int, what: str) -> None:
+    if found < least:
+        raise PipelineError(
+            f"There are {found:,} {what}, and this needs {least:,}.",
+            "Choose another place or period; `yelp-pipeline study --help` lists the options.",
+        )
+
+
+def _renumber(source: Snapshot, target: Snapshot, table: str, column: str) -> np.ndarray:
+    """For each row of the source's table, the number of the same id in the target's, or -1."""
+    old, new = (
+        each.connect().sql(f"SELECT {column} FROM {table}").df() for each in (source, target)
+    )
+    return pd.Index(new[column]).get_indexer(old[column])

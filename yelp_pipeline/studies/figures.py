@@ -1,0 +1,73 @@
+"""The few kinds of figure that the papers use."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from wordcloud import WordCloud
+
+from yelp_pipeline.learning.plots import RAISES
+
+WIDTH = 11
+
+
+def panels(count: int, columns: int = 0, height: float = 2.8) -> tuple[Figure, list[Axes]]:
+    columns = columns or count
+    rows = -(-count // columns)
+    figure = Figure((WIDTH, height * rows), layout="constrained")
+    every = [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
+    for axes in every:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_title("", fontsize=10)
+    return figure, every
+
+
+def bars(axes: Axes, values: ArrayLike, quantity: str, counted: str = "Reviews") -> None:
+    """How often each value occurs."""
+    axes.bar(*np.unique(values, return_counts=True), width=0.8 * _step(values), color=RAISES)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel=quantity, ylabel=counted)
+
+
+def histogram(
+    axes: Axes, values: ArrayLike, quantity: str, counted: str, log: bool = False
+) -> None:
+    axes.hist(values, bins=30, color=RAISES, log=log)
+    axes.set(xlabel=quantity, ylabel=counted)
+
+
+def heatmap(axes: Axes, cells: pd.DataFrame, label: str = "", **colours: object) -> None:
+    """A matrix with its row and column names, and with its values if given their format."""
+    image = axes.imshow(cells, aspect="auto", **{"cmap": "Blues"} | colours)
+    axes.set_xticks(range(cells.shape[1]), map(str, cells.columns), fontsize=8)
+    axes.set_yticks(range(cells.shape[0]), map(str, cells.index), fontsize=8)
+    axes.set(xlabel=cells.columns.name, ylabel=cells.index.name)
+    if not label:
+        axes.figure.colorbar(image)
+        return
+    for (row, column), value in np.ndenumerate(cells):
+        ink = "white" if image.norm(value) > 0.6 else "black"
+        axes.text(column, row, format(value, label), ha="center", va="center", color=ink, size=9)
+
+
+def confusion(actual: np.ndarray, predicted: np.ndarray, names: Mapping[int, str]) -> pd.DataFrame:
+    counts = pd.crosstab(actual, predicted, rownames=["Actual"], colnames=["Predicted"])
+    return counts.reindex(index=names, columns=names, fill_value=0).rename(
+        index=names, columns=names
+    )
+
+
+def cloud(axes: Axes, weights: Mapping[str, float], title: str, width: int = 360) -> None:
+    drawn = WordCloud(width=width, height=220, background_color="white", max_words=100,
+                      colormap="cividis", random_state=0)  # fmt: skip
+    axes.imshow(drawn.generate_from_frequencies(weights).to_array())
+    axes.set_title(title, fontsize=10)
+    axes.set_axis_off()
+
+
+def _step(values: ArrayLike) -> float:
+    return float(np.diff(np.unique(values)).min(initial=1))

@@ -1,0 +1,119 @@
+"""What an experiment yields: tables, figures, and verdicts on a paper's claims."""
+
+import io
+import textwrap
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
+
+from yelp_pipeline.evaluation.bootstrap import interval
+
+PRINTED, MEASURED, OURS = "As printed", "Measured here", "Our default model"
+
+Rows = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass
+class Table:
+    key: str
+    title: str
+    cells: pd.DataFrame
+    """Its columns have two levels: where the figures come from, and what they measure."""
+    note: str = ""
+
+    @classmethod
+    def of(cls, key: str, title: str, groups: Mapping[str, Rows], note: str = "") -> Self:
+        frames = {
+            name: pd.DataFrame(list(rows.values()), list(rows), dtype=object)
+            for name, rows in groups.items()
+        }
+        return cls(key, title, pd.concat(frames, axis=1, sort=False), note)
+
+    @classmethod
+    def beside_printed(cls, key: str, groups: Mapping[str, Rows], note: str = "") -> Self:
+        paper = _printed()[key]
+        rows = {
+            name: dict(zip(paper["columns"], values, strict=True))
+            for name, values in paper["rows"].items()
+        }
+        return cls.of(key, paper["title"], {PRINTED: rows, **groups}, note)
+
+
+@dataclass
+class Plot:
+    key: str
+    title: str
+    figure: Figure
+
+    @cached_property
+    def image(self) -> Image.Image:
+        self.figure.savefig(png := io.BytesIO(), format="png", dpi=100)
+        return Image.open(png)
+
+
+@dataclass
+class Verdict:
+    claim: str
+    outcome: Literal["Held", "Did not hold", "Not shown", "Not measured"]
+    """A claim is not shown when the difference is within chance, and not measured without data."""
+    evidence: str
+
+    @classmethod
+    def that(cls, claim: str, held: bool | np.bool_, evidence: str) -> Self:
+        return cls(claim, "Held" if held else "Did not hold", evidence)
+
+    @classmethod
+    def on_gains(cls, claim: str, gains: np.ndarray, quantity: str, context: str = "") -> Self:
+        """Judge a claim that the mean of paired, per-row differences is above zero."""
+        if len(gains) < 2:
+            return cls(claim, "Not shown", "There are too few rows to tell.")
+        gain, low, high = interval(gains)
+        evidence = f"{context} {quantity}: {gain:+.4f} (95% interval {low:+.4f} to {high:+.4f})."
+        if low > 0 or high < 0:
+            return cls.that(claim, low > 0, evidence.strip())
+        return cls(claim, "Not shown", evidence.strip())
+
+
+Finding = Table | Plot | Verdict
+
+
+@dataclass(eq=False)
+class Section:
+    paper: str
+    title: str
+    findings: list[Finding] = field(default_factory=list)
+    seconds: float = 0
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [each for each in self.findings if isinstance(each, Verdict)]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [each for each in self.findings if isinstance(each, Table)]
+
+    @property
+    def plots(self) -> list[Plot]:
+        return [each for each in self.findings if isinstance(each, Plot)]
+
+
+def excerpt(text: str) -> str:
+    return textwrap.shorten(text, 400)
+
+
+def values(figures: Mapping[str, Any]) -> Rows:
+    """The rows of a table with one column."""
+    return {name: {"Value": value} for name, value in figures.items()}
+
+
+@cache
+def _printed() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("printed.toml").read_text(encoding="utf-8"))

@@ -1,0 +1,81 @@
+"""Each paper's scope, fitted to the data at hand. Both narrow the scope in the settings."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import pandas as pd
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.settings.scope import Scope
+from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.studies.options import Options
+
+# The thesis's least reviews per user and per restaurant, and the steps down from them.
+LEAST_COUNTS = ((25, 250), (20, 100), (15, 50), (10, 25), (5, 10), (2, 5), (1, 1))
+# About half of what the thesis's counts leave of Las Vegas.
+ENOUGH_REVIEWS = 15_000
+
+
+@dataclass
+class Preset:
+    scope: Scope
+    explanation: str
+
+
+def thesis_preset(whole: Snapshot, scope: Scope, options: Options) -> Preset:
+    """One city and its last years, without rare users and restaurants."""
+    city, rows = _reviews_in(whole, "city", options.city)
+    since = max(months_before(whole.as_of, 12 * options.years), scope.since or date.min)
+    rows = rows[rows["date"] >= pd.Timestamp(since)]
+    by_user, by_place = (
+        rows.groupby(each)[each].transform("size") for each in ("user", "business")
+    )
+    left = {}
+    for usual in LEAST_COUNTS:
+        least = options.min_user_reviews or usual[0], options.min_restaurant_reviews or usual[1]
+        left[least] = int(((by_user >= least[0]) & (by_place >= least[1])).sum())
+        if left[least] >= ENOUGH_REVIEWS:
+            break
+    explanation = (
+        f"{city} from {since}. Least reviews per user: {least[0]}; per restaurant: {least[1]}."
+    )
+    if len(left) > 1:
+        steps = ", ".join(f"{user} and {place} leave {n:,}" for (user, place), n in left.items())
+        explanation += (
+            f" The thesis's counts leave fewer than {ENOUGH_REVIEWS:,} reviews, so they were "
+            f"lowered step by step: {steps}."
+        )
+    chosen = {
+        "cities": (city,),
+        "since": since,
+        "min_user_reviews": least[0],
+        "min_restaurant_reviews": least[1],
+    }
+    return Preset(scope.model_copy(update=chosen), explanation)
+
+
+def quality_preset(whole: Snapshot, scope: Scope, options: Options) -> Preset:
+    """The open restaurants of one state."""
+    state, _ = _reviews_in(whole, "state", options.state)
+    chosen = scope.model_copy(update={"states": (state,), "open_only": True})
+    return Preset(chosen, f"The open restaurants of {state}.")
+
+
+def months_before(day: date, months: int) -> date:
+    earlier: date = (pd.Timestamp(day) - pd.DateOffset(months=months)).date()
+    return earlier
+
+
+def _reviews_in(whole: Snapshot, column: str, asked: str | None) -> tuple[str, pd.DataFrame]:
+    """The city or state that was asked for, or else the most reviewed one, and its reviews."""
+    rows, labels = whole.reviews[whole.reviews["in_scope"]], whole.restaurants[column].astype("str")
+    tidy = labels.str.strip().str.lower()
+    sizes = rows.groupby("business").size().groupby(tidy).sum()
+    largest = [labels[tidy == each].iloc[0] for each in sizes.nlargest(5).index]
+    name = asked or next(iter(largest), "")
+    if name.strip().lower() not in sizes.index:
+        raise PipelineError(
+            f"No reviewed restaurant in scope has the {column} {name!r}.",
+            f"The most reviewed are: {', '.join(largest) or 'none'}.",
+        )
+    return name, rows[(tidy == name.strip().lower()).to_numpy()[rows["business"]]]

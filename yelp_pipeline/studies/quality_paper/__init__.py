@@ -1,0 +1,1 @@
+"""Lee, Liu, Mai, Tang and Wu, Review Quality Based Recommendation for Yelp."""

@@ -1,0 +1,127 @@
+"""Sections 3 and 4.1: what the data looks like, and what sets much-voted reviews apart."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+from yelp_pipeline.learning.plots import GUIDE, RAISES
+from yelp_pipeline.quality.ledger import MANY_VOTES
+from yelp_pipeline.recommend.quality_hybrid.signals import like_stars, polarity
+from yelp_pipeline.studies.case import Case, need, sample
+from yelp_pipeline.studies.figures import bars, cloud, heatmap, panels
+from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, excerpt, values
+from yelp_pipeline.studies.quality_paper.features import (
+    PARTS_OF_SPEECH,
+    WITH_TOTALS,
+    Features,
+    features_of,
+    labelled,
+)
+from yelp_pipeline.studies.terms import commonest_terms, term_counts
+
+MOST_VOTES_SHOWN = 15
+OPINION_SAMPLE = 1_000
+CLASSES = {"Low quality": (False, GUIDE), "High quality": (True, RAISES)}
+
+
+def explore(case: Case) -> Iterator[Finding]:
+    reviews, restaurants = case.reviews, case.evidence.snapshot.restaurants
+    sizes = {"Reviews": len(reviews)}
+    for name, year in ("Training", case.test_year - 1), ("Test", case.test_year):
+        high = reviews["votes"].loc[labelled(case, year)] >= MANY_VOTES
+        sizes[f"{name} year, low quality"] = int((~high).sum())
+        sizes[f"{name} year, high quality"] = int(high.sum())
+    note = f"The years are {case.test_year - 1} and {case.test_year}; the paper's, 2018 and 2019."
+    yield Table.beside_printed("quality_scope", {MEASURED: values(sizes)}, note)
+    shares = reviews["stars"].value_counts(normalize=True)
+    evidence = f"The commonest is {shares.idxmax()} stars, with {shares.max():.1%}."
+    yield Verdict.that("Five stars is the commonest rating.", shares.idxmax() == 5, evidence)
+
+    figure, axes = panels(3)
+    axes[0].scatter(restaurants["longitude"], restaurants["latitude"], 2, RAISES, alpha=0.4)
+    axes[0].set(xlabel="Longitude", ylabel="Latitude")
+    bars(axes[1], reviews["stars"], "Stars")
+    halves = (reviews.groupby("business")["stars"].mean() * 2).round() / 2
+    bars(axes[2], halves, "Mean stars, to the half", "Restaurants")
+    yield Plot("places", "Figures 2 and 3: where the restaurants are, and their stars", figure)
+
+    votes = reviews["votes"].dropna()
+    need(len(votes), 1, "reviews with votes")
+    few = (votes < MANY_VOTES).mean()
+    claim = "Close to 80% of reviews have at most two votes (taken as 70% to 90%)."
+    yield Verdict.that(claim, 0.7 <= few <= 0.9, f"{few:.1%} do.")
+    figure, axes = panels(2)
+    bars(axes[0], votes.clip(upper=MOST_VOTES_SHOWN), f"Votes, with {MOST_VOTES_SHOWN} for more")
+    axes[1].ecdf(votes, color=RAISES, compress=True)
+    axes[1].set(xlabel="Votes", ylabel="Share with at most so many", xlim=(-1, MOST_VOTES_SHOWN))
+    yield Plot("votes", "Figure 4: votes on reviews", figure)
+
+
+def compare_reviews(case: Case) -> Iterator[Finding]:
+    features = features_of(case)
+    statistics, is_high = features.text_statistics, features.is_high
+    columns = features.non_text[WITH_TOTALS].filter(regex="^(?!category)").astype(float)
+    columns = pd.concat([columns, statistics[["words", "vader"]]], axis=1).assign(high=is_high)
+    columns = columns.loc[:, columns.nunique() > 1].rename(columns={"high": "high quality"})
+    figure, [axes] = panels(1, height=2.5 + 0.18 * columns.shape[1])
+    heatmap(axes, columns.corr(), cmap="RdBu", vmin=-1, vmax=1)
+    axes.set_xticks(axes.get_xticks(), columns.columns, rotation=40, ha="right")
+    yield Plot("correlation", "Figure 5: correlations, with the export-day totals", figure)
+    yield _clouds(case, features)
+
+    figure, axes = panels(2)
+    parts = statistics[list(PARTS_OF_SPEECH)].groupby(is_high).mean()
+    for name, (label, colour) in CLASSES.items():
+        axes[0].barh(np.arange(parts.shape[1]) + 0.4 * label, parts.loc[label], 0.4, color=colour)
+        scores = statistics["vader"][is_high == label]
+        axes[1].hist(scores, 30, range=(-1, 1), density=True, histtype="step", color=colour, label=name)
+    axes[0].set_yticks(np.arange(parts.shape[1]) + 0.2, parts.columns)
+    axes[0].set(xlabel="Share of the words")
+    axes[1].set(xlabel="VADER's compound score", ylabel="Density")
+    axes[1].legend(frameon=False)
+    yield Plot("syntax", "Figures 7 and 8: parts of speech, and sentiment", figure)
+
+    gaps = parts.diff().abs().max()
+    yield Verdict.that(
+        "Both classes use the parts of speech alike (taken as within one point).",
+        gaps.max() <= 0.01,
+        f"The widest gap is {100 * gaps.max():.1f} points, in {gaps.idxmax()}.",
+    )
+    alone = roc_auc_score(is_high, statistics["vader"])
+    yield Verdict.that(
+        "Both classes have similar sentiment (taken as an AUC within 0.05 of chance).",
+        abs(alone - 0.5) <= 0.05,
+        f"VADER's score alone has an AUC of {alone:.3f}.",
+    )
+    yield _opinions(case, sample(features.reviews, OPINION_SAMPLE))
+
+
+def _clouds(case: Case, features: Features) -> Plot:
+    figure, axes = panels(2)
+    for panel, (name, (label, _)) in zip(axes, CLASSES.items(), strict=True):
+        documents = features.documents.take(np.flatnonzero(features.is_high == label))
+        terms = commonest_terms(documents, 100)
+        need(len(terms), 1, "words other than stop words")
+        times = term_counts(documents, terms).sum(axis=0)
+        cloud(panel, dict(zip(case.evidence.tokens.words(terms), times, strict=True)), name, 480)
+    return Plot("words", "Figure 6: the commonest words of each class", figure)
+
+
+def _opinions(case: Case, reviews: np.ndarray) -> Table:
+    stars = case.reviews["stars"].loc[reviews].to_numpy()
+    opinions = like_stars(polarity(case.evidence.snapshot, reviews), stars)
+    rows = {}
+    for name, chosen in (
+        ("Text kinder than the stars", opinions > stars),
+        ("Text harsher", opinions < stars),
+    ):
+        rows[name] = {"Share": chosen.mean()}
+        for at in np.flatnonzero(chosen)[:1]:
+            example = excerpt(case.texts(reviews[[at]])[0])
+            rows[name] |= {"Stars": stars[at], "Opinion": int(opinions[at]), "Example": example}
+    note = f"TextBlob's polarity, rescaled to the stars, on a sample of {len(reviews):,} reviews."
+    return Table.of(
+        "quality_opinions", "Table 6: stars and opinions differ", {MEASURED: rows}, note
+    )

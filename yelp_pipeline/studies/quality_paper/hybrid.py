@@ -1,0 +1,71 @@
+"""`quality_hybrid` under each of the paper's configurations."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from yelp_pipeline.recommend.quality_hybrid.estimator import Estimator
+from yelp_pipeline.recommend.quality_hybrid.options import Options
+from yelp_pipeline.recommend.quality_hybrid.signals import Signals, quality_weights
+from yelp_pipeline.recommend.ratings import Ratings
+from yelp_pipeline.studies.case import Case, extent
+from yelp_pipeline.studies.later import Later
+
+# The paper's own: TextBlob, and every restaurant of a cluster estimated alike.
+PAPER = Options(opinion="textblob", restaurant_offsets=False)
+MOST_USERS = 40_000
+
+
+@dataclass
+class History:
+    """The earlier ratings of some users, with their opinions and the quality of their reviews."""
+
+    ratings: Ratings
+    signals: Signals
+    quality: np.ndarray
+    description: str
+
+    @classmethod
+    def read(cls, case: Case, ratings: Ratings, options: Options, description: str) -> Self:
+        quality = case.earlier.review_scores["quality"].to_numpy()[ratings.reviews]
+        return cls(ratings, Signals.read(case.earlier, ratings, options), quality, description)
+
+    def narrowed(self, tested: np.ndarray, most: int) -> "History":
+        ratings, kept, description = _narrow(self.ratings, tested, most)
+        values = {name: each[kept] for name, each in self.signals.values.items()}
+        signals = Signals(values, self.signals.weights[kept])
+        return History(ratings, signals, self.quality[kept], description)
+
+    def fit(self, clusters: np.ndarray, options: Options) -> Estimator:
+        weights = np.ones(len(self.quality))
+        if options.quality_use != "none":
+            weights = quality_weights(self.quality, options)
+        signals = replace(self.signals, weights=weights)
+        return Estimator.fit(self.ratings, signals, clusters, clusters.max() + 1, options)
+
+
+@lru_cache(1)
+def history_of(case: Case) -> History:
+    """Kept between experiments, because TextBlob is slow."""
+    everyone = Ratings.before(case.earlier.snapshot, case.split)
+    ratings, _, description = _narrow(everyone, Later.of(case).users, MOST_USERS)
+    return History.read(case, ratings, PAPER, description)
+
+
+def _narrow(ratings: Ratings, tested: np.ndarray, most: int) -> tuple[Ratings, np.ndarray, str]:
+    """The ratings of the tested users and the most active others, and which rows those are."""
+    counts = np.diff(ratings.starts)
+    priority = np.where(np.isin(np.arange(len(counts)), tested), np.inf, counts)
+    chosen = np.isin(np.arange(len(counts)), np.argsort(-priority, kind="stable")[:most])
+    kept = chosen[ratings.users]
+    narrowed = replace(
+        ratings,
+        starts=np.concatenate([[0], np.cumsum(counts * chosen)]),
+        businesses=ratings.businesses[kept],
+        stars=ratings.stars[kept],
+        reviews=ratings.reviews[kept],
+    )
+    sizes = int(np.count_nonzero(counts * chosen)), int(np.count_nonzero(counts))
+    return narrowed, kept, extent(*sizes, "users")

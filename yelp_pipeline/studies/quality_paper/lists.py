@@ -1,0 +1,121 @@
+"""Sections 5.3 and 6.1: lists from content pools of three sizes, beside a general list."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from yelp_pipeline.evaluation import ranking
+from yelp_pipeline.recommend.fill import LIST_LENGTH
+from yelp_pipeline.recommend.quality_hybrid.model import SPARE_NEIGHBOURS, QualityHybrid
+from yelp_pipeline.restaurants.content import content_neighbours
+from yelp_pipeline.studies.case import Case, need
+from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict
+from yelp_pipeline.studies.later import Later
+from yelp_pipeline.studies.quality_paper.hybrid import PAPER, history_of
+from yelp_pipeline.studies.quality_paper.profiles import best_clusters
+
+POOLS = (30, 60, 90)
+GENERAL = "General baseline"
+# Yelp shows 4.75 stars as 5.
+TOP_STARS, MANY_REVIEWS = 4.75, 50
+# The paper's general lists overlap by 0.244, so its rule left it about this many.
+LEAST_SHORTLIST = 40
+
+
+def by_pool_size(case: Case) -> Iterator[Finding]:
+    later, history = Later.of(case), history_of(case)
+    options = replace(PAPER, restaurant_offsets=True)
+    estimator = history.fit(best_clusters(case)["K-means"], options)
+    similar = content_neighbours(case.earlier, case.split, max(POOLS) + SPARE_NEIGHBOURS)
+    best, qualified = shortlist(case.earlier.snapshot.reviews.query("in_scope"))
+    need(len(best), LIST_LENGTH, "restaurants")
+    drawn = np.random.default_rng(0).permuted(np.tile(best, (len(later.users), 1)), axis=1)
+    lists = {GENERAL: drawn[:, :LIST_LENGTH]}
+    for size in POOLS:
+        sized = replace(estimator, options=replace(options, pool_size=size))
+        model = QualityHybrid(sized, history.ratings, similar)
+        offers = model.recommend(later.users, later.metros, LIST_LENGTH)
+        lists[f"Pool of {size}"] = later.lists(offers)
+    lists[OURS] = later.default_lists()
+
+    rows = {name: later.measure(each) for name, each in lists.items()}
+    note = (
+        f'Tested on {later.description} List overlap is the paper\'s "personalization": lower is '
+        "more personal. Diversity is the mean of 1 - cosine over pairs, by category, so its "
+        f"scale is not the paper's. {qualified} restaurants have 5 stars and over {MANY_REVIEWS} "
+        f"reviews; the general lists are drawn from the {len(best)} best. Pools are ordered with "
+        f"restaurant offsets, learned from {history.description}."
+    )
+    yield Table.beside_printed("quality_lists", {MEASURED: rows}, note)
+    yield from _verdicts(later, lists, pd.DataFrame(rows).T)
+    yield _example(case, later, lists[f"Pool of {PAPER.pool_size}"])
+
+
+def shortlist(reviews: pd.DataFrame) -> tuple[np.ndarray, int]:
+    """The best rated of the much-reviewed restaurants, and how many meet the paper's rule."""
+    places = reviews.groupby("business")["stars"].agg(["mean", "size"])
+    places["known"] = places["size"] > MANY_REVIEWS
+    qualified = int((places["known"] & (places["mean"] >= TOP_STARS)).sum())
+    ordered = places.sort_values(["known", "mean", "size", "business"], ascending=False)
+    return ordered.index.to_numpy()[: max(qualified, LEAST_SHORTLIST)], qualified
+
+
+def _verdicts(later: Later, lists: dict[str, np.ndarray], rows: pd.DataFrame) -> Iterator[Verdict]:
+    pools = rows.loc[[f"Pool of {size}" for size in POOLS]]
+    general, overall = rows.loc[GENERAL], later.reviews["stars"].mean()
+
+    def shown(measure: str) -> str:
+        each = ", ".join(f"{value:.3f}" for value in pools[measure])
+        return (
+            f"{measure} is {each} for the pools and {general[measure]:.3f} for the general lists."
+        )
+
+    yield Verdict.on_gains(
+        "Users rate a recommended restaurant above the average later visit.",
+        ranking.satisfaction(lists[f"Pool of {PAPER.pool_size}"], later.stars) - overall,
+        f"Stars above {overall:.2f}, with a pool of {PAPER.pool_size}",
+    )
+    reach = f"{shown('List overlap')} {shown('Coverage')}"
+    yield Verdict.that(
+        "The lists are more personal than the general ones, and cover more.",
+        (pools["List overlap"] < general["List overlap"]).all()
+        and (pools["Coverage"] > general["Coverage"]).all(),
+        reach,
+    )
+    yield Verdict.that(
+        "A smaller pool is more personal, and covers more.",
+        (np.diff(pools["List overlap"]) > 0).all() and (np.diff(pools["Coverage"]) < 0).all(),
+        reach,
+    )
+    less_diverse = (pools["Diversity"] < general["Diversity"]).all()
+    claim = "The lists are less diverse than the general ones."
+    yield Verdict.that(claim, less_diverse, shown("Diversity"))
+    best = pools[f"NDCG@{LIST_LENGTH}"].idxmax()
+    claim = f"Ours: the default lists beat the paper's best ({best.lower()})."
+    yield later.on_lists(claim, lists[OURS], lists[best])
+
+
+def _example(case: Case, later: Later, lists: np.ndarray) -> Table:
+    """The first user with a list, whether or not they went on to visit any of it."""
+    turn, restaurants = (
+        slice(at := int((lists[:, 0] >= 0).argmax()), at + 1),
+        case.earlier.snapshot.restaurants,
+    )
+    seed = history_of(case).ratings.favourites(later.users[turn], later.metros[turn], 1)
+    given = ranking.values_at(lists[turn], later.stars[turn])[0]
+    shown = [
+        ("Favourite", business, stars) for business, stars in seed[["business", "stars"]].values
+    ]
+    shown += [(f"Rank {rank + 1}", each, given[rank]) for rank, each in enumerate(lists[at])]
+    rows = {
+        label: {
+            "Restaurant": restaurants["name"][business],
+            "Categories": ", ".join(restaurants["categories"][business]),
+            "User's stars": int(stars) or None,
+        }
+        for label, business, stars in shown
+        if business >= 0
+    }
+    return Table.of("quality_example", "Figures 12 and 13: one user's list", {MEASURED: rows})

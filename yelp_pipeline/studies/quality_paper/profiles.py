@@ -1,0 +1,117 @@
+"""Section 5.2.1: topics, category groups and clusters, on the reviews before the split."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from yelp_pipeline.restaurants.clusters import MOST_ROWS, Clusters, search_clusters
+from yelp_pipeline.restaurants.lda import search_topics
+from yelp_pipeline.restaurants.pooling import NEWEST_REVIEWS, Pools
+from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.topics import Topics
+from yelp_pipeline.settings.restaurants import Clustering
+from yelp_pipeline.studies.case import Case, extent, need
+from yelp_pipeline.studies.figures import cloud, panels
+from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Plot, Table, Verdict
+
+METHODS: dict[str, Clustering] = {
+    "K-means": "kmeans",
+    "Hierarchical": "hierarchical",
+    "Gaussian mixture": "gaussian_mixture",
+}
+SHOWN_GROUPS = 10
+
+
+def choose_topics(case: Case) -> Iterator[Finding]:
+    evidence, lexicon = case.earlier, Profiler.load(case.earlier.folders["profiler"]).lexicon
+    need(len(lexicon.words), 10, "telling words")
+    everyone = np.arange(evidence.snapshot.restaurant_count)
+    counts = Pools.before(evidence, case.split).documents(everyone).counts(lexicon.word_ids)
+    models = search_topics(counts[np.diff(counts.indptr) > 0], "auto")
+    best = max(models, key=Topics.mean_divergence)
+    rows = {
+        f"{len(each)} topics": {"Mean KL divergence": each.mean_divergence()} for each in models
+    }
+    note = (
+        "The paper prints no numbers, and chooses 12 topics from its heat maps. A document here is "
+        f"a restaurant's {NEWEST_REVIEWS} newest reviews."
+    )
+    yield Table.of("quality_topics", "Equation 2: how far topics differ", {MEASURED: rows}, note)
+    yield Verdict.that(
+        "About 12 topics differ most by KL divergence (taken as 8 to 16).",
+        8 <= len(best) <= 16,
+        f"Of {len(models[0])} to {len(models[-1])}, {len(best)} topics do, by a mean of "
+        f"{best.mean_divergence():.2f}.",
+    )
+
+    figure, axes = panels(len(models), 3)
+    highest = max(each.divergences().max() for each in models)
+    for panel, model in zip(axes, models, strict=True):
+        figure.colorbar(panel.imshow(model.divergences(), vmin=0, vmax=highest))
+        panel.set(title=f"{len(model)} topics", xticks=[], yticks=[])
+    yield Plot("divergence", "Figure 10: KL divergence between each pair of topics", figure)
+
+    figure, axes = panels(len(best), 4, height=1.9)
+    for at, weights in enumerate(best.probabilities):
+        cloud(axes[at], dict(zip(lexicon.words.tolist(), weights, strict=True)), f"Topic {at + 1}")
+    yield Plot("topics", f"Figure 11: the top 100 words of each of {len(best)} topics", figure)
+
+
+def choose_clusters(case: Case) -> Iterator[Finding]:
+    profiler = Profiler.load(case.earlier.folders["profiler"])
+    groups = sorted(profiler.category_groups(), key=len, reverse=True)
+    rows = {
+        f"Group {at + 1}": {"Categories": ", ".join(group)}
+        for at, group in enumerate(groups[:SHOWN_GROUPS])
+    }
+    note = (
+        f"The largest of {len(groups)} groups of {len(profiler.lexicon.categories)} categories. "
+        "The paper has 246 groups of 546, corrected by hand."
+    )
+    yield Table.of("quality_categories", "Section 5.2.1: category groups", {MEASURED: rows}, note)
+
+    features, searches = _search(case)
+    best = {name: _summary(*max(found, key=_score)) for name, found in searches.items()}
+    winner = max(best, key=lambda name: best[name]["Silhouette"])
+    best[OURS] = _summary(profiler.clusters.silhouette(features), profiler.clusters)
+    used = extent(min(len(features), MOST_ROWS["hierarchical"]), len(features), "restaurants")
+    note = f"On {used}. The counts tried stop at a third of them. Our default is K-means."
+    yield Table.beside_printed("quality_clusters", {MEASURED: best}, note)
+    yield Verdict.that(
+        "Hierarchical clusters have the highest silhouette.",
+        winner == "Hierarchical",
+        "; ".join(f"{name} {best[name]['Silhouette']:.3f}" for name in METHODS) + ".",
+    )
+
+    figure, [axes] = panels(1)
+    for name, found in searches.items():
+        curve = pd.DataFrame(_summary(*each) for each in found)
+        axes.semilogx(curve["Clusters"], curve["Silhouette"], "o-", label=name)
+    axes.set(xlabel="Clusters", ylabel="Silhouette")
+    axes.legend(frameon=False)
+    yield Plot("silhouette", "Silhouette by the number of clusters", figure)
+
+
+def best_clusters(case: Case) -> dict[str, np.ndarray]:
+    """For each method, each restaurant's cluster under the best silhouette."""
+    features, searches = _search(case)
+    return {name: max(found, key=_score)[1].assign(features) for name, found in searches.items()}
+
+
+@lru_cache(1)
+def _search(case: Case) -> tuple[np.ndarray, dict[str, list[tuple[float, Clusters]]]]:
+    profiler = Profiler.load(case.earlier.folders["profiler"])
+    features = profiler.describe(case.earlier, case.split).features
+    return features, {
+        name: search_clusters(features, method, "auto") for name, method in METHODS.items()
+    }
+
+
+def _score(scored: tuple[float, Clusters]) -> float:
+    return scored[0]
+
+
+def _summary(silhouette: float, clusters: Clusters) -> dict[str, float]:
+    return {"Clusters": len(clusters.centres), "Silhouette": silhouette}

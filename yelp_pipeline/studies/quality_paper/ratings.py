@@ -1,0 +1,121 @@
+"""Section 5.2: predicting later stars, with and without regard to review quality."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from sklearn.metrics import r2_score
+
+from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.recommend.quality_hybrid.options import Options
+from yelp_pipeline.studies.case import Case
+from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table
+from yelp_pipeline.studies.later import Later
+from yelp_pipeline.studies.quality_paper.hybrid import PAPER, History, history_of
+from yelp_pipeline.studies.quality_paper.profiles import best_clusters
+
+# Without clusters the autoencoder has millions of weights, and takes minutes on more users.
+MOST_USERS = 4_000
+FILTERS = {"no filter": replace(PAPER, quality_use="none"), "filter": PAPER}
+STARS_ONLY = "No clusters, stars only"
+
+
+def by_clustering(case: Case) -> Iterator[Finding]:
+    later = Later.of(case)
+    history = history_of(case).narrowed(later.users, MOST_USERS)
+    clusterings = {"No clusters": np.arange(len(history.ratings.metros))} | best_clusters(case)
+    jobs = [(name, use) for name in clusterings for use in FILTERS]
+
+    def estimate(job: tuple[str, str]) -> tuple[list[int], dict[str, np.ndarray]]:
+        estimator = history.fit(clusterings[job[0]], FILTERS[job[1]])
+        widths = [layer.shape[1] for layer in estimator.nets["rating"].layers[:-1]]
+        return widths, estimator.estimates(*later.pairs)
+
+    predicted: dict[str, dict[str, np.ndarray]] = {STARS_ONLY: {}}
+    layers = {}
+    for (name, use), (widths, estimates) in zip(jobs, parallel_map(estimate, jobs), strict=True):
+        layers[name] = dict(zip(("Encoder", "Latent", "Decoder"), widths, strict=True))
+        predicted.setdefault(name, {})[use] = np.mean(list(estimates.values()), axis=0)
+        if name == "No clusters":
+            predicted[STARS_ONLY][use] = estimates["rating"]
+    mean = np.full(len(later.reviews), history.ratings.stars.mean())
+    predicted |= {"Overall mean": {"no filter": mean}, OURS: {"no filter": later.default_stars}}
+    rows = {
+        name: {
+            f"{metric}, {use}": value
+            for use, each in uses.items()
+            for metric, value in _scores(later, each).items()
+        }
+        for name, uses in predicted.items()
+    }
+    note = (
+        f"The paper's rows learn from {history.description}: the tested ones and the most active. "
+        f"Tested on {later.description}"
+    )
+    yield Table.beside_printed("quality_ratings", {MEASURED: rows}, note)
+    note = "The wide layers serve matrices of 1,000 columns or more."
+    yield Table.beside_printed("quality_autoencoder", {MEASURED: layers}, note)
+
+    plain = {name: uses["no filter"] for name, uses in predicted.items()}
+    claim = "Opinions from the text improve on stars alone."
+    yield later.on_errors(claim, plain["No clusters"], plain[STARS_ONLY])
+    claim = "K-means clusters predict better than hierarchical ones."
+    yield later.on_errors(claim, plain["K-means"], plain["Hierarchical"])
+
+
+def by_use_of_quality(case: Case) -> Iterator[Finding]:
+    later, history, clusters = Later.of(case), history_of(case), best_clusters(case)["K-means"]
+    fifth = float(np.nan_to_num(np.nanquantile(history.quality, 0.2)))
+    served = Options()
+    configurations = {
+        "Quality ignored": (history, FILTERS["no filter"]),
+        f"Filter at {PAPER.least_quality}": (history, PAPER),
+        "Filter of the lowest fifth": (history, replace(PAPER, least_quality=fifth)),
+        "Quality as a weight": (history, replace(PAPER, quality_use="weight")),
+        "Filter, and restaurant offsets": (history, replace(PAPER, restaurant_offsets=True)),
+        "The same with our sentiment model, as served": (
+            History.read(case, history.ratings, served, history.description),
+            served,
+        ),
+    }
+
+    def estimate(configuration: tuple[History, Options]) -> np.ndarray:
+        return configuration[0].fit(clusters, configuration[1]).stars(*later.pairs)
+
+    found = list(parallel_map(estimate, configurations.values()))
+    rows = {
+        name: _scores(later, each) | {"Reviews dropped": _dropped(history, options)}
+        for (name, (_, options)), each in zip(configurations.items(), found, strict=True)
+    } | {OURS: _scores(later, later.default_stars)}
+    note = (
+        f"K-means clusters, learning from {history.description}. Quality is our default model's, "
+        "which has no leak. An offset is how far a restaurant's reviews lie from its cluster's."
+    )
+    yield Table.of("quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note)
+
+    ignored, filtered, harder, weighted, *_ = found
+    verdict = later.on_errors(
+        "Removing low-quality reviews improves the prediction.", filtered, ignored
+    )
+    dropped = (
+        f" The filter at {PAPER.least_quality} drops {_dropped(history, PAPER):.1%} of reviews."
+    )
+    yield replace(verdict, evidence=verdict.evidence + dropped)
+    yield later.on_errors("So does removing more: the lowest fifth.", harder, ignored)
+    yield later.on_errors("Weighting by quality does worse than ignoring it.", ignored, weighted)
+    best = min(found, key=lambda each: later.squared_errors(each).mean())
+    claim = "Ours: the default rating model beats the best of these."
+    yield later.on_errors(claim, later.default_stars, best)
+
+
+def _dropped(history: History, options: Options) -> float:
+    return float(
+        np.mean(history.quality < options.least_quality) * (options.quality_use == "filter")
+    )
+
+
+def _scores(later: Later, predicted: np.ndarray) -> dict[str, float]:
+    return {
+        "R2": r2_score(later.reviews["stars"], predicted),
+        "RMSE": later.squared_errors(predicted).mean() ** 0.5,
+    }

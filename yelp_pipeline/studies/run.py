@@ -1,0 +1,22 @@
+"""The way into the studies. It checks for the optional libraries before anything imports them."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.studies.options import Options
+
+LIBRARIES = "catboost", "lightgbm", "textblob", "vaderSentiment", "wordcloud"
+
+
+def run_studies(settings: Settings, options: Options | None = None) -> Path:
+    """Run the papers' experiments and return the report's path. Nothing is published."""
+    if missing := [name for name in LIBRARIES if not find_spec(name)]:
+        raise PipelineError(
+            f"The study needs libraries that are not installed: {', '.join(missing)}.",
+            "Install the `studies` extra: pip install 'yelp-pipeline[studies]'.",
+        )
+    from yelp_pipeline.studies.study import conduct
+
+    return conduct(settings, options or Options())

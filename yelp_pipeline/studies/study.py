@@ -1,0 +1,88 @@
+"""Running each paper's experiments, and recording them in MLflow and in a report."""
+
+import logging
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from yelp_pipeline.core import progress
+from yelp_pipeline.core.errors import PipelineError, Unavailable
+from yelp_pipeline.core.files import write_json
+from yelp_pipeline.ingest import warehouse
+from yelp_pipeline.refresh.runner import evidence_for
+from yelp_pipeline.registry.tracking import Tracking, tracking
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.settings.lists import Lists
+from yelp_pipeline.studies.case import Case
+from yelp_pipeline.studies.findings import Section, Verdict
+from yelp_pipeline.studies.logbook import EXPERIMENT, log_section
+from yelp_pipeline.studies.options import Options
+from yelp_pipeline.studies.papers import PAPERS, Experiment, Paper
+from yelp_pipeline.studies.report import render
+
+log = logging.getLogger(__name__)
+
+
+def conduct(settings: Settings, options: Options) -> Path:
+    """Write `report.html` and `verdicts.json` into a folder named after the MLflow run."""
+    whole = evidence_for(settings, options.as_of, through="snapshot").snapshot
+    if options.split and options.split >= whole.as_of:
+        fix = f"Choose a --split before {whole.as_of}."
+        raise PipelineError(f"No review follows the split on {options.split}.", fix)
+    data = warehouse.state(settings.paths)
+    assert data, "the snapshot came from it"
+    papers = [paper for name, paper in PAPERS.items() if options.paper in (name, "both")]
+    presets = {paper.title: paper.preset(whole, settings.scope, options) for paper in papers}
+
+    with tracking(settings.paths, EXPERIMENT) as store:
+        run_id, finished = store.start_run("study", synthetic=data.synthetic), False
+        try:
+            facts = {"as_of": whole.as_of, "digest": data.digest}
+            store.log(run_id, {"options": options.model_dump()} | facts)
+            sections = []
+            for paper in papers:
+                chosen = {"scope": presets[paper.title].scope, "lists": Lists()}
+                case = Case(settings.model_copy(update=chosen), options, whole)
+                sections += _run_paper(paper, case, store, run_id)
+            facts |= {"synthetic": data.synthetic, "run_id": run_id}
+            report = settings.paths.studies / run_id / "report.html"
+            write_json(report.with_name("verdicts.json"), facts | {"verdicts": _verdicts(sections)})
+            report.write_text(render(sections, presets=presets, **facts), encoding="utf-8")
+            store.client.log_artifact(run_id, str(report))
+            finished = True
+        finally:
+            store.end_run(run_id, finished)
+    return report
+
+
+def _run_paper(paper: Paper, case: Case, store: Tracking, parent: str) -> list[Section]:
+    sections = []
+    scope = case.settings.scope.model_dump(mode="json")
+    for title in progress.track(list(paper.experiments), paper.title):
+        log.info("%s: %s", paper.title, title.lower())
+        with store.child_run(title, parent) as run_id:
+            store.log(run_id, {"paper": paper.title, "scope": scope, "split": case.split})
+            sections.append(Section(paper.title, title))
+            _run_experiment(paper.experiments[title], case, sections[-1])
+            log_section(store, run_id, sections[-1])
+    return sections
+
+
+def _run_experiment(experiment: Experiment, case: Case, section: Section) -> None:
+    """Data that cannot carry one experiment does not stop the others."""
+    began = time.perf_counter()
+    try:
+        for finding in experiment(case):
+            section.findings.append(finding)
+    except Unavailable:
+        raise
+    except PipelineError as error:
+        section.findings.append(Verdict(section.title, "Not measured", str(error)))
+        log.warning("Not measured: %s", error)
+    section.seconds = time.perf_counter() - began
+
+
+def _verdicts(sections: list[Section]) -> list[dict[str, str]]:
+    return [
+        {"paper": each.paper} | asdict(verdict) for each in sections for verdict in each.verdicts
+    ]

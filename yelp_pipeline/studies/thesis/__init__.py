@@ -1,0 +1,1 @@
+"""Rui Qiao, Yelp Review Rating Prediction, UCLA, 2019."""

@@ -1,0 +1,112 @@
+"""The thesis's sentiment classifiers (section 4.2), as configurations over one term matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator, clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import polynomial_kernel
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.svm import SVC, LinearSVC
+
+from yelp_pipeline.sentiment.linear import POSITIVE_STARS
+from yelp_pipeline.sentiment.reader import Reader
+from yelp_pipeline.studies.case import Case, need, sample
+from yelp_pipeline.studies.terms import commonest_terms, term_counts
+from yelp_pipeline.text.documents import Documents
+
+FEATURES = 2_000
+FOLDS = 5
+MOST_REVIEWS = 40_000
+# A kernel machine's time grows with the square of its rows.
+MOST_KERNEL_ROWS = 6_000
+
+LOGISTIC = LogisticRegression(max_iter=1000)
+BAYES = GridSearchCV(MultinomialNB(), {"alpha": [1e-5, 1e-3, 0.1, 1, 10]}, cv=FOLDS)
+LINEAR_SVM = LinearSVC(dual=False)
+POLYNOMIAL_SVM = SVC(kernel=partial(polynomial_kernel, degree=3, gamma=2, coef0=0))
+FOREST = RandomForestClassifier(100, max_depth=40, min_samples_leaf=10, random_state=0)
+
+CLASSIFIERS: dict[str, tuple[BaseEstimator, str]] = {
+    f"{name}, {weighting}": (estimator, weighting)
+    for name, estimator, weightings in (
+        ("Logistic regression", LOGISTIC, ("counts", "TF-IDF")),
+        ("Naive Bayes", BAYES, ("counts", "TF-IDF")),
+        ("Linear SVM", LINEAR_SVM, ("counts", "TF-IDF")),
+        ("Polynomial SVM", POLYNOMIAL_SVM, ("TF-IDF",)),
+        ("Random forest", FOREST, ("counts", "TF-IDF")),
+    )
+    for weighting in weightings
+}
+
+
+@dataclass
+class Part:
+    reviews: np.ndarray
+    documents: Documents
+    stars: np.ndarray
+
+    @classmethod
+    def of(cls, case: Case, reviews: np.ndarray) -> Self:
+        stars = case.reviews["stars"].loc[reviews].to_numpy()
+        return cls(reviews, case.evidence.tokens.take(reviews), stars)
+
+    @property
+    def positive(self) -> np.ndarray:
+        return self.stars >= POSITIVE_STARS
+
+
+@dataclass
+class Split:
+    """Reviews to learn from and to test on. The terms and their weights come from the first."""
+
+    train: Part
+    test: Part
+
+    @cached_property
+    def terms(self) -> np.ndarray:
+        return commonest_terms(self.train.documents, FEATURES)
+
+    @cached_property
+    def matrices(self) -> dict[str, list[csr_array]]:
+        need(len(self.terms), 1, "words other than stop words")
+        counts = [term_counts(part.documents, self.terms) for part in (self.train, self.test)]
+        weighting = TfidfTransformer().fit(counts[0])
+        return {"counts": counts, "TF-IDF": [weighting.transform(each) for each in counts]}
+
+    def classify(self, name: str) -> tuple[BaseEstimator, np.ndarray]:
+        """The fitted classifier, and whether it finds each test review positive."""
+        estimator, weighting = CLASSIFIERS[name]
+        (train, test), rows = self.matrices[weighting], np.arange(len(self.train.stars))
+        rows = sample(rows, MOST_KERNEL_ROWS) if estimator is POLYNOMIAL_SVM else rows
+        fitted = clone(estimator).fit(train[rows], self.train.positive[rows])
+        return fitted, fitted.predict(test)
+
+    def classify_by_default(self) -> tuple[Reader, np.ndarray]:
+        reader = Reader.fit(self.train.documents, self.train.stars)
+        return reader, reader.read(self.test.documents)[:, 0] > 0.5
+
+
+def seventy_thirty(case: Case) -> Split:
+    reviews, positive = _labelled(case)
+    parts = train_test_split(reviews, test_size=0.3, random_state=0, stratify=positive)
+    return Split(*(Part.of(case, np.sort(each)) for each in parts))
+
+
+def folds(case: Case) -> list[Split]:
+    reviews, positive = _labelled(case)
+    cuts = StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(reviews, positive)
+    return [Split(*(Part.of(case, reviews[rows]) for rows in cut)) for cut in cuts]
+
+
+def _labelled(case: Case) -> tuple[np.ndarray, np.ndarray]:
+    reviews = sample(case.with_text(case.reviews.index.to_numpy()), MOST_REVIEWS)
+    positive = case.reviews["stars"].loc[reviews].to_numpy() >= POSITIVE_STARS
+    need(np.bincount(positive, minlength=2).min(), 50, "texts of the rarer sentiment")
+    return reviews, positive

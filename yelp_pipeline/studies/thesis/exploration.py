@@ -1,0 +1,77 @@
+"""Chapter 2 and section 4.1: what the data looks like."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from yelp_pipeline.restaurants.pearson import preferences
+from yelp_pipeline.sentiment.linear import POSITIVE_STARS
+from yelp_pipeline.studies.case import Case, need, sample
+from yelp_pipeline.studies.figures import bars, histogram, panels
+from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, values
+
+MOST_PAIRED = 3_000
+
+
+def explore(case: Case) -> Iterator[Finding]:
+    reviews, scope = case.reviews, case.settings.scope
+    users, businesses, stars = (reviews[name].to_numpy() for name in ("user", "business", "stars"))
+    centred = preferences(users, businesses, stars, case.evidence.snapshot.restaurant_count)
+    paired = centred[:, sample(np.arange(centred.shape[1]), MOST_PAIRED)]
+    paired.data[:] = 1
+    support = (paired.T @ paired).toarray()[np.triu_indices(paired.shape[1], 1)]
+    sizes = {
+        "Reviews": len(reviews),
+        "Restaurants": reviews["business"].nunique(),
+        "Users": reviews["user"].nunique(),
+        "Least reviews per user": scope.min_user_reviews,
+        "Least reviews per restaurant": scope.min_restaurant_reviews,
+        "Mean common reviewers of a pair": support.sum() / max(len(support), 1),
+    }
+    sampled = f"Pairs are among a sample of {MOST_PAIRED:,} restaurants."
+    note = sampled if paired.shape != centred.shape else ""
+    yield Table.beside_printed("thesis_scope", {MEASURED: values(sizes)}, note)
+    positive = np.mean(stars >= POSITIVE_STARS)
+    claim = "Nearly three quarters of the reviews give 4 or 5 stars (taken as 70% to 80%)."
+    yield Verdict.that(claim, 0.7 <= positive <= 0.8, f"{positive:.1%} do.")
+
+    figure, axes = panels(2)
+    years = case.whole.reviews.query("in_scope")["date"].dt.year
+    bars(axes[0], years, "Year, before the scope is narrowed")
+    bars(axes[1], stars, "Stars")
+    yield Plot("reviews", "Figures 2.1 and 2.2: reviews by year and by stars", figure)
+
+    figure, axes = panels(4)
+    for at, (column, name) in enumerate((("business", "Restaurants"), ("user", "Users"))):
+        histogram(axes[2 * at], reviews.groupby(column)["stars"].mean(), "Mean stars", name)
+        histogram(axes[2 * at + 1], reviews.groupby(column).size(), "Reviews", name, log=True)
+    yield Plot("averages", "Figure 2.3: mean stars and reviews per restaurant and user", figure)
+
+    figure, axes = panels(2)
+    histogram(axes[0], centred.data, "Stars less the user's mean", "Reviews")
+    histogram(axes[1], support, "Common reviewers", "Pairs of restaurants", log=len(support) > 0)
+    yield Plot("support", "Figures 5.1 and 5.2: users' preferences, and common reviewers", figure)
+    yield from _text_lengths(case)
+
+
+def _text_lengths(case: Case) -> Iterator[Finding]:
+    query = (
+        "SELECT stars, length(text) AS size FROM texts JOIN reviews USING (review) WHERE in_scope"
+    )
+    rows: pd.DataFrame = case.evidence.snapshot.connect().sql(f"{query} ORDER BY review").df()
+    need(len(rows), 2, "reviews with text")
+    sizes = rows["size"]
+    summary = {"Count": len(sizes), "Mean": sizes.mean(), "Standard deviation": sizes.std()}
+    shares = {"Least": 0, "25%": 0.25, "50%": 0.5, "75%": 0.75, "93.3%": 0.933, "Most": 1}
+    summary |= {name: int(sizes.quantile(share)) for name, share in shares.items()}
+    note = "The thesis calls these words, but its figures are characters."
+    yield Table.beside_printed("thesis_text_length", {MEASURED: values(summary)}, note)
+
+    figure, axes = panels(2)
+    histogram(axes[0], sizes, "Characters", "Reviews")
+    for stars, some in sizes.groupby(rows["stars"]):
+        axes[1].hist(some, 30, range=(0, sizes.max()), density=True, histtype="step", label=str(stars))
+    axes[1].set(xlabel="Characters", ylabel="Density")
+    axes[1].legend(title="Stars", frameon=False)
+    yield Plot("lengths", "Figures 4.1 and 4.2: text length, overall and by stars", figure)

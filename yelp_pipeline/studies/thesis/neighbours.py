@@ -1,0 +1,112 @@
+"""Chapter 5: the item neighbourhood model, on its training rows and on later ones."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from yelp_pipeline.learning.plots import GUIDE, RAISES
+from yelp_pipeline.recommend.fill import LIST_LENGTH
+from yelp_pipeline.recommend.item_neighbours import Neighbourhood, Options, whole_stars
+from yelp_pipeline.recommend.ratings import Ratings
+from yelp_pipeline.studies.case import Case
+from yelp_pipeline.studies.figures import confusion, heatmap, panels
+from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Plot, Table, Verdict
+from yelp_pipeline.studies.later import Later
+
+MEANS = {"raw means": Options(shrinkage=0), "shrunk means": Options()}
+THESIS, BASELINE = "Neighbours, raw means", "Baseline, raw means"
+STARS = {stars: str(stars) for stars in range(1, 6)}
+
+
+def predict_stars(case: Case) -> Iterator[Finding]:
+    everything = Ratings.before(case.evidence.snapshot, case.whole.as_of)
+    seen = _predictions(everything, everything.users, everything.businesses)
+    later = Later.of(case)
+    unseen = _predictions(Ratings.before(case.earlier.snapshot, case.split), *later.pairs)
+    unseen[OURS], actual = later.default_stars, later.reviews["stars"].to_numpy()
+
+    on_training = {name: errors(each, everything.stars) for name, each in seen.items()}
+    on_later = {
+        name: errors(each, actual) | {"RMSE, unrounded": later.squared_errors(each).mean() ** 0.5}
+        for name, each in unseen.items()
+    }
+    note = (
+        "Predictions are rounded to whole stars, as in the thesis. It measures on its training "
+        f"rows, here all {len(everything.stars):,}. The later rows are {later.description}"
+    )
+    groups = {"Training rows": on_training, "Later rows": on_later}
+    yield Table.beside_printed("thesis_errors", groups, note)
+
+    trained, tested = on_training[THESIS]["RMSE"], on_later[THESIS]["RMSE"]
+    yield Verdict.that(
+        "The error on the training rows tells how well it predicts (taken as within a tenth).",
+        tested <= 1.1 * trained,
+        f"RMSE is {trained:.3f} on the training rows and {tested:.3f} on later ones.",
+    )
+    claim = "Similar restaurants improve on the bias baseline, on later rows."
+    yield later.on_errors(claim, unseen[THESIS], unseen[BASELINE])
+    claim = "The thesis's model predicts later stars better than the overall mean."
+    yield later.on_errors(claim, unseen[THESIS], unseen["Overall mean"])
+    rival = min(sorted(set(unseen) - {OURS}), key=lambda name: on_later[name]["RMSE, unrounded"])
+    claim = f"Ours: the default rating model beats the best of the others ({rival})."
+    yield later.on_errors(claim, unseen[OURS], unseen[rival])
+
+    figure, axes = panels(4, 2)
+    parts = {"Training rows": (seen, everything.stars), "Later rows": (unseen, actual)}
+    for at, (title, (predicted, stars)) in enumerate(parts.items()):
+        counts = confusion(stars, whole_stars(predicted[THESIS]), STARS)
+        axes[at].bar(np.arange(1, 6) - 0.2, counts.sum(axis=1), 0.4, label="Actual", color=GUIDE)
+        axes[at].bar(
+            np.arange(1, 6) + 0.2, counts.sum(axis=0), 0.4, label="Predicted", color=RAISES
+        )
+        axes[at].set(title=title, xlabel="Stars", ylabel="Reviews")
+        axes[at].legend(frameon=False)
+        heatmap(axes[at + 2], counts, ",")
+    yield Plot("errors", "Figures 5.3 and 5.4: the thesis's predictions and the stars", figure)
+
+
+def make_lists(case: Case) -> Iterator[Finding]:
+    later = Later.of(case)
+    model = Neighbourhood.fit(Ratings.before(case.earlier.snapshot, case.split), Options())
+    orders = {
+        "c x k, by mean stars": Options(order="mean"),
+        "c x k, by user-adjusted prediction": Options(order="adjusted"),
+    }
+    lists = {
+        name: later.lists(
+            replace(model, options=options).recommend(later.users, later.metros, LIST_LENGTH)
+        )
+        for name, options in orders.items()
+    } | {OURS: later.default_lists()}
+    note = (
+        f"The thesis does not measure these lists. c = {model.options.favourites}"
+        f" and k = {model.options.neighbours}, with shrunk means. Tested on {later.description}"
+    )
+    rows = {name: later.measure(each) for name, each in lists.items()}
+    yield Table.of("thesis_lists", "Section 5.2: top-10 lists", {MEASURED: rows}, note)
+    by_mean, adjusted, ours = lists.values()
+    yield later.on_lists("The user-adjusted prediction gives better lists.", adjusted, by_mean)
+    best = max(by_mean, adjusted, key=lambda each: later.ndcg(each).mean())
+    yield later.on_lists("Ours: the default lists beat the thesis's better ones.", ours, best)
+
+
+def errors(predicted: np.ndarray, actual: np.ndarray) -> dict[str, float]:
+    excess = whole_stars(predicted) - actual.astype(float)
+    return {
+        "RMSE": float(np.mean(excess**2) ** 0.5),
+        "Accuracy": float(np.mean(excess == 0)),
+        "Too high": float(np.mean(excess > 0)),
+        "Too low": float(np.mean(excess < 0)),
+    }
+
+
+def _predictions(
+    ratings: Ratings, users: np.ndarray, businesses: np.ndarray
+) -> dict[str, np.ndarray]:
+    found = {"Overall mean": np.full(len(users), ratings.stars.mean())}
+    for means, options in MEANS.items():
+        model = Neighbourhood.fit(ratings, options)
+        found[f"Baseline, {means}"] = model.baseline.stars(users, businesses).clip(1, 5)
+        found[f"Neighbours, {means}"] = model.stars(users, businesses).clip(1, 5)
+    return found

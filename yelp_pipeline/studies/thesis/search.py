@@ -1,0 +1,67 @@
+"""Section 4.3.3: similar reviews, and what their stars say of a review's sentiment."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from yelp_pipeline.restaurants.review_index import cosines, write_index
+from yelp_pipeline.sentiment.linear import POSITIVE_STARS
+from yelp_pipeline.studies.case import Case, extent, sample
+from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict, excerpt
+from yelp_pipeline.studies.thesis.classifiers import seventy_thirty
+
+VOTERS = 5
+MOST_QUERIES = 1_000
+THESIS, PRODUCT = "Cosine on 2,000 TF-IDF features", "Our `similar review`"
+
+
+def vote(case: Case) -> Iterator[Finding]:
+    split, tokens = seventy_thirty(case), case.evidence.tokens
+    asked = sample(np.arange(len(split.test.stars)), MOST_QUERIES)
+    texts, actual = case.texts(split.test.reviews[asked]), split.test.positive[asked]
+    train, test = split.matrices["TF-IDF"]
+    nearest = {THESIS: top_voters((test[asked] @ train.T).toarray())}
+    with TemporaryDirectory() as scratch:
+        write_index(case.evidence, Path(scratch))
+        found = [cosines(tokens, Path(scratch), text)[split.train.reviews] for text in texts]
+    nearest[PRODUCT] = top_voters(np.stack(found))
+
+    said = {name: votes_positive(split.train.stars[rows]) for name, rows in nearest.items()}
+    said["Always positive"] = np.ones(len(asked), bool)
+    said[OURS] = split.classify_by_default()[1][asked]
+    rows = {
+        name: {
+            "Accuracy": np.mean(each == actual),
+            "Falsely negative": np.mean(~each & actual),
+            "Falsely positive": np.mean(each & ~actual),
+        }
+        for name, each in said.items()
+    }
+    note = f"{extent(len(asked), len(split.test.stars), 'test reviews')}, among the training ones."
+    yield Table.beside_printed("thesis_vote", {MEASURED: rows}, note)
+    yield Verdict.on_gains(
+        "The five most similar reviews predict a review's sentiment.",
+        (said[THESIS] == actual).astype(float) - actual,
+        "Their accuracy over always saying positive",
+    )
+
+    voters = nearest[THESIS][0]
+    shown = zip(
+        ["The review", *(f"Similar {rank + 1}" for rank in range(VOTERS))],
+        [split.test.stars[asked[0]], *split.train.stars[voters]],
+        [texts[0], *case.texts(split.train.reviews[voters])],
+        strict=True,
+    )
+    example = {name: {"Stars": n, "Text": excerpt(text)} for name, n, text in shown}
+    yield Table.of("thesis_example", "Tables 4.11 and 4.12: an example", {MEASURED: example})
+
+
+def top_voters(similarities: np.ndarray) -> np.ndarray:
+    return np.argsort(-similarities, axis=1, kind="stable")[:, :VOTERS]
+
+
+def votes_positive(stars: np.ndarray) -> np.ndarray:
+    """Whether each row's mean reaches four stars."""
+    return stars.mean(axis=1) >= POSITIVE_STARS
