@@ -3,8 +3,11 @@
 from airflow.plugins_manager import AirflowPlugin
 
 from yelp_pipeline.orchestration.base import MlflowLink
+from yelp_pipeline.web import mount
 
 
 class YelpPlugin(AirflowPlugin):
     name = "yelp_pipeline"
     operator_extra_links = [MlflowLink()]  # noqa: RUF012
+    fastapi_apps = [mount.APP]  # noqa: RUF012
+    external_views = [mount.NAVIGATION]  # noqa: RUF012

@@ -1,0 +1,181 @@
+"""The Recommendations page in the real Airflow, in headless Chromium."""
+
+import re
+import shutil
+from urllib.parse import urlsplit
+
+import httpx2
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.markup import NAME, REVIEW, write_markup
+from yelp_pipeline.ingest.load import ingest
+from yelp_pipeline.ingest.undo import undo
+from yelp_pipeline.refresh.operations import resume, rollback
+from yelp_pipeline.refresh.runner import refresh
+from yelp_pipeline.steps.plan import Request
+from yelp_pipeline.web import api, pages
+
+pytestmark = pytest.mark.system
+
+# Only a failing test waits this long.
+PATIENCE_MS = 120_000
+
+
+class Visitor:
+    """A logged-in browser, with what went wrong in it."""
+
+    def __init__(self, context, up):
+        self.up, self.errors, self.hosts = up, [], set()
+        context.set_default_timeout(PATIENCE_MS)
+        self.page = page = context.new_page()
+        context.on("request", lambda request: self.hosts.add(urlsplit(request.url).hostname))
+        page.on("console", lambda note: note.type == "error" and self.errors.append(note.text))
+        page.on("pageerror", lambda error: self.errors.append(error.message))
+        self.view = page.frame_locator("iframe[title=Recommendations]")
+
+        page.goto(f"{up.airflow.url}/recommendations/")
+        page.locator("[name=username]").fill(up.printed["user"])
+        page.locator("[name=password]").fill(up.airflow.password)
+        page.locator("[type=submit]").click()
+        expect(page.get_by_role("heading", name="Live release")).to_be_visible()
+        page.goto(f"{up.airflow.url}/dags")
+        page.get_by_role("link", name="Recommendations").click()
+
+    def open(self, name):
+        self.view.get_by_label("Views").get_by_role("link", name=name).click()
+        expect(self.view.locator("[aria-current]")).to_have_text(name)
+
+    def sees(self, heading):
+        expect(self.view.get_by_role("heading", name=heading).first).to_be_visible()
+
+    def search(self, words):
+        self.view.locator("[name=q]").fill(words)
+        self.view.get_by_role("button", name="Search").click()
+
+    def read(self, text):
+        self.open("Text")
+        self.view.get_by_label("The text of a review").fill(text)
+        self.view.get_by_role("button", name="Read it").click()
+
+    def new_tab(self, link):
+        with self.page.context.expect_page() as opening:
+            self.view.get_by_role("link", name=link, exact=True).click()
+        return opening.value
+
+
+@pytest.fixture(scope="module")
+def browser_visitor(request):
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on the PATH.")
+    up = request.getfixturevalue("published")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield Visitor(browser.new_context(), up)
+        browser.close()
+
+
+@pytest.fixture
+def visitor(browser_visitor):
+    browser_visitor.page.goto(f"{browser_visitor.up.airflow.url}/plugin/recommendations")
+    browser_visitor.sees("Live release")
+    yield browser_visitor
+    assert browser_visitor.errors == []
+    assert browser_visitor.hosts - {None} == {"127.0.0.1"}
+
+
+def test_every_route_refuses_a_request_without_a_login(published):
+    paths = [route.path for router in (api.router, pages.router) for route in router.routes]
+    with httpx2.Client(
+        base_url=f"{published.airflow.url}/recommendations", trust_env=False
+    ) as http:
+        for headers in ({}, {"Authorization": "Bearer expired"}):
+            answers = {http.get(path, headers=headers, timeout=120).status_code for path in paths}
+            assert answers == {401}
+    with_token = published.airflow.http.get("/recommendations/api/overview")
+    assert with_token.json()["live"]["release_id"] == published.live.id
+
+
+def test_a_person_uses_every_view(visitor):
+    view = visitor.view
+    expect(view.get_by_text("Synthetic data")).to_be_visible()
+    expect(view.locator("article.model")).to_have_count(4)
+
+    visitor.open("User")
+    view.locator(".items a").first.click()
+    expect(view.locator("[data-rank]")).to_have_count(10)
+    expect(view.locator(".map [id^=pin-]")).to_have_count(10)
+    view.locator("[data-rank] summary").first.click()
+    expect(view.locator("[data-rank] .bars").first).to_be_visible()
+
+    name = view.locator("[data-rank] a").first.inner_text()
+    visitor.open("Restaurant")
+    view.locator("[name=q]").fill(name)
+    expect(view.locator("datalist option").first).to_have_attribute("value", name)
+    visitor.search(name)
+    visitor.sees("Best matches")
+    view.get_by_role("link", name=name).first.click()
+    for heading in ("Sentiment over time", "Topics", "Cluster", "Similar by content"):
+        visitor.sees(heading)
+
+    visitor.read(view.locator(".review").first.inner_text())
+    expect(view.locator("#sentiment mark").first).to_be_visible()
+    expect(view.locator("#similar li")).to_have_count(5)
+
+    visitor.open("API")
+    view.get_by_role("button", name="Try it").first.click()
+    expect(view.locator("body")).to_contain_text('"healthy"')
+
+
+def test_the_links_lead_to_data_docs_the_report_mlflow_and_the_dag_run(visitor):
+    view, manifest = visitor.view, visitor.up.live.manifest
+    view.get_by_role("link", name="Data Docs", exact=True).click()
+    visitor.sees("Data Docs")
+    visitor.page.go_back()
+    view.locator("summary", has_text="Batch 1").click()
+    view.get_by_role("link", name="Data Docs of batch 1").click()
+    visitor.sees("Data Docs: batch-1")
+    visitor.page.go_back()
+
+    with visitor.new_tab("Report") as report:
+        expect(report.get_by_role("heading", name="Sample user")).to_be_visible()
+    with visitor.new_tab("MLflow run") as mlflow:
+        expect(mlflow.get_by_text(manifest["mlflow_run_ids"]["refresh"]).first).to_be_visible()
+
+    view.get_by_role("link", name="DAG run").click()
+    expect(visitor.page).to_have_url(re.compile("/dags/yelp_refresh/runs/"))
+    expect(visitor.page.get_by_text(manifest["dag_run_id"]).first).to_be_visible()
+
+
+def test_the_page_follows_airflow_s_theme(visitor):
+    for theme in ("dark", "light"):
+        visitor.page.emulate_media(color_scheme=theme)
+        expect(visitor.view.locator("html")).to_have_css("color-scheme", theme)
+
+
+def test_a_publish_and_a_rollback_show_at_once_and_markup_stays_text(visitor, tmp_path):
+    view, settings, before = visitor.view, visitor.up.settings, visitor.up.live
+    author = write_markup(tmp_path, before)
+    batch = ingest(settings, tmp_path).batch_id
+    try:
+        published = refresh(settings, Request(retrain=False))
+        visitor.open("User")
+        visitor.search(author)
+        expect(view.locator("#changes")).to_contain_text(before.id)
+        view.get_by_role("link", name=NAME, exact=True).click()
+        expect(view.locator("h1")).to_have_text(NAME)
+        expect(view.locator(".review")).to_have_text(REVIEW)
+        visitor.read(REVIEW)
+        expect(view.locator(".marked")).to_have_text(REVIEW)
+        expect(view.locator("#similar .review").first).to_have_text(REVIEW)
+        expect(view.locator("main img, main script, main u")).to_have_count(0)
+        visitor.open("Overview")
+        expect(view.locator(".heading")).to_contain_text(published.release_id)
+
+        rollback(settings)
+        visitor.page.reload()
+        expect(view.locator(".heading")).to_contain_text(before.id)
+    finally:
+        undo(settings, batch)
+        resume(settings)

@@ -1,0 +1,105 @@
+"""The JSON API. Each page takes these same functions as its dependencies, and only draws them."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request
+
+from yelp_pipeline.monitoring.status import status
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.web import restaurants, texts, users
+from yelp_pipeline.web.answers import Problem, Shape
+from yelp_pipeline.web.opened import OpenRelease, open_live
+from yelp_pipeline.web.overview import Summary, summarise
+
+# Yelp's own limit on a review.
+LONGEST_TEXT = 5000
+
+router = APIRouter(
+    prefix="/api",
+    responses={
+        404: {"model": Problem, "description": "It is not in the release, or nothing is published"},
+        422: {"model": Problem, "description": "A parameter is missing or too long"},
+    },
+)
+
+
+def settings_of(request: Request) -> Settings:
+    settings: Settings = request.app.state.settings
+    return settings
+
+
+Configured = Annotated[Settings, Depends(settings_of)]
+
+
+def live_release(settings: Configured) -> OpenRelease:
+    return open_live(settings)
+
+
+# FastAPI resolves it once a request, so no page mixes two releases.
+Live = Annotated[OpenRelease, Depends(live_release)]
+Text = Annotated[str, Query(max_length=LONGEST_TEXT, description="The text of a review.")]
+
+
+class Overview(Shape):
+    healthy: bool
+    problems: list[str]
+    """What `yelp-pipeline status` would complain of."""
+    held_since: datetime | None
+    """When a rollback began to hold the live release."""
+    releases: list[str]
+    """Every release that is kept, oldest first."""
+    live: Summary | None
+
+
+@router.get("/overview")
+def overview(settings: Configured) -> Overview:
+    """The pipeline's health, and the live release's checks, models, drift and trends."""
+    live = Release.find_live(settings.paths)
+    return Overview.model_validate(status(settings) | {"live": live and summarise(live, settings)})
+
+
+@router.get("/users")
+def find_users(
+    live: Live, q: Annotated[str, Query(max_length=200, description="The start of an id.")] = ""
+) -> users.UserMatches:
+    """Users whose id starts with `q`. Without it, a few samples of each kind of user."""
+    return users.find_users(live, q.strip())
+
+
+@router.get("/user")
+def user(live: Live, id: Annotated[str, Query(description="A user_id.")]) -> users.User:
+    """A user's history and list, each row's reason and contributions, and what has changed."""
+    return users.describe_user(live, id)
+
+
+@router.get("/restaurants")
+def find_restaurants(
+    live: Live,
+    q: Annotated[
+        str, Query(max_length=200, description="Words of a name, city or category, or an id.")
+    ] = "",
+) -> restaurants.RestaurantMatches:
+    """Restaurants that match every word of `q`. Without it, the most reviewed."""
+    return restaurants.find_restaurants(live, q.strip())
+
+
+@router.get("/restaurant")
+def restaurant(
+    live: Live, id: Annotated[str, Query(description="A business_id.")]
+) -> restaurants.Restaurant:
+    """A restaurant's cluster, topics, sentiment over time, neighbours and best reviews."""
+    return restaurants.describe_restaurant(live, id)
+
+
+@router.get("/sentiment")
+def sentiment(live: Live, text: Text) -> texts.Sentiment:
+    """How positive a text is, and the words that decided it."""
+    return texts.read_sentiment(live, text)
+
+
+@router.get("/similar-reviews")
+def similar_reviews(live: Live, text: Text) -> texts.SimilarReviews:
+    """The reviews in scope that are most like a text."""
+    return texts.find_reviews(live, text)

@@ -1,0 +1,109 @@
+"""A user's visits and list on a plot of their metro, whose restaurants trace its streets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+
+from yelp_pipeline.core.geo import EARTH_RADIUS_KM
+from yelp_pipeline.web.charts import COLOURS, as_svg, canvas
+from yelp_pipeline.web.opened import OpenRelease, Row
+from yelp_pipeline.web.users import Located, User
+
+WIDTH, HEIGHT = 440, 380
+LEAST_KM = 3.0
+PIN = 20
+KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
+SCALES_KM = np.array([0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500])
+
+
+class Frame:
+    """From degrees to pixels, so that the given points fit. A pixel is x + iy."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        low, high = (
+            points.real.min() + 1j * points.imag.min(),
+            points.real.max() + 1j * points.imag.max(),
+        )
+        self.centre = (low + high) / 2
+        self.narrowing = np.cos(np.radians(self.centre.imag))
+        span = (high - low) * KM_PER_DEGREE
+        across, up = span.real * self.narrowing, max(span.imag, LEAST_KM)
+        self.km_per_pixel = 1.25 * max(across / WIDTH, up / HEIGHT)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        km = (points - self.centre) * KM_PER_DEGREE
+        pixels = (km.real * self.narrowing + 1j * km.imag) / self.km_per_pixel
+        return np.asarray(pixels + complex(WIDTH, HEIGHT) / 2)
+
+
+def map_of(opened: OpenRelease, user: User) -> Markup | None:
+    """None when nothing in the list has coordinates."""
+    listed = [row for row in user.recommendations if row.latitude is not None]
+    visits = [each for each in user.history if each.in_home_metro and each.latitude is not None]
+    if not listed:
+        return None
+    frame = Frame(degrees([*listed, *visits]))
+    marks = {
+        ("s", "muted"): [each for each in visits if not (each.is_restaurant and each.stars)],
+        ("v", "bad"): [each for each in visits if each.is_restaurant and 0 < (each.stars or 0) < 4],
+        ("^", "good"): [each for each in visits if each.is_restaurant and (each.stars or 0) >= 4],
+    }
+    streets = frame(opened.restaurants_near(listed[0].business_id))
+    with canvas(WIDTH, HEIGHT) as axes:
+        axes.set(xlim=(0, WIDTH), ylim=(0, HEIGHT))
+        axes.set_axis_off()
+        draw_dots(axes, streets)
+        for (marker, colour), places in marks.items():
+            at = frame(degrees(places))
+            style: Row = {"color": COLOURS[colour], "mec": COLOURS["card"], "mew": 0.7}
+            axes.plot(at.real, at.imag, marker, markersize=6 if marker == "s" else 9, **style)
+        draw_pins(
+            axes, [row.rank for row in listed], frame(degrees(listed)), frame(degrees(visits))
+        )
+        draw_scale(axes, frame.km_per_pixel)
+        return as_svg(axes, "The user's visits and recommendations, among the metro's restaurants")
+
+
+def degrees(places: Sequence[Located]) -> np.ndarray:
+    return np.array([complex(each.longitude or 0, each.latitude or 0) for each in places], complex)
+
+
+def draw_dots(axes: Axes, points: np.ndarray) -> None:
+    """Thousands of markers are slow to write and to show. One broken line of dots is not."""
+    inside = (points.real > 0) & (points.real < WIDTH) & (points.imag > 0) & (points.imag < HEIGHT)
+    dots = np.unique(np.round(points[inside] / 2) * 2)
+    line = np.column_stack([dots, dots + 0.5, np.full(len(dots), np.nan)]).ravel()
+    style: Row = {"color": COLOURS["faint"], "linewidth": 2.5, "solid_capstyle": "round"}
+    axes.plot(line.real, line.imag, snap=False, **style)
+
+
+def draw_pins(axes: Axes, ranks: list[int], places: np.ndarray, visits: np.ndarray) -> None:
+    for rank, place, pin in zip(ranks, places, spread(places, visits), strict=True):
+        stem = np.array([place, pin])
+        style: Row = {"color": COLOURS["accent"], "linewidth": 1, "markersize": 4}
+        axes.plot(stem.real, stem.imag, "o-", **style)
+        style = {"color": COLOURS["accent"], "mec": COLOURS["card"], "markersize": PIN, "zorder": 3}
+        axes.plot(pin.real, pin.imag, "o", gid=f"pin-{rank}", **style)
+        style = {"color": COLOURS["card"], "weight": "bold", "ha": "center", "zorder": 4}
+        axes.text(pin.real, pin.imag - 4, str(rank), **style)
+
+
+def spread(places: np.ndarray, visits: np.ndarray) -> np.ndarray:
+    """The spot nearest to each place at which its pin hides no other pin, and few visits."""
+    ring = np.exp(1j * np.pi * (0.5 + np.arange(16) / 8))
+    offsets = np.append(0, np.outer(np.arange(2, 9) * PIN / 2.5, ring))
+    pins = np.empty(0, complex)
+    for place in places:
+        spots = place + offsets
+        clashes = (np.abs(spots[:, None] - pins) < PIN + 1).sum(axis=1)
+        hidden = (np.abs(spots[:, None] - visits) < PIN * 0.7).sum(axis=1)
+        pins = np.append(pins, spots[np.argmin(1000 * clashes + 20 * hidden + np.abs(offsets))])
+    return pins
+
+
+def draw_scale(axes: Axes, km_per_pixel: float) -> None:
+    km = SCALES_KM[np.abs(SCALES_KM / km_per_pixel - WIDTH / 6).argmin()]
+    axes.plot([12, 12 + km / km_per_pixel], [10, 10], color=COLOURS["text"], linewidth=1.5)
+    axes.text(12, 16, f"{km:g} km", color=COLOURS["text"])

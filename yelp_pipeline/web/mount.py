@@ -1,0 +1,55 @@
+"""What the plugin hands to Airflow.
+
+The scheduler and every task load the plugin too, so nothing is imported before the first request.
+"""
+
+import asyncio
+import threading
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+PREFIX = "/recommendations"
+PIN = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{}" '
+    'stroke-width="2" stroke-linejoin="round"><circle cx="12" cy="10" r="3"/>'
+    '<path d="M12 22C7 17 4 13.5 4 10a8 8 0 0 1 16 0c0 3.5-3 7-8 12z"/></svg>'
+)
+
+building = threading.Lock()
+
+
+async def recommendations_page(scope: Any, receive: Any, send: Any) -> None:
+    # On a thread, because the imports would hold up the running tasks' heartbeats.
+    app = await asyncio.to_thread(built_once)
+    await app(scope, receive, send)
+
+
+def built_once() -> Any:
+    with building:
+        return airflow_app()
+
+
+@cache
+def airflow_app() -> Any:
+    from airflow.api_fastapi.core_api.security import requires_authenticated
+
+    from yelp_pipeline.settings import load_settings
+    from yelp_pipeline.web.app import create_app
+
+    settings = load_settings()
+    settings.apply_limits()
+    return create_app(settings, requires_authenticated())
+
+
+APP = {"name": "Recommendations", "app": recommendations_page, "url_prefix": PREFIX}
+NAVIGATION = {
+    "name": "Recommendations",
+    # Relative to Airflow's base, wherever that is.
+    "href": f".{PREFIX}/",
+    "destination": "nav",
+    "url_route": "recommendations",
+    "nav_top_level": True,
+    "icon": f"data:image/svg+xml,{quote(PIN.format('#27272a'))}",
+    "icon_dark_mode": f"data:image/svg+xml,{quote(PIN.format('#e4e4e7'))}",
+}
