@@ -1,4 +1,5 @@
 import itertools
+import os
 from datetime import date
 
 import pyarrow as pa
@@ -30,6 +31,15 @@ RESTAURANT = {
     "longitude": -100.0,
     "categories": ["Restaurants"],
 }
+
+
+def pytest_configure():
+    # A developer's own settings must not reach the tests, nor the tests their registry.
+    for name in list(os.environ):
+        if name.startswith(("YELP_PIPELINE_", "MLFLOW_TRACKING_")):
+            del os.environ[name]
+    # Test processes share the cores.
+    os.environ["YELP_PIPELINE_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -96,17 +96,14 @@ def demo(home: HomeOption = None, config: ConfigOption = None, as_json: JsonOpti
         release = Release(outcome.path)
         busiest = "SELECT user_id FROM review_scores GROUP BY ALL ORDER BY count(*) DESC, user_id"
         [(user_id,)] = release.connect().sql(f"{busiest} LIMIT 1 OFFSET 20").fetchall()
-        shown = asdict(outcome) | {
-            "user_id": user_id,
-            "recommendations": user_list(release, user_id),
-        }
+        rows = user_list(release, user_id)
 
         def describe() -> None:
-            print_list(shown)
+            print_list(rows, user_id)
             print_outcome(outcome, as_json=False)
             print(f"\nNext: yelp-pipeline up --home {shlex.quote(str(settings.home))}")
 
-        answer(shown, as_json, describe)
+        answer(asdict(outcome) | {"user_id": user_id, "recommendations": rows}, as_json, describe)
 
 
 def print_outcome(outcome: "Outcome", as_json: bool) -> None:

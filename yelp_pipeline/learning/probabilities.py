@@ -7,13 +7,19 @@ from yelp_pipeline.learning.plots import calibration_plot, reliability
 
 # Inputs that know nothing gain this much log-likelihood by chance less than once in 1,000 fits.
 LEAST_GAIN = 7
-HELD_OUT_SHARE, HELD_OUT_ROWS = 0.04, (1000, 20_000)
+HELD_OUT_SHARE, HELD_OUT_ROWS = 0.05, (1000, 20_000)
+LEAST_PER_CLASS = 25
 SUREST = 1e-4
 
 
-def held_out_size(rows: int) -> int:
-    """How many of the training rows to set aside for calibration."""
-    return min(int(np.clip(rows * HELD_OUT_SHARE, *HELD_OUT_ROWS)), rows // 4)
+def hold_out(in_scope: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split rows in order of date into those to learn from and those to calibrate on.
+
+    The labels' share drifts, so the latter are one in four of the newest rows in scope.
+    """
+    size = int(np.clip(len(in_scope) * HELD_OUT_SHARE, *HELD_OUT_ROWS))
+    held_out = np.flatnonzero(in_scope)[-4 * size :: 4]
+    return np.delete(np.arange(len(in_scope)), held_out), held_out
 
 
 def calibrate(margins: np.ndarray, labels: np.ndarray) -> np.ndarray | None:
