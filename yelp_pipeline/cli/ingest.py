@@ -79,6 +79,8 @@ def notes(report: "Report") -> list[str]:
             lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
     warnings = [check for check in report.checks if not check.passed]
     lines += [f"Warning, {each.table}: {each.check} (found {each.observed})." for each in warnings]
+    if report.replaced:
+        lines.append(f"The earlier warehouse is kept for an undo, as {report.replaced}.")
     if report.batch_id is None:
         return [*lines, "Nothing new to ingest."]
     outcome = "is in the warehouse" if report.changed else "changed nothing"

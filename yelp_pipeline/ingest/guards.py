@@ -15,7 +15,8 @@ def refuse_mixing(connection: sql.Connection) -> None:
     )
     if len(examples) > 1:
         raise Refused(
-            f"Generated data ({examples[True]}) cannot be mixed with real data ({examples[False]}).",
+            f"Generated and real data cannot be mixed: {examples[True]} is generated, "
+            f"and {examples[False]} is real.",
             "Choose another --home, or start this one afresh with `ingest --replace`.",
         )
 

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -34,9 +35,11 @@ def take_inbox(settings: Settings) -> Report | None:
         paths = settled(home.inbox, settings.ingest.inbox_quiet_seconds)
         if not paths:
             return None
+        delivery = Delivery(home, home.inbox, paths)
         try:
-            report = take(settings, Delivery(home, home.inbox, paths))
+            report = take(settings, delivery)
         except Refused as refusal:
+            delivery.require_unchanged()
             folder = move(home.inbox, paths, REFUSED)
             (folder / "reason.txt").write_text(f"{refusal}\n", encoding="utf-8")
             raise Refused(refusal.cause, f"{refusal.fix} The files are in {folder}.") from refusal
@@ -76,4 +79,7 @@ def move(inbox: Path, names: Iterable[str], outcome: str) -> Path:
     for name in names:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (inbox / name).rename(folder / name)
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):  # it stays while it holds anything
+                (inbox / parent).rmdir()
     return folder

@@ -29,10 +29,18 @@ def open_batch(connection: sql.Connection, home: Home, source: Path, replaces: b
     batch_id = 1 + max(entered, read_json(counter) if counter.exists() else 0)
     write_json(counter, batch_id)
     connection.execute(
-        "INSERT INTO warehouse.ledger.batches VALUES (?, ?, ?, ?, NULL)",
+        "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'ingest', ?, ?)",
         [batch_id, now(), str(source), replaces],
     )
     return batch_id
+
+
+def strike_batch(connection: sql.Connection, batch_id: int) -> None:
+    """A batch is in force while it has files."""
+    connection.execute("DELETE FROM warehouse.ledger.files WHERE batch_id = ?", [batch_id])
+    connection.execute(
+        "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'undo', NULL, NULL)", [batch_id, now()]
+    )
 
 
 def next_file_id(connection: sql.Connection) -> int:
@@ -62,12 +70,12 @@ def summarise(connection: sql.Connection) -> dict[str, Any]:
         connection,
         """SELECT
             (SELECT bool_or(synthetic) FROM warehouse.ledger.files) AS synthetic,
-            (SELECT max(coalesce(undone_at, ingested_at)) FROM warehouse.ledger.batches) AS changed_at,
+            (SELECT max(time) FROM warehouse.ledger.batches) AS changed_at,
             (SELECT max(date)::DATE::VARCHAR FROM warehouse.reviews) AS newest_review""",
     )
     batches = sql.records(
         connection,
-        """SELECT batch_id AS id, ingested_at AS time, source, replaces,
+        """SELECT batch_id AS id, time, source, replaces,
             list({name: name, checksum: checksum, "table": table_name, read: read, new: new,
                 updated: updated, unchanged: unchanged, quarantined: quarantined} ORDER BY file_id
             ) AS files

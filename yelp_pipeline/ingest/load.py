@@ -36,6 +36,7 @@ def take(settings: Settings, delivery: Delivery, replace: bool = False) -> Repor
         seen = before.checksums if before and not replace else set()
         files = unseen(delivery.unpack(scratch, seen), seen, report)
         if files:
+            warehouse.expect_change(home)
             target = scratch / "warehouse.duckdb" if replace else home.warehouse
             with writing.transaction(target) as connection:
                 batch_id = ledger.open_batch(connection, home, delivery.source, replace)
@@ -46,7 +47,8 @@ def take(settings: Settings, delivery: Delivery, replace: bool = False) -> Repor
         if not report.files and SEEN not in report.skipped.values():
             raise nothing_found(delivery.source, report)
         if replace:
-            writing.switch_to(home, target, keep_as=writing.replaced_by(home, batch_id))
+            report.replaced = writing.replaced_by(home, batch_id) if before else None
+            writing.switch_to(home, target, keep_as=report.replaced)
         after = warehouse.settled_state(home)
     report.changed = (before and before.digest) != (after and after.digest)
     return report

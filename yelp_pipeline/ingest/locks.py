@@ -15,7 +15,7 @@ from pathlib import Path
 import duckdb
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.core.errors import Unavailable
+from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.core.home import Home
 
 log = logging.getLogger(__name__)
@@ -67,6 +67,11 @@ def attach(connection: sql.Connection, path: Path, write: bool, seconds: float) 
         try:
             connection.execute(f"ATTACH {sql.literal(path)} AS warehouse (TYPE duckdb, {options})")
         except duckdb.IOException as error:
+            if "not a valid DuckDB" in str(error) or "version number" in str(error):
+                cause = f"{path} is damaged, or written by a newer DuckDB: {error}"
+                raise PipelineError(
+                    cause, "Restore it, or move it away and ingest again."
+                ) from error
             if "Could not set lock" not in str(error):
                 raise
             conflicts.append(str(error))

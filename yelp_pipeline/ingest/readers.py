@@ -146,13 +146,18 @@ class Csv(Columnar):
         columns = ", ".join(f"{sql.literal(name)}: 'VARCHAR'" for name in self.fields)
         self.scan = f"""read_csv({sql.exact_path(path)}, columns = {{{columns}}}, header = true,
             auto_detect = false, delim = '{delimiter}', quote = '"', escape = '"',
-            max_line_size = {MAX_LINE_BYTES}, hive_partitioning = false, store_rejects = true)"""
+            max_line_size = {MAX_LINE_BYTES}, hive_partitioning = false,
+            store_rejects = true, rejects_line_size_limit = {MAX_LINE_BYTES})"""
 
     def unparsed(self) -> list[tuple[int, str, str]]:
-        return self.connection.execute("""
-            SELECT line, 'the row is not valid CSV in UTF-8: ' || min(lower(error_type)), min(csv_line)
+        rejected = self.connection.execute("""
+            SELECT line, 'the row is not CSV in UTF-8: ' || max(lower(error_type)), min(csv_line)
             FROM reject_errors WHERE scan_id = (SELECT max(scan_id) FROM reject_scans)
             GROUP BY line ORDER BY line""").fetchall()
+        for position, reason, text in rejected:
+            if reason.endswith("unquoted value") and "\n" in text.strip():
+                raise csv.Error(f"a stray quote in row {position} hides where the next rows begin")
+        return rejected
 
     def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
         found = super().raw(numbers)

@@ -33,3 +33,5 @@ class Report:
     """The files that were not loaded, and why."""
     checks: list[CheckResult] = field(default_factory=list)
     data_docs: Path | None = None
+    replaced: Path | None = None
+    """Where the earlier warehouse is kept, after `--replace`."""

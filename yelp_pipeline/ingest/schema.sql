@@ -57,8 +57,9 @@ CREATE TABLE warehouse.history.repeats (
 CREATE SCHEMA warehouse.ledger;
 CREATE TABLE warehouse.ledger.format (version INTEGER);
 
+-- One row for each ingest and each undo.
 CREATE TABLE warehouse.ledger.batches (
-    batch_id INTEGER, ingested_at VARCHAR, source VARCHAR, replaces BOOLEAN, undone_at VARCHAR
+    batch_id INTEGER, time VARCHAR, action VARCHAR, source VARCHAR, replaces BOOLEAN
 );
 
 CREATE TABLE warehouse.ledger.files (

@@ -34,6 +34,7 @@ DAMAGE = (
     gzip.BadGzipFile,
     zlib.error,
     EOFError,
+    UnicodeError,
     RuntimeError,  # zipfile's word for a password or an unknown method
 )
 
@@ -49,14 +50,15 @@ class DataFile:
 
 
 def format_of(name: str) -> str | None:
-    """By the last suffix that is known, so that `review.json.001` is JSON."""
-    suffixes = PurePosixPath(name.lower().replace(".tar.gz", ".tar")).suffixes
-    return next((FORMATS[each] for each in reversed(suffixes) if each in FORMATS), None)
+    """By the suffix. A part's number may follow it, as in `review.json.001`."""
+    whole = re.sub(r"\.((part)?[-_]?\d+|a[a-z])$", "", name.lower())
+    return "tar" if whole.endswith(".tar.gz") else FORMATS.get(PurePosixPath(whole).suffix)
 
 
 def is_clutter(name: str) -> bool:
     """What file managers leave beside real files."""
-    return any(part.startswith((".", "__MACOSX", "~$")) for part in PurePosixPath(name).parts)
+    parts = (part for part in PurePosixPath(name).parts if part != "..")
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)
 
 
 def natural_order(name: str) -> list[str]:
@@ -150,6 +152,6 @@ def tar_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
             if member.isfile() and (stream := archive.extractfile(member)):
                 yield member.name, stream
         # `tarfile` takes a cut between members for the end, and stops short of gzip's checksum.
-        ending = archive.fileobj.read(CHUNK_BYTES)  # type: ignore[union-attr]
+        ending = archive.fileobj.read(CHUNK_BYTES)
         if not ending or any(ending):
             raise tarfile.ReadError("its end marker is missing")

@@ -32,7 +32,7 @@ def stage(
     """Load the file and enter it in the ledger. None if it has no rows for any table."""
     if not file.path.stat().st_size:
         return None
-    with refusing_unreadable(file.name):
+    with refusing_unreadable(file):
         reader = open_reader(connection, file.path, file.format)
         fields = {name.strip().lower() for name in reader.fields}
         # The index of Yelp's photo download often lies in the same folder.
@@ -89,12 +89,16 @@ def is_synthetic(connection: sql.Connection, reader: Reader) -> bool:
 
 
 @contextmanager
-def refusing_unreadable(name: str) -> Iterator[None]:
+def refusing_unreadable(file: DataFile) -> Iterator[None]:
+    name = file.name
     try:
         yield
-    except (duckdb.InvalidInputException, duckdb.BinderException, csv.Error) as error:
+    except (duckdb.OperationalError, duckdb.FatalException, duckdb.InterruptException):
+        raise  # the machine's trouble, such as a full disk, and no fault of the file
+    except (duckdb.Error, csv.Error) as error:
         if "maximum_object_size" in str(error):
             cause = f"{name} has a line of more than {MAX_LINE_BYTES >> 20} MB."
             raise Refused(cause, "Put each row on a line of its own.") from error
-        detail = str(error).partition("\n")[0].removeprefix("Invalid Input Error: ").rstrip(". ")
+        detail = str(error).replace(str(file.path), name).partition("\n")[0].rstrip(". ")
+        detail = detail.removeprefix("Invalid Input Error: ")
         raise Refused(f"{name} is cut short or cannot be read: {detail}.", FIX_FORMAT) from error

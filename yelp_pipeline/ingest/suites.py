@@ -11,6 +11,7 @@ from yelp_pipeline.ingest.tables import TABLES
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.validation.results import DATA_DOCS_FILE, CheckResult
 
+SHOWN_FAILURES = 5
 MIN_EARLIER_REVIEWS = 100
 # Kullback-Leibler divergence. Moving a sixth of the reviews from 5 stars to 1 gives about this.
 STAR_SHIFT = 0.1
@@ -39,7 +40,8 @@ def check_batch(
     checks = validate(connection, suites, folder, parameters)
     if failed := [str(check) for check in checks if check.blocks]:
         raise Refused(
-            "\n  ".join(["The batch is refused because checks failed:", *failed]) + "\n",
+            "\n  ".join(["The batch is refused because checks failed:", *failed[:SHOWN_FAILURES]])
+            + "\n",
             f"Correct the data or the suite. All results are in {folder / DATA_DOCS_FILE}.",
         )
     return checks
@@ -67,7 +69,7 @@ def own_suites(settings: Settings) -> dict[str, list[Path]]:
 def drift_parameters(connection: sql.Connection, batch_id: int) -> dict[str, Any]:
     """What the batch's reviews are compared with. Empty if it has none, or few came before it."""
     counts = connection.execute(f"""
-        SELECT stars, count(*) FILTER (batch_id = {batch_id}), count(*) FILTER (batch_id < {batch_id})
+        SELECT stars, countif(batch_id = {batch_id}), countif(batch_id < {batch_id})
         FROM warehouse.reviews GROUP BY stars""").fetchall()
     delivered, earlier = sum(row[1] for row in counts), {row[0]: row[2] for row in counts}
     if not delivered or sum(earlier.values()) < MIN_EARLIER_REVIEWS:

@@ -19,12 +19,16 @@ def undo(settings: Settings, batch_id: int) -> warehouse.State | None:
                 f"There is no batch {batch_id} in the warehouse in {home.root}.",
                 f"The batches in force are: {', '.join(map(str, in_force)) or 'none'}.",
             )
+        warehouse.expect_change(home)
         if (replaced := writing.replaced_by(home, batch_id)).exists():
             if len(in_force) > 1:
                 raise PipelineError(
                     f"Batch {batch_id} replaced the warehouse, and later batches build on it.",
                     f"Undo these first: {', '.join(map(str, in_force[1:]))}.",
                 )
+            with writing.transaction(replaced) as connection:
+                ledger.strike_batch(connection, batch_id)
+                connection.commit()
             writing.switch_to(home, replaced)
         else:
             with writing.transaction(home.warehouse) as connection:
@@ -39,10 +43,8 @@ def remove_batch(connection: sql.Connection, batch_id: int) -> None:
             sql.script(__file__, "undo").format(table=table.name, key=table.key, batch_id=batch_id)
         )
         replay(connection, table)
-    connection.execute(f"""
-        DELETE FROM warehouse.quarantine WHERE batch_id = {batch_id};
-        DELETE FROM warehouse.ledger.files WHERE batch_id = {batch_id};
-        UPDATE warehouse.ledger.batches SET undone_at = '{ledger.now()}' WHERE batch_id = {batch_id}""")
+    connection.execute("DELETE FROM warehouse.quarantine WHERE batch_id = ?", [batch_id])
+    ledger.strike_batch(connection, batch_id)
 
 
 def replay(connection: sql.Connection, table: Table) -> None:

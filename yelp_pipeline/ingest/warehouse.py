@@ -15,6 +15,7 @@ from yelp_pipeline.ingest import ledger, locks
 
 FORMAT_VERSION = 1
 READ_WAIT_SECONDS = 900
+SUMMARY = "warehouse.json"
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,7 @@ def require_known_format(path: Path, version: int) -> None:
 
 
 def create(path: Path) -> None:
+    log_of(path).unlink(missing_ok=True)
     with replacing(path) as aside, sql.connect() as connection:
         locks.attach(connection, aside, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
@@ -130,12 +132,17 @@ def is_stale(home: Home) -> bool:
     return home.warehouse.exists() and summary_of(home).get("stamp") != stamp(home)
 
 
+def expect_change(home: Home) -> None:
+    """Mark the summary stale beforehand, since some file systems keep times too coarsely."""
+    write_json(home.state / SUMMARY, summary_of(home) | {"stamp": None})
+
+
 def summary_of(home: Home) -> dict[str, Any]:
-    path = home.state / "warehouse.json"
+    path = home.state / SUMMARY
     return read_json(path) if path.exists() else {}
 
 
 def summarise(home: Home, seconds: float) -> None:
     with opened(home.warehouse, write=False, seconds=seconds) as connection:
         summary = {"format": FORMAT_VERSION, "stamp": stamp(home), **ledger.summarise(connection)}
-    write_json(home.state / "warehouse.json", summary)
+    write_json(home.state / SUMMARY, summary)

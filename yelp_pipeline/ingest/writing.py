@@ -46,7 +46,7 @@ def switch_to(home: Home, path: Path, keep_as: Path | None = None) -> None:
             # A log that stayed behind would be replayed into the wrong file.
             with warehouse.opened(each, write=True, seconds=0) as connection:
                 connection.execute("CHECKPOINT warehouse")
-    if keep_as and home.warehouse.exists():
+    if keep_as:
         with replacing(keep_as) as aside:
             os.link(home.warehouse, aside)
     path.replace(home.warehouse)

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from great_expectations import ExpectationSuite
 from great_expectations.core import ExpectationValidationResult
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from great_expectations.validator.validator import Validator
@@ -54,11 +53,13 @@ def validate(
 
 def read_suite(path: Path, parameters: Mapping[str, Any]) -> list[ExpectationConfiguration]:
     try:
-        expectations = ExpectationSuite(**read_json(path)).expectation_configurations
+        # `ExpectationSuite` would log a faulty expectation and go on without it.
+        listed = (ExpectationConfiguration(**each) for each in read_json(path)["expectations"])
+        expectations = [each.to_domain_obj().configuration for each in listed]
         for expectation in expectations:
             expectation.process_suite_parameters(dict(parameters))
     except Exception as error:
-        cause = f"Cannot read the expectation suite {path}: {error}."
+        cause = f"Cannot read the expectation suite {path}: {type(error).__name__}: {error}."
         raise PipelineError(cause, "docs/ingest.md shows a valid suite.") from error
     return expectations
 

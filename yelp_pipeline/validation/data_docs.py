@@ -18,9 +18,9 @@ from yelp_pipeline.validation.results import DATA_DOCS_FILE, CheckResult
 
 def sentence(expectation: Any) -> str:
     """The expectation in Great Expectations' own words, as plain text."""
-    renderer = get_renderer_impl(expectation.type, LegacyRendererType.PRESCRIPTIVE)
+    renderer: Any = get_renderer_impl(expectation.type, LegacyRendererType.PRESCRIPTIVE)
     try:
-        words = renderer.renderer(configuration=expectation)[0].string_template  # type: ignore[union-attr]
+        words = renderer.renderer(configuration=expectation)[0].string_template
     except (AttributeError, TypeError, ValueError):
         # Some expectations are drawn as a chart, and a user's faulty one may not render at all.
         return f"{expectation.type} {expectation.kwargs.get('column', '')}".strip()

@@ -8,6 +8,7 @@ from typing import Any
 
 os.environ["GX_ANALYTICS_ENABLED"] = "false"
 
+import duckdb
 import duckdb_engine
 import sqlalchemy
 from great_expectations.core.batch import Batch
@@ -27,11 +28,22 @@ class GuestDialect(duckdb_engine.Dialect):
     """
 
     supports_statement_cache = False
+    last_error: duckdb.Error | None = None
 
     def leave_to_owner(self, connection: Any) -> None:
         pass
 
     do_begin = do_commit = do_rollback = do_close = do_terminate = leave_to_owner  # type: ignore[assignment]
+
+    def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
+        """A query that fails aborts the transaction. Its retries must not hide why."""
+        try:
+            cursor.execute(statement, parameters)
+        except duckdb.TransactionException as error:
+            raise self.last_error or error from None
+        except duckdb.Error as error:
+            self.last_error = error
+            raise
 
     def get_columns(self, connection: Any, table_name: str, *_: Any, **__: Any) -> Any:
         described = connection.exec_driver_sql(f'DESCRIBE "{table_name}"').fetchall()

@@ -88,6 +88,7 @@ SELECT
     CASE
         WHEN north IS NULL AND NOT is_blank(raw.latitude) THEN 'latitude is not a number'
         WHEN east IS NULL AND NOT is_blank(raw.longitude) THEN 'longitude is not a number'
+        WHEN as_flag(raw.open) IS NULL AND NOT is_blank(raw.open) THEN 'open is not true or false'
         WHEN as_number(raw.stars) NOT BETWEEN 1 AND 5 THEN 'stars is outside 1-5'
     END AS problem,
     raw

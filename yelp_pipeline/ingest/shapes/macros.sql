@@ -3,10 +3,14 @@
 CREATE OR REPLACE TEMP MACRO is_blank(v) AS
     v IS NULL OR lower(trim(v)) IN ('', 'none', 'null', 'nan', 'na', 'n/a', '\n');
 
+-- Python writes a missing value of pandas into JSON as NaN.
+CREATE OR REPLACE TEMP MACRO as_text(v) AS CASE WHEN v NOT IN ('', 'NaN') THEN v END;
+CREATE OR REPLACE TEMP MACRO as_label(v) AS as_text(trim(v));
 -- Yelp's ids can start with a minus, and a spreadsheet that takes one for a formula saves #NAME?.
-CREATE OR REPLACE TEMP MACRO as_id(v) AS nullif(nullif(
-    CASE WHEN starts_with(v, ' ') OR ends_with(v, ' ') THEN trim(v) ELSE v END, ''), '#NAME?');
-CREATE OR REPLACE TEMP MACRO as_label(v) AS nullif(trim(v), '');
+CREATE OR REPLACE TEMP MACRO as_id(v) AS CASE
+    WHEN v IN ('', 'NaN', 'None', 'null', 'NULL', '#NAME?') THEN NULL
+    WHEN starts_with(v, ' ') OR ends_with(v, ' ') THEN as_label(v)
+    ELSE v END;
 
 CREATE OR REPLACE TEMP MACRO finite(n) AS CASE WHEN isfinite(n) THEN n END;
 CREATE OR REPLACE TEMP MACRO as_number(v) AS finite(try_cast(v AS DOUBLE));
@@ -45,7 +49,7 @@ CREATE OR REPLACE TEMP MACRO items(v) AS list_filter(
         ELSE list_transform(
             regexp_extract_all(v, 'u?''[^'']*''|u?"[^"]*"'), lambda item: unquoted(item))
     END,
-    lambda item: item NOT IN ('', 'None'));
+    lambda item: item NOT IN ('', 'None', 'NaN', 'null', 'NULL'));
 
 -- A map in key order. Where a key repeats, its first value counts.
 CREATE OR REPLACE TEMP MACRO first_of_each(entries) AS

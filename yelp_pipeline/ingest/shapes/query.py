@@ -1,7 +1,7 @@
 """The query that types a file's rows and says what is wrong with each bad one."""
 
 from collections.abc import Collection, Mapping
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest.tables import Table
@@ -23,7 +23,8 @@ TOO_DEEP = f"a value is nested more than {MAX_NESTING} deep"
 
 def define_macros(connection: sql.Connection) -> None:
     connection.execute("SET TimeZone = 'UTC'")
-    connection.execute("SET VARIABLE tomorrow = ?", [date.today() + timedelta(days=1)])
+    today = max(date.today(), datetime.now(UTC).date())
+    connection.execute("SET VARIABLE tomorrow = ?", [today + timedelta(days=1)])
     connection.execute(sql.script(__file__, "macros"))
 
 

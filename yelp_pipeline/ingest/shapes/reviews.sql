@@ -11,7 +11,7 @@ FROM (
         coalesce(as_count(useful), member(votes, 'useful')) AS useful,
         coalesce(as_count(funny), member(votes, 'funny')) AS funny,
         coalesce(as_count(cool), member(votes, 'cool')) AS cool,
-        nullif(text, '') AS text,
+        as_text(text) AS text,
         as_moment(date) AS date,
         raw
     FROM raw

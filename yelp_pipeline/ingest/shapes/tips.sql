@@ -7,7 +7,7 @@ FROM (
     SELECT
         as_id(user_id) AS user_id,
         as_id(business_id) AS business_id,
-        nullif(text, '') AS text,
+        as_text(text) AS text,
         as_moment(date) AS date,
         as_count(coalesce(compliment_count, likes)) AS compliment_count,
         raw

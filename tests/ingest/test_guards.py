@@ -1,0 +1,40 @@
+import pytest
+
+from yelp_pipeline.ingest.errors import Refused
+
+
+def test_generated_and_real_rows_never_mix(site):
+    real, generated = site.review(1), site.review(2, synthetic=True)
+    for files in [[real, generated]], [[real] * 1500 + [generated]], [[real], [generated]]:
+        with pytest.raises(Refused, match="mixed"):
+            site.deliver(*files)
+    site.deliver([real])
+    with pytest.raises(Refused, match="cannot be mixed"):
+        site.deliver([generated])
+
+
+def test_another_release_is_refused_but_a_stray_twin_is_not(site):
+    site.deliver([site.business(number) for number in range(20)])
+    renamed = [site.business(number, business_id=f"new{number}") for number in range(10, 40)]
+    with pytest.raises(Refused, match=r"10 businesses .* other ids.*Diner 10.*--replace"):
+        site.deliver(renamed)
+    assert site.deliver(renamed[:1]).changed
+    assert site.deliver(renamed, replace=True).files[0].new == 30
+
+
+def test_a_few_far_dates_are_refused(site):
+    usual = [site.review(number) for number in range(200)]
+    strays = [site.review(900, date="2023-05-01"), site.review(901, date="2024-05-01")]
+    cause = r"2 of the reviews, such as r900.*2023-05-01.*end on 2020-01-28"
+    with pytest.raises(Refused, match=cause):
+        site.deliver(usual + strays)
+    site.deliver(usual)
+    with pytest.raises(Refused, match=cause):
+        site.deliver(strays)
+    assert site.deliver([site.review(n, date="2023-05-01") for n in range(200, 250)]).changed
+
+
+def test_sparse_dates_are_not_strays(site):
+    dates = [f"{year}-{month:02}-01" for year in range(2005, 2015) for month in (1, 4, 7, 10)]
+    rows = [site.review(n, date=day) for n, day in enumerate([*dates, "2016-01-01"])]
+    assert site.deliver(rows).files[0].new == 41

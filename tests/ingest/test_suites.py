@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.validation.results import read_checks
+
+
+def warnings(report):
+    return {check.check for check in report.checks if not check.passed}
+
+
+def add_suite(site, name, kind, **kwargs):
+    path = site.home.root / "expectations" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        json.dumps({"name": "mine", "expectations": [{"type": kind, "kwargs": kwargs}]})
+    )
+
+
+def test_what_real_data_always_has_is_kept_with_a_warning(site):
+    report = site.deliver(
+        [site.business(1, latitude=None, categories=None, review_count=40)],
+        [{"user_id": "u1", "review_count": 1}],
+        [site.review(1), site.review(2, user_id="u1"), site.review(3, business_id="x", text=None)],
+    )
+    assert warnings(report) == {
+        "Businesses have coordinates",
+        "Businesses have categories",
+        "A business's review_count agrees with its stored reviews",
+        "A user's review_count is at least their stored reviews",
+        "Reviews have a text",
+        "Reviewed businesses have a business record",
+        "Reviewers have a user record",
+        "A user reviews a business once",
+    }
+    assert site.column("SELECT count(*) FROM reviews") == [3]
+    assert read_checks(report.data_docs.parent) == report.checks
+
+
+def test_a_shift_in_stars_or_volume_warns(site):
+    stars = "Stars are distributed as in earlier batches"
+    volume = "The batch has about as many reviews a day as the weeks before it"
+    site.deliver([site.review(number) for number in range(280)])
+    usual = site.deliver([site.review(n, date="2020-02-03") for n in range(300, 360)])
+    assert {stars, volume} <= {check.check for check in usual.checks} - warnings(usual)
+    flood = site.deliver([site.review(n, date="2020-02-04", stars=1) for n in range(400, 600)])
+    assert {stars, volume} <= warnings(flood)
+
+
+def test_a_users_suite_can_refuse_a_batch(site):
+    kind = "expect_column_value_lengths_to_be_between"
+    add_suite(site, "reviews.short.json", kind, column="text", min_value=5)
+    site.deliver([site.review(1)])
+    with pytest.raises(Refused, match=r"(?s)reviews: text values must .* 1 unexpected of 2.*'r3'"):
+        site.deliver([site.review(2), site.review(3, text="Meh")])
+    assert site.column("SELECT review_id FROM reviews") == ["r1"]
+    assert "Meh" in (site.home.validation / "batch-2" / "index.html").read_text()
+
+
+def test_a_suite_that_would_never_run_is_an_error(site):
+    add_suite(site, "review.json", "expect_column_to_exist", column="text")
+    with pytest.raises(PipelineError, match="named for no table"):
+        site.deliver([site.review(1)])
