@@ -40,7 +40,9 @@ def test_every_table_of_both_papers_is_reported_and_logged(tmp_path):
 
     page = (settings.paths.studies / answer["run_id"] / "report.html").read_text()
     assert "Synthetic data" in page
-    assert [each["title"] for each in _printed().values() if each["title"] not in unescape(page)] == []
+    assert [
+        each["title"] for each in _printed().values() if each["title"] not in unescape(page)
+    ] == []
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
     with tracking(settings.paths, EXPERIMENT) as store:
@@ -53,7 +55,7 @@ def test_every_table_of_both_papers_is_reported_and_logged(tmp_path):
     metrics = {name: value for each in runs for name, value in each.data.metrics.items()}
     assert metrics["quality_classifiers/xgboost/as_printed/auc"] == 0.899
     leaky = metrics["quality_classifiers/xgboost/with_export_day_totals/auc"]
-    assert leaky > metrics["quality_classifiers/xgboost/without_them/auc"]
+    assert leaky > metrics["quality_classifiers/xgboost/without_the_totals/auc"]
     seen, unseen = (
         f"thesis_errors/neighbours_raw_means/{n}_rows/rmse" for n in ("training", "later")
     )

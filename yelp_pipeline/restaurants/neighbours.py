@@ -28,7 +28,7 @@ class Neighbours:
 
 
 @njit(cache=True, nogil=True)
-def offer(businesses: np.ndarray, similarity: np.ndarray, business: int, score: float) -> None:
+def offer(businesses: np.ndarray, similarity: np.ndarray, business: int, score: np.float32) -> None:
     """Put a neighbour in its place in one row, if it is among the best."""
     place = len(businesses)
     while place and (

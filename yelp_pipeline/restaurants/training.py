@@ -1,6 +1,8 @@
 """Training the models that describe restaurants."""
 
+from collections.abc import Callable
 from datetime import date
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -38,7 +40,7 @@ def train_profiler(evidence: Evidence, until: date) -> Profiler:
     names = categories.category_names(labels)
     listed = categories.category_matrix(labels, names)
 
-    jobs = (
+    jobs: tuple[Callable[[], Any], ...] = (
         lambda: search_topics(counts[np.diff(counts.indptr) > 0], settings.topics),
         lambda: _group_categories(settings, counts, words, listed, names),
         lambda: Embedding.fit(counts, listed),

@@ -1,6 +1,7 @@
 """The few kinds of figure that the papers use."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,6 @@ def panels(count: int, columns: int = 0, height: float = 2.8) -> tuple[Figure, l
     every = [figure.add_subplot(rows, columns, at + 1) for at in range(count)]
     for axes in every:
         axes.spines[["top", "right"]].set_visible(False)
-        axes.set_title("", fontsize=10)
     return figure, every
 
 
@@ -40,9 +40,11 @@ def histogram(
     axes.set(xlabel=quantity, ylabel=counted)
 
 
-def heatmap(axes: Axes, cells: pd.DataFrame, label: str = "", **colours: object) -> None:
+def heatmap(
+    axes: Axes, cells: pd.DataFrame, label: str = "", cmap: str = "Blues", **colours: Any
+) -> None:
     """A matrix with its row and column names, and with its values if given their format."""
-    image = axes.imshow(cells, aspect="auto", **{"cmap": "Blues"} | colours)
+    image = axes.imshow(cells, aspect="auto", cmap=cmap, **colours)
     axes.set_xticks(range(cells.shape[1]), map(str, cells.columns), fontsize=8)
     axes.set_yticks(range(cells.shape[0]), map(str, cells.index), fontsize=8)
     axes.set(xlabel=cells.columns.name, ylabel=cells.index.name)
@@ -50,7 +52,7 @@ def heatmap(axes: Axes, cells: pd.DataFrame, label: str = "", **colours: object)
         axes.figure.colorbar(image)
         return
     for (row, column), value in np.ndenumerate(cells):
-        ink = "white" if image.norm(value) > 0.6 else "black"
+        ink = "white" if value > 0.6 * cells.max(axis=None) else "black"
         axes.text(column, row, format(value, label), ha="center", va="center", color=ink, size=9)
 
 
@@ -63,7 +65,7 @@ def confusion(actual: np.ndarray, predicted: np.ndarray, names: Mapping[int, str
 
 def cloud(axes: Axes, weights: Mapping[str, float], title: str, width: int = 360) -> None:
     drawn = WordCloud(width=width, height=220, background_color="white", max_words=100,
-                      colormap="cividis", random_state=0)  # fmt: skip
+                      colormap="Dark2", random_state=0)  # fmt: skip
     axes.imshow(drawn.generate_from_frequencies(weights).to_array())
     axes.set_title(title, fontsize=10)
     axes.set_axis_off()

@@ -5,6 +5,7 @@ import textwrap
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -116,4 +117,6 @@ def values(figures: Mapping[str, Any]) -> Rows:
 
 @cache
 def _printed() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("printed.toml").read_text(encoding="utf-8"))
+    """Decimals keep each figure's digits as the paper has them."""
+    text = Path(__file__).with_name("printed.toml").read_text(encoding="utf-8")
+    return tomllib.loads(text, parse_float=Decimal)

@@ -1,6 +1,7 @@
 """A study's comparisons in MLflow: a child run for each experiment."""
 
 import re
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -30,7 +31,7 @@ def metrics_of(table: Table) -> dict[str, float]:
         "/".join([table.key, *map(_slug, (row, *column))]): float(value)
         for column, cells in table.cells.items()
         for row, value in cells.items()
-        if isinstance(value, Real) and np.isfinite(float(value))
+        if isinstance(value, Real | Decimal) and np.isfinite(float(value))
     }
 
 

@@ -17,11 +17,11 @@ class Options(Section):
     split: date | None = None
     """Stars and lists are tested from this day on."""
     city: str | None = None
-    years: int = Field(3, ge=1, le=100)
+    years: int = Field(default=3, ge=1, le=100)
     min_user_reviews: PositiveInt | None = None
     min_restaurant_reviews: PositiveInt | None = None
     state: str | None = None
-    test_year: int | None = Field(None, ge=2005, le=2200)
+    test_year: int | None = Field(default=None, ge=2005, le=2200)
     """Review quality is learned from the year before, and tested on this one."""
 
 

@@ -12,7 +12,6 @@ from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.refresh.runner import evidence_for
 from yelp_pipeline.registry.tracking import Tracking, tracking
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.settings.lists import Lists
 from yelp_pipeline.studies.case import Case
 from yelp_pipeline.studies.findings import Section, Verdict
 from yelp_pipeline.studies.logbook import EXPERIMENT, log_section
@@ -41,7 +40,10 @@ def conduct(settings: Settings, options: Options) -> Path:
             store.log(run_id, {"options": options.model_dump()} | facts)
             sections = []
             for paper in papers:
-                chosen = {"scope": presets[paper.title].scope, "lists": Lists()}
+                chosen = {
+                    "scope": presets[paper.title].scope,
+                    "lists": Settings.model_fields["lists"].default,
+                }
                 case = Case(settings.model_copy(update=chosen), options, whole)
                 sections += _run_paper(paper, case, store, run_id)
             facts |= {"synthetic": data.synthetic, "run_id": run_id}

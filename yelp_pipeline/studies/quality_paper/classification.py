@@ -54,7 +54,7 @@ def by_classifier(case: Case) -> Iterator[Finding]:
     )
     yield Table.beside_printed("quality_classifiers", _scored(features, said), note)
     chosen = {
-        variant: {name: {"Parameters": str(each[0].best_params_)} for name, each in row.items()}
+        variant: {name: {"Parameters": _spell(each[0].best_params_)} for name, each in row.items()}
         for variant, row in found.items()
     }
     yield Table.of("quality_grid", "What the grid search chose, by 3-fold AUC", chosen)
@@ -66,10 +66,11 @@ def by_classifier(case: Case) -> Iterator[Finding]:
     others = [name for name in CLASSIFIERS if name not in BOOSTERS]
     weakest = min(BOOSTERS, key=lambda name: leaky[name].mean())
     rival = max(others, key=lambda name: leaky[name].mean())
-    claim = "The three boosting models beat the rest."
+    claim = "With the totals, the three boosting models beat the rest."
     yield _on_auc(claim, leaky[weakest], leaky[rival], f"For {weakest} and {rival.lower()},")
     rival = max((n for n in CLASSIFIERS if n != "XGBoost"), key=lambda name: leaky[name].mean())
-    yield _on_auc("XGBoost is the best.", leaky["XGBoost"], leaky[rival], f"For it and {rival},")
+    claim = "With the totals, XGBoost is the best."
+    yield _on_auc(claim, leaky["XGBoost"], leaky[rival], f"For it and {rival},")
 
 
 def by_feature_set(case: Case) -> Iterator[Finding]:
@@ -94,7 +95,7 @@ def by_feature_set(case: Case) -> Iterator[Finding]:
 
     for variant, row in rows.items():
         gain = max(row[STATISTICS]["AUC"], row[ALL_TEXT]["AUC"]) - row[NON_TEXT]["AUC"]
-        claim = f"The text adds very little (taken as under 0.01 of AUC). {variant}."
+        claim = f"{variant}, the text adds very little (taken as under 0.01 of AUC)."
         yield Verdict.that(claim, gain < 0.01, f"It adds {gain:+.3f}.")
     plain, resampled, top_only = (
         rows[WITH_TOTALS][name] for name in (STATISTICS, OVERSAMPLED, TOP)
@@ -149,6 +150,10 @@ def _scored(features: Features, said: Probabilities) -> dict[str, Rows]:
         variant: {name: scores(labels, each) for name, each in row.items()}
         for variant, row in said.items()
     }
+
+
+def _spell(parameters: dict[str, object]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in parameters.items())
 
 
 def _on_auc(claim: str, first: np.ndarray, second: np.ndarray, which: str) -> Verdict:

@@ -18,7 +18,7 @@ from xgboost import XGBClassifier
 
 TREES, RATE, FOLDS = 150, 0.1, 3
 # Each takes one thread, and several run at once.
-BOOSTING = {"n_estimators": TREES, "learning_rate": RATE, "random_state": 0}
+BOOSTING: dict[str, Any] = {"n_estimators": TREES, "learning_rate": RATE, "random_state": 0}
 CLASSIFIERS: dict[str, tuple[BaseEstimator, dict[str, list[Any]]]] = {
     "Multinomial naive Bayes": (MultinomialNB(), {"alpha": [0.01, 1, 100]}),
     "Gaussian naive Bayes": (GaussianNB(), {"var_smoothing": [1e-9, 1e-3, 1]}),

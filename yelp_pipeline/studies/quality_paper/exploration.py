@@ -42,6 +42,8 @@ def explore(case: Case) -> Iterator[Finding]:
     figure, axes = panels(3)
     axes[0].scatter(restaurants["longitude"], restaurants["latitude"], 2, RAISES, alpha=0.4)
     axes[0].set(xlabel="Longitude", ylabel="Latitude")
+    axes[0].ticklabel_format(useOffset=False)
+    axes[0].locator_params(nbins=4)
     bars(axes[1], reviews["stars"], "Stars")
     halves = (reviews.groupby("business")["stars"].mean() * 2).round() / 2
     bars(axes[2], halves, "Mean stars, to the half", "Restaurants")
@@ -54,7 +56,7 @@ def explore(case: Case) -> Iterator[Finding]:
     yield Verdict.that(claim, 0.7 <= few <= 0.9, f"{few:.1%} do.")
     figure, axes = panels(2)
     bars(axes[0], votes.clip(upper=MOST_VOTES_SHOWN), f"Votes, with {MOST_VOTES_SHOWN} for more")
-    axes[1].ecdf(votes, color=RAISES, compress=True)
+    axes[1].plot(votes.value_counts(normalize=True).sort_index().cumsum(), "o-", color=RAISES)
     axes[1].set(xlabel="Votes", ylabel="Share with at most so many", xlim=(-1, MOST_VOTES_SHOWN))
     yield Plot("votes", "Figure 4: votes on reviews", figure)
 
@@ -65,9 +67,9 @@ def compare_reviews(case: Case) -> Iterator[Finding]:
     columns = features.non_text[WITH_TOTALS].filter(regex="^(?!category)").astype(float)
     columns = pd.concat([columns, statistics[["words", "vader"]]], axis=1).assign(high=is_high)
     columns = columns.loc[:, columns.nunique() > 1].rename(columns={"high": "high quality"})
-    figure, [axes] = panels(1, height=2.5 + 0.18 * columns.shape[1])
-    heatmap(axes, columns.corr(), cmap="RdBu", vmin=-1, vmax=1)
-    axes.set_xticks(axes.get_xticks(), columns.columns, rotation=40, ha="right")
+    figure, [panel] = panels(1, height=2.5 + 0.18 * columns.shape[1])
+    heatmap(panel, columns.corr(), cmap="RdBu", vmin=-1, vmax=1)
+    panel.set_xticks(panel.get_xticks(), columns.columns, rotation=40, ha="right")
     yield Plot("correlation", "Figure 5: correlations, with the export-day totals", figure)
     yield _clouds(case, features)
 
@@ -76,7 +78,9 @@ def compare_reviews(case: Case) -> Iterator[Finding]:
     for name, (label, colour) in CLASSES.items():
         axes[0].barh(np.arange(parts.shape[1]) + 0.4 * label, parts.loc[label], 0.4, color=colour)
         scores = statistics["vader"][is_high == label]
-        axes[1].hist(scores, 30, range=(-1, 1), density=True, histtype="step", color=colour, label=name)
+        axes[1].hist(
+            scores, 30, range=(-1, 1), density=True, histtype="step", color=colour, label=name
+        )
     axes[0].set_yticks(np.arange(parts.shape[1]) + 0.2, parts.columns)
     axes[0].set(xlabel="Share of the words")
     axes[1].set(xlabel="VADER's compound score", ylabel="Density")
@@ -85,13 +89,13 @@ def compare_reviews(case: Case) -> Iterator[Finding]:
 
     gaps = parts.diff().abs().max()
     yield Verdict.that(
-        "Both classes use the parts of speech alike (taken as within one point).",
+        "High- and low-quality reviews use the parts of speech alike (within one point).",
         gaps.max() <= 0.01,
         f"The widest gap is {100 * gaps.max():.1f} points, in {gaps.idxmax()}.",
     )
     alone = roc_auc_score(is_high, statistics["vader"])
     yield Verdict.that(
-        "Both classes have similar sentiment (taken as an AUC within 0.05 of chance).",
+        "High- and low-quality reviews have similar sentiment (AUC within 0.05 of chance).",
         abs(alone - 0.5) <= 0.05,
         f"VADER's score alone has an AUC of {alone:.3f}.",
     )

@@ -20,7 +20,7 @@ from yelp_pipeline.text.tokens import Tokens
 
 MOST_PER_YEAR = 15_000
 TOP_CATEGORIES = 184
-WITH_TOTALS, WITHOUT_TOTALS = "With export-day totals", "Without them"
+WITH_TOTALS, WITHOUT_TOTALS = "With export-day totals", "Without the totals"
 EITHER_WAY = ["stars", "user_months_active", "user_friends"]
 # The pipeline's counterparts of the totals, from the reviews before each one.
 FROM_EARLIER_REVIEWS = [

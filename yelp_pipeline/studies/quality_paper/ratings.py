@@ -101,10 +101,12 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
         f" The filter at {PAPER.least_quality} drops {_dropped(history, PAPER):.1%} of reviews."
     )
     yield replace(verdict, evidence=verdict.evidence + dropped)
-    yield later.on_errors("So does removing more: the lowest fifth.", harder, ignored)
+    yield later.on_errors(
+        "Removing the fifth of reviews with the lowest quality improves it.", harder, ignored
+    )
     yield later.on_errors("Weighting by quality does worse than ignoring it.", ignored, weighted)
     best = min(found, key=lambda each: later.squared_errors(each).mean())
-    claim = "Ours: the default rating model beats the best of these."
+    claim = "Ours: the default rating model beats the paper's best configuration."
     yield later.on_errors(claim, later.default_stars, best)
 
 

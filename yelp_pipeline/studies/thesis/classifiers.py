@@ -89,7 +89,8 @@ class Split:
         return fitted, fitted.predict(test)
 
     def classify_by_default(self) -> tuple[Reader, np.ndarray]:
-        reader = Reader.fit(self.train.documents, self.train.stars)
+        in_scope = np.ones(len(self.train.stars), bool)
+        reader = Reader.fit(self.train.documents, self.train.stars, in_scope)
         return reader, reader.read(self.test.documents)[:, 0] > 0.5
 
 

@@ -71,7 +71,9 @@ def _text_lengths(case: Case) -> Iterator[Finding]:
     figure, axes = panels(2)
     histogram(axes[0], sizes, "Characters", "Reviews")
     for stars, some in sizes.groupby(rows["stars"]):
-        axes[1].hist(some, 30, range=(0, sizes.max()), density=True, histtype="step", label=str(stars))
+        axes[1].hist(
+            some, 30, range=(0, sizes.max()), density=True, histtype="step", label=str(stars)
+        )
     axes[1].set(xlabel="Characters", ylabel="Density")
     axes[1].legend(title="Stars", frameon=False)
     yield Plot("lengths", "Figures 4.1 and 4.2: text length, overall and by stars", figure)
