@@ -11,7 +11,7 @@ from scipy.special import expit
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.probabilities import calibrate, held_out_size
+from yelp_pipeline.learning.probabilities import LEAST_PER_CLASS, calibrate, hold_out
 from yelp_pipeline.quality.features import as_table, feature_table
 from yelp_pipeline.quality.ledger import MANY_VOTES
 from yelp_pipeline.quality.words import Words
@@ -31,7 +31,6 @@ PARAMETERS = {
 GRADES = {0: 0, 1: 0.08, 2: 0.3, 3: 0.7, 4: 0.9, 6: 1}
 FRESH_SHARE, OLDEST_HISTORY_DAYS = 0.25, 120
 MOST_TEXTS = 300_000
-LEAST_PER_CLASS = 25
 
 
 @dataclass
@@ -48,12 +47,8 @@ class Judge:
         high = rows["votes"].to_numpy() >= MANY_VOTES
         if np.bincount(high, minlength=2).min() < LEAST_PER_CLASS:
             return None
-        random = np.random.default_rng(0)
-        table = feature_table(evidence, reviews, _aged(rows["date"].to_numpy(), random))
-        # The share of high quality drifts, so the calibration is left to recent reviews.
-        size = held_out_size(len(reviews))
-        held_out = len(reviews) - 1 - random.choice(4 * size, size, replace=False)
-        learned = np.setdiff1d(np.arange(len(reviews)), held_out)
+        table = feature_table(evidence, reviews, _aged(rows["date"].to_numpy()))
+        learned, held_out = hold_out(rows["in_scope"].to_numpy())
 
         grades = np.interp(rows["votes"], list(GRADES), list(GRADES.values()))
         threads = {"nthread": limits.threads}
@@ -93,8 +88,9 @@ class Judge:
         return cls(trees, load_arrays(Words, folder / "words"), np.load(folder / "to_odds.npy"))
 
 
-def _aged(dates: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _aged(dates: np.ndarray) -> np.ndarray:
     """Horizons as in service, where the history may be up to date or months old."""
+    random = np.random.default_rng(0)
     ages = random.integers(OLDEST_HISTORY_DAYS + 1, size=len(dates))
     ages[random.random(len(dates)) < FRESH_SHARE] = 0
     return dates - ages.astype("timedelta64[D]")

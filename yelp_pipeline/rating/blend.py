@@ -27,7 +27,7 @@ TERMS = {
 }
 OF_USER = [USER_FACTS.index(user) for user, _ in TERMS]
 OF_BUSINESS = [BUSINESS_FACTS.index(business) for _, business in TERMS]
-PENALTY = 1000
+PENALTY = 300
 PAIRS_AT_ONCE = 50_000
 
 

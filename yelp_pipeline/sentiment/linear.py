@@ -1,8 +1,8 @@
-"""Two linear models over hashed phrases, trained together: of polarity, and of the stars.
+"""Linear models over hashed phrases, which err differently, so that their blend beats each.
 
 Polarity is a logistic regression in which a phrase learns faster the better it tells the classes
-apart, which is what naive-Bayes weighting does for an SVM. The stars are a least-squares fit. The
-two err differently, so that their blend beats either.
+apart, which is what naive-Bayes weighting does for an SVM. The stars are a least-squares fit. Naive
+Bayes itself, plain and leaning on rare phrases, speaks for those that the other two hardly saw.
 """
 
 from collections.abc import Iterator
@@ -11,86 +11,82 @@ import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.resources import parallel_map
-from yelp_pipeline.sentiment.phrases import UNUSED, Phrases, hash_phrases
+from yelp_pipeline.sentiment.phrases import KINDS, UNUSED, Phrases, hash_phrases
 from yelp_pipeline.text.documents import Documents
 
-POLARITY, STARS, POLARITY_RATE, STARS_RATE = range(4)
 POSITIVE_STARS = 4
+TABLE_BITS = (16, 23)
 EPOCHS = 2
-RATES = (0.7, 0.09)
-INTERCEPT_RATE = 0.01
-CLASS_SMOOTHING = 1.5
-LEAST_CONTRAST = 0.02
-FREQUENCY_DAMPING = 0.25
-TABLE_BITS = (16, 22)
+POLARITY_PACE, STARS_PACE, INTERCEPT_PACE = 0.7, 0.13, 0.01
+SMOOTHING, LEAST_CONTRAST, FREQUENCY_DAMPING = 6, 0.02, 0.25
 # Few enough that a block's features stay in the processor's cache.
-BLOCK = 500
+BLOCK = 250
+
+# While training, a slot's weights and learning rates share one row, and so one cache miss.
+POLARITY, STARS, POLARITY_RATE, STARS_RATE = range(4)
+FEATURES_PER_TOKEN = len(KINDS)
 
 
-def fit_weights(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """A row of two weights for each slot, learned from the given rows, which hold both classes."""
+def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """A column of slot weights for each model, learned from rows that hold both classes."""
     size = 1 << int(np.clip(len(documents.ids).bit_length() + 1, *TABLE_BITS))
+    counts, contrast = _naive_bayes(documents, rows, stars[rows] >= POSITIVE_STARS, size)
+    damping = (counts + 1) ** -FREQUENCY_DAMPING
+    damping[UNUSED] = 0
+
+    def scaled(rates: np.ndarray, pace: float) -> np.ndarray:
+        return rates * (pace / np.average(rates, weights=counts))
+
     table = np.zeros((size, 4), np.float32)
-    table[:, POLARITY_RATE], table[:, STARS_RATE] = _rates(documents, stars, rows, size)
-
-    random = np.random.default_rng(0)
-    order = np.concatenate([random.permutation(rows) for _ in range(EPOCHS)])
-    paces = np.linspace(1, 0, len(order), endpoint=False)
-    intercepts, done = np.array([0, stars[rows].mean()]), 0
-    # The other threads hash ahead, and this one takes the steps in a fixed order.
-    hashed = parallel_map(lambda block: hash_phrases(documents.take(block), size), blocks(order))
-    for phrases in hashed:
-        now = slice(done, done + BLOCK)
-        _descend(*phrases, stars[order[now]].astype(np.float64), paces[now], table, intercepts)
-        done += BLOCK
-    return table[:, [POLARITY, STARS]].copy()
+    table[:, POLARITY_RATE] = scaled((contrast**2 + LEAST_CONTRAST) * damping, POLARITY_PACE)
+    table[:, STARS_RATE] = scaled(damping, STARS_PACE)
+    _train(table, documents, stars, rows)
+    table[:, POLARITY_RATE], table[:, STARS_RATE] = contrast, contrast * damping
+    return table
 
 
-def _rates(
-    documents: Documents, stars: np.ndarray, rows: np.ndarray, size: int
-) -> Iterator[np.ndarray]:
+def _naive_bayes(
+    documents: Documents, rows: np.ndarray, liked: np.ndarray, size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """How often each slot is used, and the log of how much likelier in a positive review."""
+
     def count_slots(in_class: np.ndarray) -> np.ndarray:
         counts = np.zeros(size, np.int32)
         for block in blocks(np.sort(rows[in_class])):
-            np.add.at(counts, hash_phrases(documents.take(block), size).slots.ravel(), np.int32(1))
+            _count(hash_phrases(documents.take(block), size).slots.ravel(), counts)
         counts[UNUSED] = 0
         return counts.astype(np.float32)
 
-    liked = stars[rows] >= POSITIVE_STARS
     negative, positive = parallel_map(count_slots, (~liked, liked))
     counts = negative + positive
-    share, prior = positive.sum() / counts.sum(), 4 * CLASS_SMOOTHING
-    contrast = np.log((positive / share + prior) / (negative / (1 - share) + prior))
-    damping = (counts + 1) ** -FREQUENCY_DAMPING
-    damping[UNUSED] = 0
-    for rate, shape in zip(RATES, ((contrast**2 + LEAST_CONTRAST) * damping, damping), strict=True):
-        yield shape * (rate / np.average(shape, weights=counts))
+    share = positive.sum() / counts.sum()
+    return counts, np.log((positive / share + SMOOTHING) / (negative / (1 - share) + SMOOTHING))
+
+
+def _train(table: np.ndarray, documents: Documents, stars: np.ndarray, rows: np.ndarray) -> None:
+    """Stochastic gradient descent in a fixed order, while the other threads hash ahead."""
+
+    def hash_block(block: np.ndarray) -> Phrases:
+        return hash_phrases(documents.take(block), len(table))
+
+    random = np.random.default_rng(0)
+    order = np.concatenate([random.permutation(rows) for _ in range(EPOCHS)])
+    labels, paces = stars[order].astype(np.float64), np.linspace(1, 0, len(order), endpoint=False)
+    intercepts, hashed = np.array([0, labels.mean()]), parallel_map(hash_block, blocks(order))
+    for (slots, offsets), stars_now, paces_now in zip(
+        hashed, blocks(labels), blocks(paces), strict=True
+    ):
+        _descend(slots.ravel(), offsets, stars_now, paces_now, table, intercepts)
 
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
     return (rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK))
 
 
-def margins(phrases: Phrases, weights: np.ndarray) -> np.ndarray:
-    """Both models' outputs for each document, from whole-number weights and without intercepts."""
-    sums = np.empty((len(phrases.offsets) - 1, 2))
-    _add_up(*phrases, weights, sums)
-    return sums * length_scale(np.diff(phrases.offsets))[:, None]
-
-
-def length_scale(lengths: np.ndarray) -> np.ndarray:
-    """Evidence grows with the root of a text's length."""
-    return 1 / np.sqrt(lengths + 2)
-
-
 @njit(cache=True, nogil=True)
-def _add_up(slots: np.ndarray, offsets: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    for row in range(len(sums)):
-        polarity = stars = 0
-        for slot in slots[offsets[row] : offsets[row + 1]].ravel():
-            polarity += weights[slot, POLARITY]
-            stars += weights[slot, STARS]
-        sums[row, POLARITY], sums[row, STARS] = polarity, stars
+def _count(slots: np.ndarray, counts: np.ndarray) -> None:
+    for slot in slots:
+        counts[slot] += 1
 
 
 @njit(cache=True, nogil=True)
@@ -102,19 +98,20 @@ def _descend(
     table: np.ndarray,
     intercepts: np.ndarray,
 ) -> None:
-    """Take one gradient step for each document."""
+    """Take one step for each document."""
     for row in range(len(stars)):
-        found = slots[offsets[row] : offsets[row + 1]].ravel()
+        found = slots[offsets[row] * FEATURES_PER_TOKEN : offsets[row + 1] * FEATURES_PER_TOKEN]
         scale = 1 / np.sqrt(offsets[row + 1] - offsets[row] + 2)
         polarity = estimate = np.float32(0)
-        for slot in found:
-            polarity += table[slot, POLARITY]
-            estimate += table[slot, STARS]
+        for at in range(len(found)):
+            polarity += table[found[at], POLARITY]
+            estimate += table[found[at], STARS]
         probability = 1 / (1 + np.exp(-polarity * scale - intercepts[POLARITY]))
         polarity_step = paces[row] * ((stars[row] >= POSITIVE_STARS) - probability)
         stars_step = paces[row] * (stars[row] - estimate * scale - intercepts[STARS])
-        intercepts[POLARITY] += INTERCEPT_RATE * polarity_step
-        intercepts[STARS] += INTERCEPT_RATE * stars_step
-        for slot in found:
+        intercepts[POLARITY] += INTERCEPT_PACE * polarity_step
+        intercepts[STARS] += INTERCEPT_PACE * stars_step
+        for at in range(len(found)):
+            slot = found[at]
             table[slot, POLARITY] += np.float32(polarity_step * scale) * table[slot, POLARITY_RATE]
             table[slot, STARS] += np.float32(stars_step * scale) * table[slot, STARS_RATE]

@@ -1,6 +1,6 @@
 """The registered sentiment model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.labels import reviews_to_learn_from
 from yelp_pipeline.learning.model import Measurement, Model
@@ -45,11 +46,11 @@ class SentimentModel(Model):
     def train(cls, evidence: Evidence, until: date) -> Self:
         """A source without text gives a constant model."""
         earlier = reviews_to_learn_from(evidence.snapshot, until)
-        stars = evidence.snapshot.reviews["stars"].to_numpy()
+        stars, in_scope = (evidence.snapshot.reviews[c].to_numpy() for c in ("stars", "in_scope"))
         reviews = np.flatnonzero(evidence.tokens.has_text[:earlier])[-MOST_TEXTS:]
         documents = evidence.tokens.take(reviews)
         if len(reviews):
-            reader = Reader.fit(documents, stars[reviews])
+            reader = Reader.fit(documents, stars[reviews], in_scope[reviews])
         else:
             reader = Reader.constant(stars[:earlier])
         return cls(reader, telling_words(reader, documents, evidence.tokens))
@@ -86,7 +87,9 @@ class SentimentModel(Model):
         """`sentiment` and `opinion` for each of the snapshot's reviews, NaN without a text."""
         reviews = np.flatnonzero(evidence.tokens.has_text)
         scores = np.full((evidence.snapshot.review_count, 2), np.nan, np.float32)
-        scores[reviews] = evidence.tokens.map(self.reader.read, reviews)
+        # Random reads are quicker from a copy, which gets huge pages, than from the mapped file.
+        reader = replace(self.reader, weights=self.reader.weights.copy())
+        scores[reviews] = evidence.tokens.map(reader.read, reviews)
         return pd.DataFrame(scores, columns=["sentiment", "opinion"])
 
     def explain(self, text: str) -> Weighted:
@@ -98,11 +101,11 @@ class SentimentModel(Model):
         return {side: words[:n] for side, words in self.telling.items()}
 
     def save(self, folder: Path) -> None:
-        self.reader.save(folder)
+        save_arrays(self.reader, folder / "reader")
         write_json(folder / "top_words.json", self.telling)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "top_words.json")
         telling = {side: [tuple(each) for each in words] for side, words in saved.items()}
-        return cls(Reader.load(folder), telling)
+        return cls(load_arrays(Reader, folder / "reader"), telling)

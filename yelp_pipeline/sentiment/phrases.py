@@ -1,5 +1,6 @@
 """The sentiment model's features: each token with its context, hashed to slots of a table."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,11 @@ UNUSED = 0
 """The slot of a feature that a token lacks. Its weight stays zero."""
 
 OPENING_TOKENS, CLOSING_TOKENS = 15, 25
-NEGATIONS = """
-    not no never nothing cannot don't didn't doesn't isn't wasn't aren't weren't won't can't
-    couldn't wouldn't dont didnt wasnt"""
+NEGATION_SLOTS = 1024
+NEGATIONS = (
+    "not no never nothing cannot don't didn't doesn't isn't wasn't aren't weren't won't can't "
+    "couldn't wouldn't dont didnt wasnt"
+)
 
 
 class Phrases(NamedTuple):
@@ -34,18 +37,22 @@ def hash_phrases(documents: Documents, table_size: int) -> Phrases:
         frozen(documents.offsets),
     )
     shift = np.uint64(65 - table_size.bit_length())
-    _hash(frozen(documents.ids), offsets, tokenize([NEGATIONS]).ids, shift, slots)
+    _hash(frozen(documents.ids), offsets, _negation_table(), shift, slots)
     return Phrases(slots, offsets)
+
+
+@cache
+def _negation_table() -> np.ndarray:
+    """A hash table that needs no probing, since no two negations share a slot."""
+    table, ids = np.zeros(NEGATION_SLOTS, np.uint32), tokenize([NEGATIONS]).ids
+    table[ids % NEGATION_SLOTS] = ids
+    return table
 
 
 @njit(cache=True, nogil=True)
 def _hash(
     ids: np.ndarray, offsets: np.ndarray, negations: np.ndarray, shift: np.uint64, slots: np.ndarray
 ) -> None:
-    # A perfect hash: no two negations agree in their last 12 bits.
-    negation = np.zeros(4096, np.uint32)
-    for token in negations:
-        negation[token & 4095] = token
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
         last = before_last = np.uint64(1)
@@ -62,5 +69,5 @@ def _hash(
             slots[at, TRIPLE] = (pair + before_last) * MIXER >> shift
             slots[at, GAPPED_PAIR] = (word + before_last) * MIXER >> shift
             slots[at, PLACED_WORD] = (word - np.uint64(place)) * MIXER >> shift if place else UNUSED
-            negated |= negation[token & 4095] == token
+            negated |= negations[token % NEGATION_SLOTS] == token
             before_last, last = last, np.uint64(token)

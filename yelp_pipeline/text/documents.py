@@ -38,6 +38,19 @@ class Documents:
     def only_words(self) -> Self:
         return self.keep(self.ids >= FIRST_WORD)
 
+    def with_ngrams(self, longest: int) -> Self:
+        """Each token, followed by ids for the n-grams that it starts within its document.
+
+        An n-gram's id is a hash, the same in any corpus, so `counts` takes it as any other.
+        """
+        remaining = np.repeat(self.offsets[1:], self.lengths) - np.arange(len(self.ids))
+        grams = [self.ids]
+        for extra in range(1, longest):
+            mixed = (grams[-1] * MIXER ^ np.roll(self.ids, -extra)) * MIXER
+            grams.append((mixed >> np.uint64(32)).astype(np.uint32))
+        every = type(self)(np.column_stack(grams).ravel(), self.offsets * longest)
+        return every.keep((np.arange(longest) < remaining[:, None]).ravel())
+
     def counts(self, vocabulary: np.ndarray) -> sparse.csr_array:
         """How often each document has each of some distinct ids, which give the columns.
 
