@@ -101,9 +101,9 @@ def test_reasons_state_facts(rows):
         "0.8 km from a place you visited; similar to O'Hare, which you gave 5 stars",
         "next to a place you visited; 3.0 stars from 2 reviews",
         "4.0 stars from 1 review",
-        "popular in A, ZZ; 3.0 stars from 2 reviews",
+        "popular around A, ZZ; 3.0 stars from 2 reviews",
     ]
-    assert column(rows, "regular", "reason")[0] == "in A, ZZ; 4.0 stars from 1 review"
+    assert column(rows, "regular", "reason")[0] == "4.0 stars from 1 review"
 
 
 def test_rows_are_ordered_and_complete(rows):

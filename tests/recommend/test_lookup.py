@@ -72,7 +72,7 @@ def test_a_visitor_is_placed_by_position_or_city(built):
         ("silent", {}, "No review, tip or friend"),
         ("ann", {"category": "Tai'"}, "closest are: Thai"),
         ("ann", {"within_km": float("nan")}, "no distance"),
-        ("ann", {"city": "O'Nowhere"}, "largest metros are: A, ZZ; B, ZZ"),
+        ("ann", {"city": "O'Nowhere\0"}, "largest metros are: A, ZZ; B, ZZ"),
         ("ann", {"position": (-100, 40)}, "not a position"),
         ("ann", {"position": (40, 100)}, "km away, in A, ZZ"),
         ("ann", {"position": (40, -100), "city": "A"}, "Give one of them"),

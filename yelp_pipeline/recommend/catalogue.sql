@@ -41,8 +41,8 @@ described AS (
     FROM restaurants
     LEFT JOIN metros USING (metro) LEFT JOIN reviewed USING (business) LEFT JOIN cuisines USING (business)
 )
-SELECT *, concat(
-    if(percent_rank() OVER (PARTITION BY metro, is_candidate ORDER BY popularity) >= 0.75, 'popular in ', 'in '),
-    metro_name, '; ', standing
+SELECT *, if(
+    percent_rank() OVER (PARTITION BY metro, is_candidate ORDER BY popularity) >= 0.75,
+    concat('popular around ', metro_name, '; ', standing), standing
 ) AS popular_reason
 FROM described;

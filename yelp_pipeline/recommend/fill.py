@@ -12,10 +12,11 @@ def allow(connection: sql.Connection, restaurants: str, blocked_ids: Iterable[st
 
     This defines `allowed`, the view `popular`, and the macro `explained`.
     """
-    blocked = ", ".join(map(sql.literal, blocked_ids))
-    connection.execute(f"""
-        CREATE OR REPLACE TEMP TABLE allowed AS FROM ({restaurants})
-        WHERE is_candidate AND business_id NOT IN (SELECT unnest([{blocked}]::VARCHAR[]))""")
+    connection.execute(
+        f"""CREATE OR REPLACE TEMP TABLE allowed AS FROM ({restaurants})
+        WHERE is_candidate AND business_id NOT IN (SELECT unnest(?::VARCHAR[]))""",
+        [list(blocked_ids)],
+    )
     connection.execute(f"SET VARIABLE length = {LIST_LENGTH}")
     connection.execute(sql.script(__file__, "popular") + sql.script(__file__, "reasons"))
 

@@ -10,8 +10,8 @@ import pandas as pd
 from numba import njit
 
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.arrays import load_arrays, save_arrays
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.ratings import Ratings, best_offers, shrunk_means
 from yelp_pipeline.restaurants.neighbours import Neighbours

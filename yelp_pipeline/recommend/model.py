@@ -1,5 +1,6 @@
 """The registered `recommender`: one of the three recommenders, with the rules of a list."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cached_property
@@ -10,11 +11,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.ids import Ids
 from yelp_pipeline.learning.model import Measurement, Model
 from yelp_pipeline.recommend.audience import find_audience
 from yelp_pipeline.recommend.base import Recommender
@@ -103,11 +104,9 @@ class RecommenderModel(Model):
             raise PipelineError(f"The model does not know {unknown}.", "Check the id.")
         return self.recommender.explain(int(user), businesses).set_axis(business_ids)
 
-    def _numbers(self, table: str, column: str, ids: Any) -> np.ndarray:
-        """The row number of each id, or -1. The ids are hashed and the table is only scanned."""
-        asked, known = pa.array(ids, pa.string()), self.maker.facts.tables[table][column]
-        rows = np.flatnonzero(pc.is_in(known, asked).to_numpy())
-        return np.append(rows, -1)[pc.index_in(asked, known.take(rows)).fill_null(-1).to_numpy()]
+    def _numbers(self, table: str, column: str, ids: Collection[str]) -> np.ndarray:
+        known = Ids({column: self.maker.facts.tables[table][column]})
+        return known.numbers(pd.DataFrame({column: ids}, dtype=str), column)
 
     def save(self, folder: Path) -> None:
         settings = {"recommender": self.recommender.name, "variety": self.variety}

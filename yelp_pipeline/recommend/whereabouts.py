@@ -33,10 +33,11 @@ def at_position(connection: sql.Connection, position: Position) -> int:
 
 def at_city(connection: sql.Connection, city: str) -> int:
     """The metro with the most restaurants in a city, given as "Name" or "Name, State"."""
-    connection.execute(f"""
+    connection.execute("SET VARIABLE city = ?", [city])
+    connection.execute("""
         CREATE TEMP TABLE city AS
         SELECT metro, [median(latitude), median(longitude)] AS centre FROM catalogue
-        WHERE plain({sql.literal(city)}) IN (plain(city), plain(city || state)) AND metro >= 0
+        WHERE plain(getvariable('city')) IN (plain(city), plain(city || state)) AND metro >= 0
         GROUP BY metro ORDER BY count(*) DESC, metro LIMIT 1;
         SET VARIABLE anchors = (SELECT list(centre) FROM city)""")
     for (metro,) in connection.execute("SELECT metro FROM city").fetchall():
@@ -49,7 +50,8 @@ def at_city(connection: sql.Connection, city: str) -> int:
 
 
 def at_restaurant(connection: sql.Connection, business_id: str) -> int:
-    placed = f"FROM catalogue WHERE business_id = {sql.literal(business_id)} AND metro >= 0"
+    connection.execute("SET VARIABLE picked = ?", [business_id])
+    placed = "FROM catalogue WHERE business_id = getvariable('picked') AND metro >= 0"
     connection.execute(f"SET VARIABLE anchors = (SELECT list([latitude, longitude]) {placed})")
     for (metro,) in connection.execute(f"SELECT metro {placed}").fetchall():
         return metro

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.arrays import load_arrays, save_arrays
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.quality_hybrid.autoencoder import Autoencoder
 from yelp_pipeline.recommend.quality_hybrid.estimator import Estimator, check_size
