@@ -5,7 +5,8 @@ A list is a dict for each row: `rank`, `business_id`, `name`, `address`, `city`,
 `distance_km` from the position that was asked about, if any.
 """
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
@@ -18,11 +19,18 @@ from yelp_pipeline.recommend.whereabouts import (
     at_restaurant,
     at_user_places,
 )
-from yelp_pipeline.release.reader import Release
 
 Rows = list[dict[str, Any]]
 
 VISITOR = -1
+
+
+class Release(Protocol):
+    """What a look-up reads of a release, whose package stands above this one."""
+
+    manifest: dict[str, Any]
+
+    def lookup(self, step: str) -> Path: ...
 
 
 def user_list(
