@@ -56,6 +56,8 @@ SAVED = {
     "array.json": json.dumps(ROWS),
     "marked array.json": "\ufeff\n" + json.dumps(shouted(ROWS), indent=2),
     "plain.csv": as_csv(ROWS, lineterminator="\n"),
+    "windows.csv": as_csv(ROWS, lineterminator="\n").replace("\n", "\r\n"),
+    "mixed line ends.csv": as_csv(ROWS).replace("\r\n", "\n", 1) + "  \n",
     "excel.csv": "\ufeff" + as_csv(shouted(ROWS), delimiter=";"),
     "quoted.csv": as_csv(ROWS, quoting=csv.QUOTE_ALL) + "\r\n\r\n",
     "tabs.csv.gz": gzip.compress(as_csv(ROWS, delimiter="\t").encode()),
@@ -108,6 +110,7 @@ def test_nested_parquet_columns(site):
         ("a.json", f"[{json.dumps(ROWS[0])}, oops, {json.dumps(ROWS[1])}]", "Malformed JSON"),
         ("a.json", LINES + '{"review_id": "x", "text": ' + "[" * 99 + "]" * 99 + "}", "nested"),
         ("a.parquet", as_parquet(ROWS)[:-30], "cut short"),
+        ("a.parquet", b"PAR1" + bytes(60) + as_parquet(ROWS)[64:], "cannot be read"),
     ],
     ids=lambda value: str(value)[:24],
 )

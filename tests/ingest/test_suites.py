@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -63,3 +64,12 @@ def test_a_suite_that_would_never_run_is_an_error(site):
     add_suite(site, "review.json", "expect_column_to_exist", column="text")
     with pytest.raises(PipelineError, match="named for no table"):
         site.deliver([site.review(1)])
+
+
+def test_the_suite_in_the_manual_works(site):
+    manual = (Path(__file__).parents[2] / "docs" / "ingest.md").read_text()
+    site.files = site.home.root / "expectations"
+    site.write("businesses.states.json", manual.partition("```json")[2].partition("```")[0])
+    site.files = site.home.inbox
+    with pytest.raises(Refused, match="state values must belong to this set: PA NJ DE"):
+        site.ingest(site.write("b.json", [site.business(1, state="AZ")]))

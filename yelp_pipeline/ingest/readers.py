@@ -153,6 +153,7 @@ class Csv(Columnar):
         rejected = self.connection.execute("""
             SELECT line, 'the row is not CSV in UTF-8: ' || max(lower(error_type)), min(csv_line)
             FROM reject_errors WHERE scan_id = (SELECT max(scan_id) FROM reject_scans)
+                AND trim(csv_line, ' ' || chr(9) || chr(10)) <> ''
             GROUP BY line ORDER BY line""").fetchall()
         for position, reason, text in rejected:
             if reason.endswith("unquoted value") and "\n" in text.strip():

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import shutil
 import tarfile
 import uuid
 import zipfile
@@ -22,6 +23,7 @@ FORMATS = {
     ".zip": "zip",
     ".gz": "gzip",
 }
+ARCHIVES = ("zip", "tar", "gzip")
 # The official download is two deep, has about 20 members, and grows twofold.
 MAX_DEPTH = 4
 MAX_MEMBERS = 10_000
@@ -95,9 +97,23 @@ class Unpacker:
 
     def unpack(self, name: str, path: Path, depth: int = 0) -> Iterator[DataFile]:
         kind = format_of(name)
-        if kind not in ("zip", "tar", "gzip"):
-            yield DataFile(name, kind, checksum(path), path) if kind else DataFile(name)
-            return
+        if kind is None:
+            yield DataFile(name)
+        elif kind in ARCHIVES:
+            yield from self.open_archive(name, path, kind, depth)
+        else:
+            readable = self.with_one_line_end(path) if kind == "csv" else path
+            yield DataFile(name, kind, checksum(path), readable)
+
+    def with_one_line_end(self, path: Path) -> Path:
+        """DuckDB's strict CSV reader fails on mixed line ends, and its lax one drops values."""
+        copy = self.folder / uuid.uuid4().hex
+        # Latin-1 passes every byte through as it is.
+        with path.open(encoding="latin-1") as file, copy.open("w", encoding="latin-1") as target:
+            shutil.copyfileobj(file, target, CHUNK_BYTES)
+        return copy
+
+    def open_archive(self, name: str, path: Path, kind: str, depth: int) -> Iterator[DataFile]:
         if depth == MAX_DEPTH:
             cause = f"{name} has archives nested more than {MAX_DEPTH} deep."
             raise Refused(cause, "Unpack the outer ones first.")
