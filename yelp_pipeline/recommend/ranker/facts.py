@@ -5,13 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.recommend.arrays import load_arrays, save_arrays
-from yelp_pipeline.recommend.ranker import graph, nearness, tastes, traits
+from yelp_pipeline.recommend.ranker import graph, nearness, traits
 from yelp_pipeline.recommend.ranker.records import Records
+from yelp_pipeline.recommend.ranker.tastes import Taste, text_taste
 from yelp_pipeline.recommend.ranker.vectors import centred, runs, stable_order, unit
 from yelp_pipeline.recommend.ranker.visits import Visits
 
 MOST_FRIENDS = 8
+GRAPH_RANKS = (20,)
 
 
 @dataclass(frozen=True)
@@ -50,50 +53,76 @@ class Facts:
     visits: Visits
     places: Places
     friends: Friends
-    links: dict[str, graph.Links]
-    tastes: dict[str, tastes.Taste]
+    links: graph.Links
+    tastes: dict[str, Taste]
 
     def save(self, folder: Path) -> None:
-        for name in ("visits", "places", "friends"):
+        for name in PARTS:
             save_arrays(getattr(self, name), folder / name)
-        for kind in ("links", "tastes"):
-            (folder / kind).mkdir()
-            for name, part in getattr(self, kind).items():
-                save_arrays(part, folder / kind / name)
+        write_json(folder / "tastes.json", list(self.tastes))
+        for number, taste in enumerate(self.tastes.values()):
+            save_arrays(taste, folder / f"taste_{number}")
 
     @classmethod
     def load(cls, folder: Path) -> "Facts":
-        return cls(
-            load_arrays(Visits, folder / "visits"),
-            load_arrays(Places, folder / "places"),
-            load_arrays(Friends, folder / "friends"),
-            {each.name: load_arrays(graph.Links, each) for each in folder.glob("links/*")},
-            {each.name: load_arrays(tastes.Taste, each) for each in folder.glob("tastes/*")},
-        )
+        parts = {name: load_arrays(kind, folder / name) for name, kind in PARTS.items()}
+        names = enumerate(read_json(folder / "tastes.json"))
+        tastes = {name: load_arrays(Taste, folder / f"taste_{number}") for number, name in names}
+        return cls(**parts, tastes=tastes)
 
 
-def gather_facts(records: Records, day: int) -> Facts:
-    """From the part of the log that precedes the day."""
+PARTS: dict[str, type] = {
+    "visits": Visits,
+    "places": Places,
+    "friends": Friends,
+    "links": graph.Links,
+}
+
+
+def gather_facts(
+    records: Records, day: int, ranks: tuple[int, ...] = GRAPH_RANKS, links: int = graph.NEIGHBOURS
+) -> Facts:
+    """From the part of the log that precedes the day. Each of the `ranks` gives a graph filter."""
     count, metro = len(records.chain), records.metro[: len(records.chain)]
-    visits = Visits.by_user(records.log.between(-np.inf, day), day, records.friends.shape[0])
+    visits = Visits.by_user(records.log.between(-np.inf, day), day, records.user_count)
     reviews = visits.where((visits.business < count) & (visits.stars > 0))
     popularity = traits.popularity_of(reviews, count)
-    # Only someone who has been to two restaurants says anything about how they relate.
-    regulars = np.flatnonzero(reviews.counts > 1)
-    shared = reviews.of(regulars)
-    by_name = {
-        "text": tastes.text_taste(records, day, regulars, shared, popularity),
-        "categories": tastes.plain_taste(records.categories, metro, popularity),
-        "attributes": tastes.plain_taste(records.attributes, metro, popularity),
-    }
 
-    crowding = nearness.crowding(records.position, records.metro, popularity)
+    # Only someone who has been to two restaurants of a metro says anything about how they relate.
+    users, meals = reviews.split(metro)
+    regulars = np.flatnonzero(meals.counts > 1)
+    users, meals = users[regulars], meals.of(regulars)
+    axes = graph.smooth_axes(meals, metro, max(ranks)) if ranks else np.empty(0)
+    shared = {"text": text_taste(records, day, popularity)} | {
+        f"visitors/rank_{rank}": Taste.from_vectors(unit(axes[:, :rank], 0.01), metro, popularity)
+        for rank in ranks
+    }
+    tastes = {
+        name: taste.with_audience(users, meals, metro, popularity) for name, taste in shared.items()
+    }
+    return Facts(
+        visits,
+        _describe_places(records, reviews, popularity, tastes),
+        _active_friends(records, visits),
+        graph.shared_visitors(meals, count, links),
+        tastes | {"attributes": Taste.from_vectors(records.attributes, metro, popularity)},
+    )
+
+
+def _describe_places(
+    records: Records, reviews: Visits, popularity: np.ndarray, tastes: dict[str, Taste]
+) -> Places:
+    count, metro = len(popularity), records.metro[: len(popularity)]
     age = traits.age_of(reviews, count)
+    crowding = nearness.crowding(records.position, records.metro, popularity)
     described = traits.describe(records, reviews, popularity, age)
     for name in ("quarter", "district"):
         column = list(nearness.RADII).index(name)
         described[f"place/busy_{name}"] = np.log(crowding[:count, column] + 0.01)
-    places = Places(
+    for name, taste in tastes.items():
+        # How alike a restaurant's guests are: a haunt of one crowd, or a place for everyone.
+        described[f"{name}/niche"] = np.linalg.norm(taste.offered[1], axis=1)
+    return Places(
         metro=records.metro,
         position=records.position,
         crowding=crowding,
@@ -102,12 +131,10 @@ def gather_facts(records: Records, day: int) -> Facts:
         age=age,
         is_offered=records.is_open & (popularity > 0),
         chain=records.chain,
-        content=unit(np.hstack([by_name["text"].visited, records.categories])),
+        content=unit(np.hstack([tastes["text"].offered[0], records.categories])),
         traits=centred(np.column_stack([*described.values()]), metro, popularity).T.copy(),
         trait_names=np.array([*described]),
     )
-    links = {"shared_visitors": graph.co_visits(shared, count)}
-    return Facts(visits, places, _active_friends(records, visits), links, by_name)
 
 
 def _active_friends(records: Records, visits: Visits) -> Friends:

@@ -8,13 +8,15 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.recommend.ranker.facts import Facts
 from yelp_pipeline.recommend.ranker.nearness import RADII, nearness
+from yelp_pipeline.recommend.ranker.tastes import MATCHES
 from yelp_pipeline.recommend.ranker.traits import USUAL_STARS, halving
 from yelp_pipeline.recommend.ranker.vectors import fixed, runs
 from yelp_pipeline.recommend.ranker.visits import LIKED, Visits, fading
 
 # What is added before a logarithm, and so how much it counts against a restaurant to have nothing.
-NEARNESS_FLOOR = 0.005
-LINK_FLOOR = 1e-4
+NEARNESS_FLOOR = 0.015
+LINK_FLOOR = 5e-5
+NEARNESS_DAYS = 40, 40, 300, 300
 FRIENDS_VISITS = 8
 HABITS = (
     "popularity/this_year",
@@ -23,7 +25,8 @@ HABITS = (
     "place/busy_quarter",
     "attributes/price",
 )
-MATCHES = "itself", "audience"
+NEARNESS = tuple(f"place/{name}" for name in RADII)
+LINKS = "visitors/links"
 EVERYONE = slice(0, None)
 
 
@@ -43,8 +46,8 @@ class Diners:
         self.history = facts.visits.of(users, len(facts.visits.business))
         self.visits = self.history.of(np.arange(len(users)))
         business = self.visits.business
-        self.meals = self.visits.where(business < self.restaurant_count)
         is_local = places.metro[business] == metros[self.visits.row]
+        self.meals = self.visits.where(is_local & (business < self.restaurant_count))
         self.outings = self.visits.where(is_local & np.isfinite(places.position[business, 0]))
 
     @cached_property
@@ -90,7 +93,7 @@ class Diners:
         found = {}
         for name, taste in self.facts.tastes.items():
             vectors = taste.of(self.users, self.meals)
-            for kind, offered in zip(MATCHES, taste.offered.swapaxes(0, 1), strict=False):
+            for kind, offered in zip(MATCHES, taste.offered, strict=False):
                 found[f"{name}/{kind}"] = vectors, offered
         return found
 
@@ -98,23 +101,24 @@ class Diners:
         positions = self.facts.places.settled[candidates].swapaxes(1, 2)
         return Layout(fixed(candidates, np.int32), fixed(positions, np.float32))
 
-    def signals(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
-        """The features that sum over visits, for a row of candidates each or one row for all."""
-        (numbers, there), outings, meals = candidates, self.outings, self.meals
-        ends = slice(rows.start, rows.stop and rows.stop + 1)
-        near = nearness(outings.starts[ends], *self._anchors, there, NEARNESS_FLOOR)
-        found = dict(zip((f"place/{name}" for name in RADII), near, strict=True))
-        for name, links in self.facts.links.items():
-            reach = links.reach(meals.starts[ends], meals.business, self._meal_shares, numbers)
-            found[f"{name}/links"] = np.add(reach, LINK_FLOOR, out=reach)
-        return {name: np.log(values, out=values) for name, values in found.items()}
+    def near(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
+        starts = self.outings.starts[_with_end(rows)]
+        near = nearness(starts, *self._anchors, candidates.positions, NEARNESS_FLOOR)
+        return dict(zip(NEARNESS, np.log(near, out=near), strict=True))
+
+    def linked(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
+        visited = self.meals.starts[_with_end(rows)], self.meals.business, self._meal_shares
+        reach = self.facts.links.reach(*visited, candidates.numbers, LINK_FLOOR)
+        return {LINKS: np.log(reach, out=reach)}
 
     @cached_property
     def _anchors(self) -> tuple[np.ndarray, np.ndarray]:
         """Each outing's position and weights. One to a quiet spot says more about where a user is."""
         outings, places = self.outings, self.facts.places
-        recent = outings.shares(fading(outings.age, 60))
-        weights = recent / (places.crowding[outings.business].T + 0.1)
+        fame = np.append(places.popularity, 3)[outings.business.clip(max=self.restaurant_count)]
+        telling = (fame + 5) ** -0.3
+        recent = [outings.shares(fading(outings.age, days) * telling) for days in NEARNESS_DAYS]
+        weights = recent / (places.crowding[outings.business].T + 0.03)
         return places.position[outings.business], np.ascontiguousarray(weights)
 
     @cached_property
@@ -123,7 +127,7 @@ class Diners:
 
     def features(self, candidates: np.ndarray) -> dict[str, np.ndarray]:
         """Every feature of each user with each restaurant in the user's row of `candidates`."""
-        places, meals = self.facts.places, self.meals
+        places, meals, layout = self.facts.places, self.meals, self.lay_out(candidates)
         found = dict(zip(places.trait_names.tolist(), places.traits[:, candidates], strict=True))
         for name, (vectors, offered) in self.matches.items():
             found[name] = np.einsum("ucd,ud->uc", offered[candidates], vectors)
@@ -131,7 +135,7 @@ class Diners:
         chains = meals.starts, places.chain[meals.business], verdicts
         found["chain/verdict"] = self._look_up(*chains, places.chain[candidates]).clip(-2, 2)
         found["friends/likes"] = np.log1p(self._look_up(*self._friends_likes(), candidates))
-        return found | self.signals(self.lay_out(candidates))
+        return found | self.near(layout) | self.linked(layout)
 
     def _friends_likes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         friends = self.facts.friends
@@ -153,3 +157,8 @@ class Diners:
         matrix.sum_duplicates()
         rows = np.arange(len(wanted)).repeat(wanted.shape[1])
         return matrix[rows, wanted.ravel()].reshape(wanted.shape)
+
+
+def _with_end(rows: slice) -> slice:
+    """The `starts` of these rows, and of the next."""
+    return slice(rows.start, rows.stop and rows.stop + 1)

@@ -1,16 +1,17 @@
 """Which restaurants share their visitors."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.recommend.ranker import kernels
-from yelp_pipeline.recommend.ranker.vectors import fixed, sums
+from yelp_pipeline.recommend.ranker.vectors import fixed, main_axes, sums
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
 
-NEIGHBOURS = 100
+NEIGHBOURS = 300
 BUSINESSES_AT_ONCE = 2048
 
 
@@ -22,9 +23,14 @@ class Links:
     strengths: np.ndarray
 
     def reach(
-        self, starts: np.ndarray, visited: np.ndarray, weights: np.ndarray, candidates: np.ndarray
+        self,
+        starts: np.ndarray,
+        visited: np.ndarray,
+        weights: np.ndarray,
+        candidates: np.ndarray,
+        floor: float,
     ) -> np.ndarray:
-        """For each user, the weighted strength of the links from their visits to each candidate."""
+        """Users by candidates: `floor` plus the weighted strength of the links from each visit."""
         out = np.empty((len(starts) - 1, candidates.shape[1]), np.float32)
         kernels.sum_links(
             fixed(starts, np.int64),
@@ -33,19 +39,41 @@ class Links:
             fixed(self.neighbours, np.int32),
             fixed(self.strengths, np.float32),
             fixed(candidates, np.int32),
-            np.zeros(len(self.neighbours), np.float32),
+            np.float32(floor),
+            np.empty(len(self.neighbours), np.float32),
             out,
         )
         return out
 
 
-def co_visits(visits: Visits, restaurant_count: int, count: int = NEIGHBOURS) -> Links:
-    """The graph of shared visitors, in which busy users and busy restaurants count for less."""
-    weights = fading(visits.age, 700) / visits.counts[visits.row] ** 0.25
-    degrees = sums(visits.business, weights * visits.total(weights)[visits.row], restaurant_count)
-    scale = (degrees + np.median(degrees[degrees > 0])) ** -0.5
-    by_user = visits.matrix(weights * scale[visits.business], restaurant_count)
+def shared_visitors(meals: Visits, restaurant_count: int, count: int = NEIGHBOURS) -> Links:
+    """Links by the visitors in common. Busy users and busy restaurants count for less."""
+    weights = fading(meals.age, 700) / meals.counts[meals.row] ** 0.25
+    degrees = sums(meals.business, weights * meals.total(weights)[meals.row], restaurant_count)
+    typical = degrees.sum() / max(np.count_nonzero(degrees), 1)
+    scale = (degrees[meals.business] + typical / 8) ** -0.5
+    by_user = meals.matrix(weights * scale, restaurant_count)
     return strongest_links(by_user.T.tocsr(), by_user, count)
+
+
+def smooth_axes(meals: Visits, metro: np.ndarray, rank: int) -> np.ndarray:
+    """Each restaurant on the smoothest axes of its metro's graph of visits: a low-pass filter.
+
+    `meals` has a run for each user in each metro, in order of metro.
+    """
+    weights = fading(meals.age, 700)
+    degrees = sums(meals.business, weights, len(metro))
+    weights /= np.sqrt((meals.total(weights)[meals.row] + 3) * (degrees[meals.business] + 3))
+    graph, axes = meals.matrix(weights, len(metro)), np.zeros((len(metro), rank), np.float32)
+    metros, firsts = np.unique(metro[meals.business[meals.starts[:-1]]], return_index=True)
+
+    def fill(each: tuple[int, tuple[int, int]]) -> None:
+        number, (first, last) = each
+        restaurants = np.flatnonzero((metro == number) & (degrees > 0))
+        axes[restaurants] = main_axes(graph[first:last][:, restaurants], rank)
+
+    list(parallel_map(fill, zip(metros, pairwise([*firsts, len(meals)]), strict=True)))
+    return axes
 
 
 def strongest_links(left: csr_array, right: csr_array, count: int) -> Links:

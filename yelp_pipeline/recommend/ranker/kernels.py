@@ -47,11 +47,13 @@ def sum_links(
     neighbours: np.ndarray,
     strengths: np.ndarray,
     candidates: np.ndarray,
+    floor: np.float32,
     totals: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The weighted strength of the links from a user's visits. `totals` is scratch, all zero."""
+    """The weighted strength of the links from a user's visits. `totals` is scratch."""
     for user in range(len(starts) - 1):
+        totals[:] = floor
         for visit in range(starts[user], starts[user + 1]):
             linked, strength = neighbours[visited[visit]], strengths[visited[visit]]
             for k in range(len(linked)):
@@ -59,7 +61,6 @@ def sum_links(
         wanted, row = candidates[user % len(candidates)], out[user]
         for j in range(len(wanted)):
             row[j] = totals[np.uint32(wanted[j])]
-        totals[:] = 0
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})

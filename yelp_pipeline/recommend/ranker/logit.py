@@ -44,7 +44,9 @@ class Logit:
 def fit_logit(choices: Choices) -> Logit:
     from scipy.optimize import minimize
 
-    features = np.stack([*choices.features.values()], axis=1)
+    # A feature that the source lacks is left out, and so costs nothing when serving.
+    used = {name: each for name, each in choices.features.items() if np.ptp(each) > 1e-4}
+    features = np.stack([*used.values()], axis=1)
     usual, spread = _standardise(features, (0, 2))
     context = np.column_stack([*choices.context.values()])
     bounds = np.stack([context.min(axis=0), context.max(axis=0)])
@@ -72,7 +74,7 @@ def fit_logit(choices: Choices) -> Logit:
     weights = unpack(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
     weights[1:] /= variety[:, None]
     weights[0] -= typical @ weights[1:]
-    names = np.array([*choices.features]), np.array([*choices.context])
+    names = np.array([*used]), np.array([*choices.context])
     return Logit(names[0], usual, names[1], bounds, weights / spread)
 
 

@@ -11,12 +11,14 @@ import pandas as pd
 
 from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.arrays import load_arrays, save_arrays
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.ranker import reasons, training
 from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts
 from yelp_pipeline.recommend.ranker.features import Diners
 from yelp_pipeline.recommend.ranker.records import day_number, read_records
 from yelp_pipeline.recommend.ranker.stages import Stages
+from yelp_pipeline.recommend.ranker.words import Words
 from yelp_pipeline.restaurants.profiles import Profiler
 
 USERS_AT_ONCE = 960
@@ -28,6 +30,7 @@ CANDIDATES = 24
 class Ranker(Recommender):
     name = "ranker"
 
+    words: Words
     stages: Stages
     facts: Facts | None = None
 
@@ -39,12 +42,13 @@ class Ranker(Recommender):
         end = day_number(last) + 1
         starts = training.window_starts(day_number(first), end)
         earliest = last - timedelta(end - min(starts, default=end))
-        records = read_records(evidence, profiler, earliest, until)
+        words = Words.fit(evidence, profiler.lexicon.word_ids, until)
+        records = read_records(evidence, profiler, words, earliest, until)
         lessons = training.past_lessons(records.log, partial(gather_facts, records), starts, end)
-        return cls(training.learn(lessons))
+        return cls(words, training.learn(lessons))
 
     def at(self, evidence: Evidence, profiler: Profiler, day: date) -> Self:
-        records = read_records(evidence, profiler, day, day)
+        records = read_records(evidence, profiler, self.words, day, day)
         return replace(self, facts=gather_facts(records, day_number(day)))
 
     @property
@@ -91,9 +95,10 @@ class Ranker(Recommender):
         return self.stages.explain(diners, businesses[:, None]).set_axis(businesses)
 
     def save(self, folder: Path) -> None:
+        save_arrays(self.words, folder / "words")
         self.stages.save(folder)
         self.known.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(Stages.load(folder), Facts.load(folder))
+        return cls(load_arrays(Words, folder / "words"), Stages.load(folder), Facts.load(folder))

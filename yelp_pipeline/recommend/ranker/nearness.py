@@ -6,7 +6,7 @@ from yelp_pipeline.recommend.ranker import kernels
 from yelp_pipeline.recommend.ranker.vectors import centred, fixed
 
 # A visit counts a quarter at its radius, in km.
-RADII = {"street": 0.3, "quarter": 1.5, "district": 4.0, "side_of_town": 15.0}
+RADII = {"street": 0.5, "quarter": 2.0, "district": 6.0, "side_of_town": 20.0}
 
 
 def nearness(

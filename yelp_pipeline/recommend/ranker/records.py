@@ -8,16 +8,15 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.geo import to_space
-from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend import facts as list_facts
 from yelp_pipeline.recommend.ranker.vectors import unit
+from yelp_pipeline.recommend.ranker.words import Words
 from yelp_pipeline.restaurants.categories import category_matrix
 from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.snapshot.tables import Snapshot
 
 TEXT_DAYS = 4 * 365
-TEXTS_AT_ONCE = 20_000
 ATTRIBUTE_SLOTS = 16
 
 
@@ -55,12 +54,18 @@ class Records:
     categories: np.ndarray
     attributes: np.ndarray
 
+    @property
+    def user_count(self) -> int:
+        return self.friends.shape[0]
+
 
 def day_number(day: date) -> int:
     return (day - date(1970, 1, 1)).days
 
 
-def read_records(evidence: Evidence, profiler: Profiler, first: date, last: date) -> Records:
+def read_records(
+    evidence: Evidence, profiler: Profiler, words: Words, first: date, last: date
+) -> Records:
     """What is needed for the facts of any day from `first` to `last`."""
     snapshot = evidence.snapshot
     start, stop = map(snapshot.reviews_before, (first - timedelta(TEXT_DAYS), last))
@@ -76,7 +81,7 @@ def read_records(evidence: Evidence, profiler: Profiler, first: date, last: date
             FROM restaurants JOIN catalogue USING (business) ORDER BY business""").fetchnumpy()
         return Records(
             log=_read_log(connection, snapshot, with_text).between(-np.inf, day_number(last)),
-            texts=_text_vectors(evidence, profiler, with_text),
+            texts=words.vectors(evidence.tokens, with_text),
             friends=_read_friends(connection, snapshot.user_count),
             metro=snapshot.businesses["metro"].to_numpy(np.int32),
             position=to_space(*place.T).astype(np.float32),
@@ -95,21 +100,6 @@ def _read_log(connection: sql.Connection, snapshot: Snapshot, with_text: np.ndar
     columns["time"] = (columns.pop("date") - np.datetime64(0, "D")) / np.timedelta64(1, "D")
     order = np.argsort(columns["time"], kind="stable")
     return Log(**{name: column[order] for name, column in columns.items()})
-
-
-def _text_vectors(evidence: Evidence, profiler: Profiler, reviews: np.ndarray) -> np.ndarray:
-    """Each review's direction among the profiler's word vectors."""
-    tokens, words = evidence.tokens, profiler.embedding.words
-    vectors = np.empty((len(reviews), words.shape[1]), np.float32)
-
-    def embed(start: int) -> None:
-        rows = slice(start, start + TEXTS_AT_ONCE)
-        said = tokens.take(reviews[rows]).counts(profiler.lexicon.word_ids)
-        said.data[:] = 1
-        vectors[rows] = unit(said @ words)
-
-    list(parallel_map(embed, range(0, len(reviews), TEXTS_AT_ONCE)))
-    return vectors
 
 
 def _read_friends(connection: sql.Connection, user_count: int) -> csr_array:

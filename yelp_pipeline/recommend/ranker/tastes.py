@@ -1,6 +1,6 @@
 """Vectors for users and restaurants, whose products say how well they suit each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,68 +10,65 @@ from yelp_pipeline.recommend.ranker.vectors import centred, unit
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
 
 TASTE_DAYS = 1000
-OWN_WORDS = 1.0
+MATCHES = "itself", "audience"
 
 
 @dataclass(frozen=True)
 class Taste:
     """A user's vector is the direction of what they visited, and of what they wrote."""
 
-    visited: np.ndarray
-    """What a visit to each restaurant adds."""
     offered: np.ndarray
-    """Restaurants by kinds of match by dimensions: what the user's vector is multiplied with."""
+    """What a user's vector is multiplied with: for each of `MATCHES` used, a row per restaurant."""
     written: np.ndarray
     """What each user's own texts add. It has no rows if they add nothing."""
 
-    def of(self, users: np.ndarray, visits: Visits) -> np.ndarray:
-        """The vectors of users, given their visits to restaurants."""
-        total = visits.matrix(fading(visits.age, TASTE_DAYS), len(self.visited)) @ self.visited
-        return unit(total + self.written[users] if len(self.written) else total, doubt=1)
+    @classmethod
+    def from_vectors(
+        cls, vectors: np.ndarray, metro: np.ndarray, popularity: np.ndarray
+    ) -> "Taste":
+        """For more of what the user has had, where that is not simply what everyone has."""
+        known = vectors.any(axis=1)
+        vectors = centred(vectors, metro, popularity * known) * known[:, None]
+        return cls(vectors[None], vectors[:0])
+
+    def of(self, users: np.ndarray, meals: Visits) -> np.ndarray:
+        itself = self.offered[0]
+        total = meals.matrix(fading(meals.age, TASTE_DAYS), len(itself)) @ itself
+        if len(self.written):
+            total += self.written[users]
+        return unit(total, doubt=1)
+
+    def with_audience(
+        self, users: np.ndarray, meals: Visits, metro: np.ndarray, popularity: np.ndarray
+    ) -> "Taste":
+        """Also match a user with the mean of each restaurant's guests.
+
+        This is collaborative filtering through a few dozen dimensions, which needs far fewer
+        reviews than counting shared visitors does.
+        """
+        weights = fading(meals.age, 400) / np.sqrt(meals.counts[meals.row])
+        guests = meals.matrix(weights, len(metro)).T
+        audience = guests @ self.of(users, meals) / (guests.sum(axis=1)[:, None] + 0.7)
+        offered = np.stack([self.offered[0], centred(audience, metro, popularity)])
+        return replace(self, offered=offered)
 
 
-def plain_taste(vectors: np.ndarray, metro: np.ndarray, popularity: np.ndarray) -> Taste:
-    """For more of what the user has had, where that is not simply what everyone has."""
-    known = vectors.any(axis=1)
-    vectors = centred(vectors, metro, popularity * known) * known[:, None]
-    return Taste(vectors, vectors[:, None], vectors[:0])
-
-
-def text_taste(
-    records: Records, day: int, users: np.ndarray, visits: Visits, popularity: np.ndarray
-) -> Taste:
-    """Matches a user with what is said of a restaurant, and with the people who go there.
-
-    `visits` are those of `users` to restaurants. The second match is collaborative filtering through
-    a few dozen dimensions of text, which works on far fewer reviews than shared visitors do.
-    """
-    count, metro = len(popularity), records.metro[: len(popularity)]
-    said, written = _sum_texts(records, day)
-    plain = plain_taste(unit(said[:count], doubt=0.5), metro, popularity)
-    taste = Taste(plain.visited, plain.offered, written)
-    weights = fading(visits.age, 400) / np.sqrt(visits.counts[visits.row])
-    guests = visits.matrix(weights, count).T
-    audience = guests @ taste.of(users, visits) / (guests.sum(axis=1)[:, None] + 0.7)
-    offered = np.stack([plain.visited, centred(audience, metro, popularity)], axis=1)
-    return Taste(plain.visited, offered, written)
-
-
-def _sum_texts(records: Records, day: int) -> tuple[np.ndarray, np.ndarray]:
-    """How the texts about each business, and those by each user, differ from the usual text."""
-    log = records.log.between(day - TEXT_DAYS, day)
+def text_taste(records: Records, day: int, popularity: np.ndarray) -> Taste:
+    """From how the texts about each restaurant, and those by each user, differ from the usual."""
+    log, count = records.log.between(day - TEXT_DAYS, day), len(popularity)
     has_text = log.text >= 0
-    first, count = log.text[has_text][:1].sum(), has_text.sum()
-    texts = records.texts[first : first + count]
-    usual = texts.sum(axis=0, dtype=float).astype(np.float32) / max(count, 1)
+    rows = log.text[has_text]
+    texts = records.texts[rows[0] : rows[-1] + 1] if len(rows) else records.texts[:0]
+    usual = texts.sum(axis=0, dtype=float).astype(np.float32) / max(len(rows), 1)
 
     def summed(owners: np.ndarray, weights: np.ndarray, owner_count: int) -> np.ndarray:
-        owned = csr_array((weights, (owners[has_text], np.arange(count))), (owner_count, count))
-        total = owned @ texts
-        total -= np.outer(owned.sum(axis=1), usual)
+        cells = owners[has_text], np.arange(len(rows))
+        owned = csr_array((weights, cells), (owner_count, len(rows)))
+        total, amounts = owned @ texts, owned.sum(axis=1)
+        total[amounts > 0] -= np.outer(amounts[amounts > 0], usual)
         return total
 
-    own_weights = OWN_WORDS * fading(day - log.time[has_text], TASTE_DAYS)
-    return (
-        summed(log.business, np.ones(count, np.float32), len(records.metro)),
-        summed(log.user, own_weights, records.friends.shape[0]).astype(np.float16),
-    )
+    said = summed(log.business, np.ones(len(rows), np.float32), len(records.metro))[:count]
+    written = summed(log.user, fading(day - log.time[has_text], TASTE_DAYS), records.user_count)
+    taste = Taste.from_vectors(unit(said, doubt=0.5), records.metro[:count], popularity)
+    return replace(taste, written=written.astype(np.float16))

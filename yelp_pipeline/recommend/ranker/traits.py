@@ -51,7 +51,7 @@ def describe(
         "newness/just_opened": halving(age, 90),
         "stars/ever": mean(reviews.stars, np.ones_like(yearly), 5),
         "stars/lately": mean(reviews.stars, halving(reviews.age, 180), 4),
-        "audience/regulars": mean(np.log(reviews.counts[reviews.row]), yearly, 3),
+        "visitors/regulars": mean(np.log(reviews.counts[reviews.row]), yearly, 3),
         "chain/branches": np.log(np.maximum(branches, 1)),
         "attributes/price": price * priced,
     }

@@ -23,6 +23,18 @@ def centred(values: np.ndarray, metro: np.ndarray, weights: np.ndarray) -> np.nd
     return (values - (shares @ values)[groups]).astype(np.float32)
 
 
+def main_axes(matrix: csr_array, count: int) -> np.ndarray:
+    """Columns by `count` right singular vectors, which are zero beyond the matrix's rank."""
+    from sklearn.utils.extmath import randomized_svd
+
+    axes = np.zeros((matrix.shape[1], count), np.float32)
+    if matrix.count_nonzero():
+        _, strengths, found = randomized_svd(matrix, count, n_iter=3, random_state=0)
+        found = found[strengths > 1e-4]
+        axes[:, : len(found)] = found.T
+    return axes
+
+
 def starts_of(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 

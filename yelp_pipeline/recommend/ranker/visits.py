@@ -44,6 +44,14 @@ class Visits:
         starts = starts_of(wanted)[self.starts]
         return Visits(starts, self.business[wanted], self.age[wanted], self.stars[wanted])
 
+    def split(self, metro: np.ndarray) -> tuple[np.ndarray, "Visits"]:
+        """A run for each user in each metro, in order of metro, and whose each run is."""
+        order = stable_order(metro[self.business])
+        business, row = self.business[order], self.row[order]
+        firsts = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(metro[business], prepend=-1))
+        starts = np.append(firsts, len(order))
+        return row[firsts], Visits(starts, business, self.age[order], self.stars[order])
+
     @cached_property
     def counts(self) -> np.ndarray:
         return np.diff(self.starts)
