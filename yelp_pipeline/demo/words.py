@@ -12,8 +12,9 @@ TRADES = WORDS["restaurants"] + WORDS["others"]
 CUISINES = len(WORDS["restaurants"])
 """The trades numbered below this are restaurants."""
 
-SYLLABLES = pa.array([start + vowel for start in "bdfgklmnprstvz" for vowel in "aeiou"])
-ENDINGS = pa.array(["", "n", "l", "r", "s", "th", "ck", "ra"])
+# The letters are few, so that chance spells nothing offensive.
+SYLLABLES = pa.array([start + vowel for start in "bdfhlmnrtv" for vowel in "aeiou"])
+ENDINGS = pa.array(["", "n", "l", "r", "s", "th", "m", "ra"])
 ID_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 ID_LENGTH = 22
 
