@@ -89,7 +89,7 @@ def test_only_kept_reports_are_served(client_of, second):
 def test_a_damaged_release_is_named_without_a_traceback(client_of, second):
     (second.live.folder / "recommendations.duckdb").write_text("damaged")
     response = client_of(second.settings).get("/users")
-    assert response.status_code == 500 and "yelp-pipeline status" in response.text
+    assert response.status_code == 500 and "<code>yelp-pipeline status</code>" in response.text
 
 
 def test_the_report_stands_alone(second_release):

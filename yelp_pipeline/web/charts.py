@@ -26,7 +26,7 @@ COLOURS = {name: f"#abcde{number}" for number, name in enumerate(NAMES)}
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "",
-    "font.size": 11,
+    "font.size": 12,
     "text.color": COLOURS["muted"],
     "xtick.color": COLOURS["muted"],
     "ytick.color": COLOURS["muted"],
@@ -97,7 +97,7 @@ def sentiment_over_time(periods: Sequence["Period"]) -> Markup:
     said = np.array([each.sentiment for each in periods], float)
     reviews = np.array([each.reviews for each in periods])
     unit, known = periods[0].unit, ~np.isnan(said)
-    with canvas(480, 210, left=42, bottom=22, pad=10) as axes:
+    with canvas(440, 200, left=42, bottom=22, pad=10) as axes:
         liked = [each.liked for each in periods]
         axes.plot(days, liked, "--", color=COLOURS["muted"], linewidth=1, clip_on=False)
         axes.plot(days[known], said[known], color=COLOURS["accent"], linewidth=2, clip_on=False)
@@ -105,7 +105,7 @@ def sentiment_over_time(periods: Sequence["Period"]) -> Markup:
         axes.scatter(days, said, areas, COLOURS["accent"], linewidths=0, clip_on=False, zorder=3)
         axes.set_ylim(0, 1)
         axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
-        shown = periods[:: len(periods) // 6 + 1]
+        shown = periods[:: len(periods) // 5 + 1]
         names = [f"{each.start:%Y}" if unit == "year" else f"{each.start:%b %Y}" for each in shown]
         axes.set_xticks(dates.date2num([each.start for each in shown]), names)
         return as_svg(axes, f"Sentiment and the share of 4 or 5 stars, by {unit}")

@@ -44,7 +44,8 @@ def map_of(opened: OpenRelease, user: User) -> Markup | None:
     visits = [each for each in user.history if each.in_home_metro and each.latitude is not None]
     if not listed:
         return None
-    frame = Frame(degrees([*listed, *visits]))
+    places, visited = degrees(listed), degrees(visits)
+    frame = Frame(np.append(places, without_strays(visited, places.mean())))
     marks = {
         ("s", "muted"): [each for each in visits if not (each.is_restaurant and each.stars)],
         ("v", "bad"): [each for each in visits if each.is_restaurant and 0 < (each.stars or 0) < 4],
@@ -55,14 +56,14 @@ def map_of(opened: OpenRelease, user: User) -> Markup | None:
         axes.set(xlim=(0, WIDTH), ylim=(0, HEIGHT))
         axes.set_axis_off()
         draw_dots(axes, streets)
-        for (marker, colour), places in marks.items():
-            at = frame(degrees(places))
+        for (marker, colour), some in marks.items():
+            at = frame(degrees(some))
             style: Row = {"color": COLOURS[colour], "mec": COLOURS["card"], "mew": 0.7}
             axes.plot(at.real, at.imag, marker, markersize=6 if marker == "s" else 9, **style)
-        draw_pins(
-            axes, [row.rank for row in listed], frame(degrees(listed)), frame(degrees(visits))
-        )
+        draw_pins(axes, [row.rank for row in listed], frame(places), frame(visited))
         draw_scale(axes, frame.km_per_pixel)
+        if outside := np.count_nonzero(~is_inside(frame(visited))):
+            axes.text(WIDTH - 8, 10, f"visits further out: {outside}", ha="right")
         return as_svg(axes, "The user's visits and recommendations, among the metro's restaurants")
 
 
@@ -70,10 +71,21 @@ def degrees(places: Sequence[Located]) -> np.ndarray:
     return np.array([complex(each.longitude or 0, each.latitude or 0) for each in places], complex)
 
 
+def without_strays(points: np.ndarray, centre: complex) -> np.ndarray:
+    """One day trip would squeeze all other visits into a corner."""
+    if not len(points):
+        return points
+    distances = np.abs(points - centre)
+    return np.asarray(points[distances <= 1.5 * np.quantile(distances, 0.85)])
+
+
+def is_inside(at: np.ndarray) -> np.ndarray:
+    return np.asarray((at.real > 0) & (at.real < WIDTH) & (at.imag > 0) & (at.imag < HEIGHT))
+
+
 def draw_dots(axes: Axes, points: np.ndarray) -> None:
     """Thousands of markers are slow to write and to show. One broken line of dots is not."""
-    inside = (points.real > 0) & (points.real < WIDTH) & (points.imag > 0) & (points.imag < HEIGHT)
-    dots = np.unique(np.round(points[inside] / 2) * 2)
+    dots = np.unique(np.round(points[is_inside(points)] / 2) * 2)
     line = np.column_stack([dots, dots + 0.5, np.full(len(dots), np.nan)]).ravel()
     style: Row = {"color": COLOURS["faint"], "linewidth": 2.5, "solid_capstyle": "round"}
     axes.plot(line.real, line.imag, snap=False, **style)

@@ -19,7 +19,7 @@ LOOKUPS = {
     "snapshot": ("businesses", "metros", "users", "reviews", "tips", "texts"),
     "popular": ("user_metros",),
 }
-TOPIC_WORDS = 7
+TOPIC_WORDS = 6
 
 
 class NotFound(PipelineError):

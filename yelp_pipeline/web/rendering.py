@@ -34,7 +34,7 @@ def age(moment: datetime) -> str:
 
 def with_code(message: str) -> Markup:
     """The pipeline's messages put commands in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(message)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
 environment = Environment(
@@ -50,6 +50,7 @@ environment.filters |= {
     "age": age,
     "counted": counted,
     "figure": figure,
+    "in_quotes": "“{}”".format,
     "moment": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
