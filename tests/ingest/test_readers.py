@@ -61,6 +61,7 @@ SAVED = {
     "excel.csv": "\ufeff" + as_csv(shouted(ROWS), delimiter=";"),
     "quoted.csv": as_csv(ROWS, quoting=csv.QUOTE_ALL) + "\r\n\r\n",
     "tabs.csv.gz": gzip.compress(as_csv(ROWS, delimiter="\t").encode()),
+    "spaced header.csv": as_csv([{f" {k} ": v for k, v in row.items()} for row in ROWS]),
     "indexed.csv": as_csv([{"": number} | row for number, row in enumerate(ROWS)]),
     "typed.parquet": as_parquet(shouted(TYPED)),
 }

@@ -110,7 +110,7 @@ class Columnar(Reader):
         return quoted(field)
 
     def rows(self, wanted: Sequence[str]) -> str:
-        texts = {field.strip().lower(): self.text(field) for field in self.fields}
+        texts = {field.lower(): self.text(field) for field in self.fields}
         columns = (f"{texts.get(name, 'NULL')}::VARCHAR AS {quoted(name)}" for name in wanted)
         return f"SELECT {', '.join(columns)} FROM {self.scan}"
 
@@ -142,7 +142,7 @@ class Csv(Columnar):
             header = file.readline(4096).strip("\n")
         delimiter = csv.Sniffer().sniff(header, ",;\t|").delimiter
         names = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
-        self.fields = [name or f"column {place}" for place, name in enumerate(names, 1)]
+        self.fields = [name.strip() or f"column {place}" for place, name in enumerate(names, 1)]
         columns = ", ".join(f"{sql.literal(name)}: 'VARCHAR'" for name in self.fields)
         self.scan = f"""read_csv({sql.exact_path(path)}, columns = {{{columns}}}, header = true,
             auto_detect = false, delim = '{delimiter}', quote = '"', escape = '"',

@@ -34,7 +34,7 @@ def stage(
         return None
     with refusing_unreadable(file):
         reader = open_reader(connection, file.path, file.format)
-        fields = {name.strip().lower() for name in reader.fields}
+        fields = {name.lower() for name in reader.fields}
         # The index of Yelp's photo download often lies in the same folder.
         if "photo_id" in fields or reader.is_empty():
             return None

@@ -136,4 +136,6 @@ def observation(kind: str, result: dict[str, Any]) -> str:
     value = result.get("observed_value")
     if kind == "unexpected_rows_expectation":
         return f"{value:,} unexpected"
+    if isinstance(value, list):
+        return shorten(", ".join(map(str, value)))
     return f"{value:.4g}" if isinstance(value, float) else str(value)
