@@ -96,7 +96,7 @@ def build(scripted_model, tmp_path_factory):
         model = scripted_model(snapshot, offers, variety)
         write_popular(evidence, folders["popular"])
         for shard, name in enumerate(steps[1:]):
-            write_candidates(evidence, model, FixedStars(), shard, shards, folders[name])
+            write_candidates(model, FixedStars(), shard, shards, folders[name])
         return Built(evidence, model, folder)
 
     return make

@@ -152,8 +152,8 @@ def test_a_champion_whose_features_no_longer_match_is_replaced(first):
         store.client.set_model_version_tag("quality", "1", "features_version", outdated)
     first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
 
-    assert "no longer computes" in first.live.manifest["retrain_reason"]
-    assert first.aliases()["quality"] == "2"
+    assert "no longer computes" in first.live.manifest["models"]["quality"]["reason"]
+    assert first.aliases() == ALL_FIRST | {"quality": "2"}
 
 
 def test_new_models_can_wait_for_approval(first, monkeypatch):

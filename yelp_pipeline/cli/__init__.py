@@ -1,6 +1,8 @@
 """The `yelp-pipeline` command. Modules here import the pipeline inside their commands, so that
 `--help` and look-ups stay quick."""
 
+import gc
+
 import typer
 
 from yelp_pipeline.cli import (
@@ -40,4 +42,6 @@ for blocking in (operate.block, operate.unblock):
 
 
 def main() -> None:
+    # Importing the libraries makes millions of objects that live on, and collecting finds nothing.
+    gc.set_threshold(100_000)
     app()

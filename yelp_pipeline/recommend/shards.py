@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from yelp_pipeline.core import progress
-from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend.lists import SCHEMA
 from yelp_pipeline.recommend.model import RecommenderModel
 
@@ -20,16 +19,11 @@ ROW_GROUP_ROWS = 120_000
 
 
 def write_candidates(
-    evidence: Evidence,
-    model: RecommenderModel,
-    rating: "RatingModel",
-    shard: int,
-    shards: int,
-    folder: Path,
+    model: RecommenderModel, rating: "RatingModel", shard: int, shards: int, folder: Path
 ) -> None:
     """Write the shard's lists and their spares, by snapshot numbers, to `candidates.parquet`.
 
-    Both models must be up to date with the evidence. No list depends on the number of shards.
+    Both models must be up to date with one snapshot. No list depends on the number of shards.
     """
     audience = model.audience.sort_values("metro", kind="stable")
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]

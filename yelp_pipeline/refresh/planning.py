@@ -14,7 +14,7 @@ from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.alerts import alert
 from yelp_pipeline.refresh.standing import Standing, read_standing
-from yelp_pipeline.registry.models import MODELS, training_digest
+from yelp_pipeline.registry.models import training_digest
 from yelp_pipeline.registry.tracking import Tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.journal import Journal, now, switching
@@ -125,10 +125,11 @@ def plan_refresh(basis: Basis, request: Request, store: Tracking) -> Plan | None
         retrained_as_of=basis.as_of if reason else min(last_retrained, basis.as_of),
         aliases=aliases,
         champions=standing.champions,
+        retired=standing.retired,
         earlier_margins=standing.margins,
         pinned=sorted(pinned),
         blocked=journal.blocked,
-        previous=live.id if live else None,
+        previous=live.id if live and is_whole else None,
         aside_reason=aside,
         drift=drift,
     )
@@ -181,8 +182,6 @@ def retrain_reason(
         return f"The reviews have drifted in {', '.join(drift['drifted'])}."
     if days_behind >= settings.training.retrain_after_days:
         return f"The models are {days_behind} days of data behind."
-    if missing := [name for name in MODELS if name not in standing.champions]:
-        return standing.retired.get(missing[0], f"There is no {missing[0]} champion.")
     return None
 
 

@@ -90,7 +90,7 @@ def objection_to(
 
 def awaiting_approval(plan: Plan) -> dict[str, dict[str, Any]]:
     """The gate's record of each new model that awaits a person's approval."""
-    is_exempt = plan.request.go_live or plan.aside_reason or not plan.previous
+    is_exempt = plan.request.go_live or plan.aside_reason or not Release.find_live(plan.home)
     if is_exempt or not plan.settings.training.require_approval:
         return {}
     built = plan.home.releases / plan.id

@@ -2,20 +2,18 @@
 
 import json
 from dataclasses import asdict, dataclass, fields
-from importlib.metadata import version as installed
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.registry.models import MODELS, model_class
+from yelp_pipeline.registry.packing import pack
 from yelp_pipeline.registry.tracking import Tracking
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
-    from mlflow.models import ModelSignature
 
 CHAMPION = "champion"
-LIBRARIES = ("mlflow", "duckdb", "gensim", "numba", "numpy", "pandas", "pyarrow", "scikit-learn")
 
 
 @dataclass(frozen=True)
@@ -66,24 +64,17 @@ class Registry:
         found = map(as_version, self.client.search_model_versions(f"name = '{name}'"))
         return sorted(found, key=lambda version: int(version.number))
 
-    def register(self, name: str, folder: Path, run_id: str, provenance: Provenance) -> Version:
+    def register(
+        self, name: str, folder: Path, run_id: str, provenance: Provenance, scratch: Path
+    ) -> Version:
         """Register the model saved in `folder`. A retry finds the version that it made before."""
-        import mlflow.pyfunc
-
         for version in self.versions(name):
             if version.provenance and version.provenance.training_key == provenance.training_key:
                 return version
         if not self._registered(name):
             self.client.create_registered_model(name, description=model_class(name).summary)
-        with TemporaryDirectory(dir=folder.parent.parent, prefix=".") as scratch:
-            mlflow.pyfunc.save_model(
-                packed := str(Path(scratch) / "model"),
-                python_model=str(Path(__file__).with_name("pyfunc.py")),
-                artifacts={"model": str(folder)},
-                model_config={"name": name},
-                signature=signature(name, folder),
-                pip_requirements=[f"{each}=={installed(each)}" for each in LIBRARIES],
-            )
+        with TemporaryDirectory(dir=scratch) as packed:
+            pack(name, folder, Path(packed))
             self.client.log_artifacts(run_id, packed, "model")
         source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
         tags = {
@@ -128,23 +119,3 @@ def as_version(found: "ModelVersion") -> Version:
         }
         provenance = Provenance(**values)
     return Version(found.name, str(found.version), found.run_id or "", provenance)
-
-
-def signature(name: str, folder: Path) -> "ModelSignature":
-    import pandas as pd
-    from mlflow.models import ModelSignature, infer_signature
-    from mlflow.types import ColSpec, Schema
-    from mlflow.types.schema import AnyType
-
-    kind = model_class(name)
-    # MLflow would refuse 5 where the example has 5.0, or a timestamp where it has a string.
-    columns = [
-        ColSpec(
-            "string" if isinstance(value, str) and column != "date" else AnyType(),
-            column,
-            required=column in kind.required,
-        )
-        for column, value in kind.example.items()
-    ]
-    answer = kind.load(folder).predict(pd.DataFrame([kind.example]))
-    return ModelSignature(Schema(list(columns)), infer_signature(answer).inputs)

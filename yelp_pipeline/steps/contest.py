@@ -89,8 +89,9 @@ def hold_contest(
     )
     verdict = decide(name, work, challenger, comparison)
 
+    log_contest(name, measured, comparison, store, run_id)
     origin = provenance(name, work, comparison)
-    version = registry.register(name, folder, run_id, origin)
+    version = registry.register(name, folder, run_id, origin, scratch=work.folder)
     if champion and version.number == champion.version.number:
         if verdict.outcome != "suspect":
             verdict = gate.Verdict("kept", "Retraining gave the champion again.")
@@ -105,8 +106,7 @@ def hold_contest(
         "comparison": comparison.as_json() if comparison else None,
         "metrics": measured.metrics,
     }
-    log_contest(name, measured, comparison, store, run_id)
-    store.log(run_id, {"version": version.number} | {"trained_until": origin.trained_until})
+    store.log(run_id, {"version": version.number, "trained_until": origin.trained_until})
     store.client.log_dict(run_id, record | {"provenance": asdict(origin)}, "verdict.json")
     return record
 
@@ -126,6 +126,8 @@ def decide(
             named = ", ".join(map(str, batches))
             reason = f"In batch {named}, no model tells the stars from the text any more."
             return gate.Verdict("suspect", reason)
+    if name in plan.retired:
+        return gate.Verdict(verdict.outcome, f"{plan.retired[name]} {verdict.reason}")
     if name in plan.pinned and verdict.outcome == "promoted":
         reason = "A person chose the champion, which holds until `resume`."
         return gate.Verdict("held", f"{reason} {verdict.reason}")

@@ -50,11 +50,13 @@ class Plan(BaseModel):
     aliases: dict[str, str] = {}
     champions: dict[str, str] = {}
     """The versions that can serve this refresh."""
+    retired: dict[str, str] = {}
+    """Why each of the other champions cannot."""
     earlier_margins: dict[str, float] = {}
     pinned: list[str] = []
     blocked: list[str] = []
     previous: str | None = None
-    """The release that was live."""
+    """The release that was live, unless it was damaged."""
     aside_reason: str | None = None
     """Why the release goes live only on request."""
     drift: dict[str, Any] = {}

@@ -36,8 +36,7 @@ def audit_draft(work: Work) -> None:
 def previous_release(plan: Plan) -> "Release | None":
     from yelp_pipeline.release.reader import Release
 
-    kept = (each for each in Release.all(plan.home) if each.id == plan.previous)
-    return next((each for each in kept if each.is_whole()), None)
+    return next((each for each in Release.all(plan.home) if each.id == plan.previous), None)
 
 
 def manifest(work: Work) -> dict[str, Any]:

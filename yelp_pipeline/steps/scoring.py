@@ -54,7 +54,7 @@ def make_lists(work: Work) -> None:
 
     rating = RatingModel.load(work.evidence.model_folder("rating"))
     model = served_recommender(work)
-    write_candidates(work.evidence, model, rating, work.shard, work.plan.shards, work.folder)
+    write_candidates(model, rating, work.shard, work.plan.shards, work.folder)
 
 
 def served_recommender(work: Work) -> "RecommenderModel":

@@ -1,0 +1,42 @@
+"""A saved model in MLflow's own format."""
+
+import warnings
+from importlib.metadata import version as installed
+from pathlib import Path
+
+from yelp_pipeline.registry.models import model_class
+
+LIBRARIES = ("mlflow", "duckdb", "gensim", "numba", "numpy", "pandas", "pyarrow", "scikit-learn")
+
+
+def pack(name: str, saved: Path, target: Path) -> None:
+    import mlflow.pyfunc
+    import pandas as pd
+    from mlflow.models import ModelSignature, infer_signature
+    from mlflow.types import ColSpec, Schema
+    from mlflow.types.schema import AnyType
+
+    kind = model_class(name)
+    example = pd.DataFrame([kind.example])
+    # MLflow would refuse 5 where the example has 5.0, or a timestamp where it has a string.
+    columns = [
+        ColSpec(
+            "string" if isinstance(value, str) and column != "date" else AnyType(),
+            column,
+            required=column in kind.required,
+        )
+        for column, value in kind.example.items()
+    ]
+    with warnings.catch_warnings():
+        # Its hint about missing integers is for inputs, and these are the answers.
+        warnings.filterwarnings("ignore", "Hint: Inferred schema contains integer")
+        answers = infer_signature(kind.load(saved).predict(example)).inputs
+    mlflow.pyfunc.save_model(
+        str(target),
+        python_model=str(Path(__file__).with_name("pyfunc.py")),
+        artifacts={"model": str(saved)},
+        model_config={"name": name},
+        signature=ModelSignature(Schema(list(columns)), answers),
+        input_example=example,
+        pip_requirements=[f"{each}=={installed(each)}" for each in LIBRARIES],
+    )
