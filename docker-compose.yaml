@@ -30,6 +30,7 @@ x-environment: &environment
   AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run make secrets}@redis:6379/0
   # A task uses all of its worker's threads and memory.
   AIRFLOW__CELERY__WORKER_CONCURRENCY: "1"
+  AIRFLOW__CELERY__EXTRA_CELERY_CONFIG: '{"include": ["yelp_pipeline.orchestration.preload"]}'
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /data/logs
   # The task of a worker that has been silent this long is tried again on another.
   AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "90"
@@ -102,7 +103,7 @@ services:
       postgres: { condition: service_healthy }
     healthcheck:
       <<: *healthcheck
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:5000/health')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://mlflow:5000/health')"]
 
   migration:
     <<: *airflow
@@ -131,7 +132,7 @@ services:
       - 127.0.0.1:${AIRFLOW_PORT:-8080}:8080
     healthcheck:
       <<: *healthcheck
-      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/api/v2/version')"]
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://api-server:8080/api/v2/version')"]
 
   scheduler:
     <<: *airflow

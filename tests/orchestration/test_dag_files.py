@@ -6,22 +6,24 @@ import sys
 import pytest
 
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.files import bundled
 from yelp_pipeline.settings import load_settings
 from yelp_pipeline.steps import GRAPH, SNAPSHOT
 
 # In a process of its own, because importing Airflow takes over logging and writes to its home.
 DESCRIBE = """
 import json, sys
+from airflow import plugins_manager
 from airflow.dag_processing.dagbag import DagBag
 from yelp_pipeline.core.errors import AuditFailed, Unavailable
-from yelp_pipeline.core.files import bundled
 
-bag = DagBag(bundled("dags"))
+bag = DagBag(sys.argv[1])
 policy = bag.dags["yelp_refresh"].get_task("audit").retry_policy
 errors = AuditFailed("bad"), Unavailable("down"), MemoryError()
 print(json.dumps({
     "errors": bag.import_errors,
     "modules": list(sys.modules),
+    "links": [link.name for link in plugins_manager.get_operator_extra_links()],
     "on_error": [policy.evaluate(error, 1, 3).action.value for error in errors],
     "dags": {name: {
         "doc": dag.doc_md,
@@ -35,15 +37,24 @@ print(json.dumps({
 
 @pytest.fixture(scope="module")
 def parsed(tmp_path_factory):
+    """The DAGs and the plugin, linked into an Airflow as docs/deployment.md says."""
     folder = tmp_path_factory.mktemp("airflow")
+    for name in "dags", "plugins":
+        (folder / name).mkdir()
+        (folder / name / "yelp").symlink_to(bundled(name))
     env = {"AIRFLOW_HOME": str(folder), "YELP_PIPELINE_SCHEDULE__REFRESH": "5 4 * * *"}
-    output = subprocess.check_output([sys.executable, "-c", DESCRIBE], env=os.environ | env)
+    command = [sys.executable, "-c", DESCRIBE, folder / "dags"]
+    output = subprocess.check_output(command, env=os.environ | env)
     return json.loads(output.splitlines()[-1])
 
 
 def test_every_dag_has_docs_and_time_outs(parsed):
     assert parsed["errors"] == {} and len(parsed["dags"]) == 5
     assert all(dag["doc"] and not dag["endless"] for dag in parsed["dags"].values())
+
+
+def test_the_plugin_is_loaded(parsed):
+    assert "MLflow run" in parsed["links"]
 
 
 def test_parsing_imports_no_heavy_library(parsed):

@@ -126,6 +126,13 @@ class Cluster:
         url = f"http://{LOOPBACK}:{ports['api-server']}"
         self.airflow = connect(services, url, self.secrets["AIRFLOW_ADMIN_PASSWORD"])
 
+    def check_health(self, name):
+        """Run the service's health check, which raises if it fails."""
+        form, *test = self.compose["services"][name]["healthcheck"]["test"]
+        command = ["sh", "-c", *test] if form == "CMD-SHELL" else test
+        *_, env = self.service(name)
+        self.services.run(f"{name}-health", command, env)
+
     def kill(self, host):
         process = self.services.running.pop(host)
         reaper.stop(process.pid, grace_seconds=0)
@@ -179,3 +186,5 @@ def test_a_worker_is_killed_and_the_lists_are_those_of_run(
     assert set(done.values()) == set(WORKERS) and done[last] != victim
     assert lists_of(Release.live(settings.paths)) == lists_of_run
     assert not (settings.paths.mlflow / "mlflow.db").exists()
+    for name in "mlflow", "api-server", "scheduler", "dag-processor", "worker":
+        cluster.check_health(name)

@@ -127,6 +127,8 @@ def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> 
         # One task starts while another works, and a rollback still finds a free slot.
         "AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG": 2,
         "AIRFLOW__CORE__PARALLELISM": 5,
+        "AIRFLOW__SCHEDULER__MP_START_METHOD": "forkserver",
+        "AIRFLOW__CORE__MP_FORKSERVER_PRELOAD": "yelp_pipeline.orchestration.preload",
         "AIRFLOW__API__HOST": LOOPBACK,
         "AIRFLOW__API__PORT": port,
         "AIRFLOW__API__BASE_URL": url,

@@ -1,0 +1,31 @@
+"""Imported once by the process that Airflow forks its tasks from.
+
+Each task would otherwise spend about two seconds on importing these, and a refresh has over twenty.
+Nothing may be computed here: thread pools do not survive a fork.
+"""
+
+import gc
+import os
+from importlib import import_module
+
+LIBRARIES = (
+    "duckdb",
+    "gensim",
+    "great_expectations",
+    "matplotlib.figure",
+    "mlflow.pyfunc",
+    "mlflow.store.model_registry.sqlalchemy_store",
+    "mlflow.store.tracking.sqlalchemy_store",
+    "numba",
+    "sklearn.cluster",
+    "sklearn.linear_model",
+    "xgboost",
+    "airflow.executors.local_executor",
+    "airflow.sdk.execution_time.task_runner",
+)
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+for library in LIBRARIES:
+    import_module(library)
+# Keeps the collector from touching, and so copying, the pages that the tasks share.
+gc.freeze()
