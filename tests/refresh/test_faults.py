@@ -14,6 +14,8 @@ from yelp_pipeline.steps import GRAPH
 from yelp_pipeline.steps.naming import output_of
 from yelp_pipeline.steps.plan import Request
 
+pytestmark = pytest.mark.system
+
 
 @pytest.fixture
 def waiting(first):

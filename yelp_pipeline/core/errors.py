@@ -1,5 +1,7 @@
 """Failures that the person running the pipeline can act on."""
 
+FULL_DISK = ("No space left on device", "disk is full", "Disk quota exceeded", "File too large")
+
 
 class PipelineError(Exception):
     """A failure with a known cause and fix, shown without a traceback. Retrying will not help."""
@@ -33,7 +35,7 @@ def explain(error: BaseException) -> PipelineError:
     if isinstance(error, PipelineError):
         return error
     # DuckDB, Arrow and SQLite each wrap a full disk in an error of their own.
-    if any(sign in str(error) for sign in ("No space left on device", "disk is full")):
+    if any(sign in str(error) for sign in FULL_DISK):
         fix = (
             "Free some space and run again: finished steps are kept, and nothing live has changed."
         )
