@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from html import unescape
 
 import pytest
@@ -61,6 +62,24 @@ def test_every_table_of_both_papers_is_reported_and_logged(tmp_path):
     )
     assert metrics[seen] < metrics[unseen]
     assert not settings.paths.current.exists()
+
+
+@pytest.mark.system
+def test_a_source_without_text_or_votes_gets_what_it_can_carry(small_source, tmp_path):
+    source = shutil.copytree(small_source, tmp_path / "yelp")
+    [path] = source.glob("*review*")
+    kept = "review_id", "user_id", "business_id", "stars", "date", "synthetic"
+    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    path.write_text("\n".join(json.dumps({name: row[name] for name in kept}) for row in rows))
+    settings = Settings(home=tmp_path / "home")
+    ingest(settings, source)
+    result = study(settings, "--json")
+    assert result.exit_code == 0, result.stderr
+    outcomes = {each["claim"]: each["outcome"] for each in json.loads(result.stdout)["verdicts"]}
+    for title in "Sentiment on one split", "Review quality by classifier", "Whether quality helps":
+        assert outcomes[title] == "Not measured"
+    assert "Stars from similar restaurants" not in outcomes
+    assert "Lists from content pools" not in outcomes
 
 
 def test_a_scope_too_small_is_reported_experiment_by_experiment(settings):

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from yelp_pipeline.text.documents import Documents
-from yelp_pipeline.text.scanner import FIRST_WORD, MIXER
+from yelp_pipeline.text.scanner import FIRST_WORD
 from yelp_pipeline.text.tokens import Tokens, tokenize
 
 LONGEST = 3
@@ -40,18 +40,7 @@ class Phrases:
         negated = _is_among(documents.ids, self.negative_contractions)
         ids = np.where(negated, tokenize(["not"]).ids[0], documents.ids)
         wanted = (ids >= FIRST_WORD) & ~_is_among(ids, self.stop_words)
-        return with_ngrams(Documents(ids, documents.offsets).keep(wanted))
-
-
-def with_ngrams(words: Documents) -> Documents:
-    """Each word, followed by hashes of the longer n-grams that it starts within its document."""
-    remaining = np.repeat(words.offsets[1:], words.lengths) - np.arange(len(words.ids))
-    grams = [words.ids]
-    for extra in range(1, LONGEST):
-        mixed = (grams[-1] * MIXER ^ np.roll(words.ids, -extra)) * MIXER
-        grams.append((mixed >> np.uint64(32)).astype(np.uint32))
-    every = Documents(np.column_stack(grams).ravel(), words.offsets * LONGEST)
-    return every.keep((np.arange(LONGEST) < remaining[:, None]).ravel())
+        return Documents(ids, documents.offsets).keep(wanted).with_ngrams(LONGEST)
 
 
 def _is_among(ids: np.ndarray, listed: np.ndarray) -> np.ndarray:

@@ -43,7 +43,8 @@ def choose_topics(case: Case) -> Iterator[Finding]:
         "About 12 topics differ most by KL divergence (taken as 8 to 16).",
         8 <= len(best) <= 16,
         f"Of {len(models[0])} to {len(models[-1])}, {len(best)} topics do, by a mean of "
-        f"{best.mean_divergence():.2f}.",
+        f"{best.mean_divergence():.2f}."
+        + (" That is the most tried, so the measure may just grow." if best is models[-1] else ""),
     )
 
     figure, axes = panels(len(models), 3)

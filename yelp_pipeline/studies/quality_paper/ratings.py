@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.metrics import r2_score
 
 from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.recommend.quality_hybrid.options import Options
-from yelp_pipeline.studies.case import Case
-from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table
+from yelp_pipeline.studies.case import Case, need
+from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict
 from yelp_pipeline.studies.later import Later
 from yelp_pipeline.studies.quality_paper.hybrid import PAPER, History, history_of
 from yelp_pipeline.studies.quality_paper.profiles import best_clusters
@@ -56,16 +57,37 @@ def by_clustering(case: Case) -> Iterator[Finding]:
     note = "The wide layers serve matrices of 1,000 columns or more."
     yield Table.beside_printed("quality_autoencoder", {MEASURED: layers}, note)
 
+    yield from _verdicts(later, predicted)
+
+
+def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iterator[Verdict]:
     plain = {name: uses["no filter"] for name, uses in predicted.items()}
+    filtered = {name: uses["filter"] for name, uses in predicted.items() if "filter" in uses}
+    gains = {
+        name: later.squared_errors(plain[name]) - later.squared_errors(each)
+        for name, each in filtered.items()
+    }
+    best = min(filtered, key=lambda name: later.squared_errors(plain[name]).mean())
+    verdict = later.on_errors(
+        f"The quality filter improves the best predictor of Table 8 ({best}).",
+        filtered[best],
+        plain[best],
+    )
+    helped = sum(interval(each).low > 0 for each in gains.values())
+    tally = f" It clearly helps in {helped} of the table's {len(gains)} rows."
+    yield replace(verdict, evidence=verdict.evidence + tally)
     claim = "Opinions from the text improve on stars alone."
     yield later.on_errors(claim, plain["No clusters"], plain[STARS_ONLY])
     claim = "K-means clusters predict better than hierarchical ones."
     yield later.on_errors(claim, plain["K-means"], plain["Hierarchical"])
+    claim = "The paper's choice, K-means with the filter, predicts better than the overall mean."
+    yield later.on_errors(claim, filtered["K-means"], plain["Overall mean"])
 
 
 def by_use_of_quality(case: Case) -> Iterator[Finding]:
     later, history, clusters = Later.of(case), history_of(case), best_clusters(case)["K-means"]
-    fifth = float(np.nan_to_num(np.nanquantile(history.quality, 0.2)))
+    need(int(np.isfinite(history.quality).sum()), 1, "reviews of known quality, which takes votes")
+    fifth = float(np.nanquantile(history.quality, 0.2))
     served = Options()
     configurations = {
         "Quality ignored": (history, FILTERS["no filter"]),
@@ -89,24 +111,29 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     } | {OURS: _scores(later, later.default_stars)}
     note = (
         f"K-means clusters, learning from {history.description}. Quality is our default model's, "
-        "which has no leak. An offset is how far a restaurant's reviews lie from its cluster's."
+        "which has no leak. An offset is how far a restaurant's reviews lie from its cluster's. "
+        "A negative R2 is worse than predicting one number for every review."
     )
     yield Table.of("quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note)
 
     ignored, filtered, harder, weighted, *_ = found
     verdict = later.on_errors(
-        "Removing low-quality reviews improves the prediction.", filtered, ignored
+        "With K-means and more users, the quality filter improves the prediction.",
+        filtered,
+        ignored,
     )
     dropped = (
         f" The filter at {PAPER.least_quality} drops {_dropped(history, PAPER):.1%} of reviews."
     )
     yield replace(verdict, evidence=verdict.evidence + dropped)
     yield later.on_errors(
-        "Removing the fifth of reviews with the lowest quality improves it.", harder, ignored
+        "With K-means, dropping the fifth of lowest quality improves the prediction.",
+        harder,
+        ignored,
     )
     yield later.on_errors("Weighting by quality does worse than ignoring it.", ignored, weighted)
     best = min(found, key=lambda each: later.squared_errors(each).mean())
-    claim = "Ours: the default rating model beats the paper's best configuration."
+    claim = "Ours: the default rating model beats the paper's best with K-means."
     yield later.on_errors(claim, later.default_stars, best)
 
 
