@@ -145,8 +145,9 @@ def our_sentiment(phoenix: Path) -> tuple[float, float]:
 
     Settings().apply_limits()
     earlier, later = (rows.dropna(subset="text") for rows in split(phoenix))
+    stars, in_scope = earlier["stars"].to_numpy(), np.ones(len(earlier), bool)
     start = time.perf_counter()
-    reader = Reader.fit(tokenize(earlier["text"]), earlier["stars"].to_numpy())
+    reader = Reader.fit(tokenize(earlier["text"]), stars, in_scope)
     said = reader.read(tokenize(later["text"]))[:, 0] > 0.5
     return time.perf_counter() - start, float(np.mean(said == later["positive"]))
 

@@ -40,6 +40,7 @@ class Describer:
             "length": length,
             "in_scope": reviews.in_scope,
             "day": reviews.day,
+            "weekday": (reviews.day + 3) % 7,
             "history_age": reviews.day - horizons,
         }
         sides = zip(

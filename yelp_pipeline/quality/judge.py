@@ -17,19 +17,21 @@ from yelp_pipeline.quality.ledger import MANY_VOTES
 from yelp_pipeline.quality.words import Words
 from yelp_pipeline.text.documents import Documents
 
-ROUNDS = 120
+ROUNDS = 130
 BINS = 64
 PARAMETERS = {
     "objective": "binary:logistic",
-    "max_depth": 4,
-    "learning_rate": 0.12,
-    "min_child_weight": 10,
-    "colsample_bytree": 0.5,
+    "max_depth": 5,
+    "learning_rate": 0.1,
+    "min_child_weight": 20,
+    "subsample": 0.6,
+    "colsample_bytree": 0.35,
     "max_bin": BINS,
 }
 # Two votes say more of a review than none, though neither is many, so the trees get a graded label.
 GRADES = {0: 0, 1: 0.08, 2: 0.3, 3: 0.7, 4: 0.9, 6: 1}
 FRESH_SHARE, OLDEST_HISTORY_DAYS = 0.25, 120
+OUT_OF_SCOPE_WEIGHT = 0.4
 MOST_TEXTS = 300_000
 
 
@@ -51,8 +53,11 @@ class Judge:
         learned, held_out = hold_out(rows["in_scope"].to_numpy())
 
         grades = np.interp(rows["votes"], list(GRADES), list(GRADES.values()))
+        weights = np.where(rows["in_scope"], 1, OUT_OF_SCOPE_WEIGHT)
         threads = {"nthread": limits.threads}
-        matrix = xgb.QuantileDMatrix(table.iloc[learned], grades[learned], max_bin=BINS, **threads)
+        matrix = xgb.QuantileDMatrix(
+            table.iloc[learned], grades[learned], weight=weights[learned], max_bin=BINS, **threads
+        )
         trees = xgb.train(PARAMETERS | threads, matrix, ROUNDS)
         margins = trees.inplace_predict(table, predict_type="margin")
 

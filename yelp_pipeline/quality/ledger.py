@@ -23,12 +23,13 @@ SUMMARIES = (
     "usual_length",
     "days_since_first",
     "days_since_last",
+    "last_dozen_plain_votes",
 )
-"""Votes per review and lengths are means of logarithms, since both have long tails."""
+"""In the order that `_summarise` writes. Votes per review and lengths are means of logarithms."""
 
-# A ledger's columns. The pairs are a sum of weights and a weighted sum.
+# A ledger's columns. FEW, DOZEN and RECENT are fading counts, each followed by its fading sums.
 COUNT, FIRST_DAY, LAST_DAY, STARS, TEXTS, LENGTH, VOTED, VOTES, LOG_VOTES, HIGH = range(10)
-FEW, FEW_VOTES, DOZEN, DOZEN_VOTES, DOZEN_HIGH, RECENT, RECENT_VOTES = range(10, 17)
+FEW, FEW_VOTES, DOZEN, DOZEN_VOTES, DOZEN_HIGH, DOZEN_PLAIN, RECENT, RECENT_VOTES = range(10, 18)
 KEEP_FEW, KEEP_DOZEN = 0.65, 0.92
 RECENT_DAYS = 90
 # Means start from a typical review, so that one lucky review does not make a star.
@@ -95,6 +96,7 @@ def _enter(total: np.ndarray, day: int, stars: int, tokens: int, votes: int) -> 
     total[DOZEN] = total[DOZEN] * KEEP_DOZEN + voted
     total[DOZEN_VOTES] = total[DOZEN_VOTES] * KEEP_DOZEN + log_votes
     total[DOZEN_HIGH] = total[DOZEN_HIGH] * KEEP_DOZEN + high
+    total[DOZEN_PLAIN] = total[DOZEN_PLAIN] * KEEP_DOZEN + max(votes, 0)
     total[RECENT] = total[RECENT] * fading + voted
     total[RECENT_VOTES] = total[RECENT_VOTES] * fading + log_votes
 
@@ -115,3 +117,4 @@ def _summarise(total: np.ndarray, day: int, summary: np.ndarray) -> None:
     summary[10] = total[LENGTH] / total[TEXTS] if total[TEXTS] else np.nan
     summary[11] = day - total[FIRST_DAY]
     summary[12] = day - total[LAST_DAY]
+    summary[13] = total[DOZEN_PLAIN] / (total[DOZEN] + 1)

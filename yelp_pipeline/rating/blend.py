@@ -27,7 +27,7 @@ TERMS = {
 }
 OF_USER = [USER_FACTS.index(user) for user, _ in TERMS]
 OF_BUSINESS = [BUSINESS_FACTS.index(business) for _, business in TERMS]
-PENALTY = 300
+CONVINCING_ROWS = 150
 PAIRS_AT_ONCE = 50_000
 
 
@@ -45,8 +45,9 @@ class Blend:
     def fit(cls, rows: np.ndarray, above_mean: np.ndarray) -> Self:
         """A ridge regression on rows of terms. With few rows it stays near the sum of biases."""
         start = np.array([*TERMS.values(), 0], np.float64)
-        spreads = rows.var(axis=0) if len(rows) else 0
-        gram = rows.T @ rows + np.diag(PENALTY * (spreads + np.full(len(start), 1e-4)))
+        # A term moves half way to its fit once `CONVINCING_ROWS` have it, whatever its scale.
+        scales = ((rows**2).sum(axis=0) + 1e-6) / (np.count_nonzero(rows, axis=0) + 1)
+        gram = rows.T @ rows + np.diag(CONVINCING_ROWS * scales)
         return cls(start + np.linalg.solve(gram, rows.T @ (above_mean - rows @ start)))
 
     def stars(self, facts: Facts, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:

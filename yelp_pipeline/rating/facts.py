@@ -72,15 +72,20 @@ def _known_traits(traits: Traits, chain: np.ndarray, reviews: np.ndarray) -> spa
 def _business_facts(
     ratings: Ratings, biases: Biases, surprise: np.ndarray, reviews: np.ndarray
 ) -> dict[str, np.ndarray]:
-    recent, sizes = ratings.recency(TREND_DAYS), np.log1p(reviews)
+    def above_usual(counts: np.ndarray) -> np.ndarray:
+        """Relative, so that it means the same as the data grows. A newcomer counts as usual."""
+        logs = np.log1p(counts)
+        return np.where(reviews > 0, logs - np.average(logs, weights=reviews), 0)
+
+    recent = ratings.recency(TREND_DAYS)
     return {
         "one": np.ones(len(reviews)),
         "bias": biases.business,
         "new": reviews == 0,
         "expected": biases.expected,
         "trend": ratings.by_business(recent * surprise) / (ratings.by_business(recent) + 6),
-        "traffic": np.log1p(ratings.by_business(ratings.recency(TRAFFIC_DAYS))),
-        "size": np.where(reviews > 0, sizes - np.average(sizes, weights=reviews), 0),
+        "traffic": above_usual(ratings.by_business(ratings.recency(TRAFFIC_DAYS))),
+        "size": above_usual(reviews),
     }
 
 

@@ -19,6 +19,8 @@ TABLE_BITS = (16, 23)
 EPOCHS = 2
 POLARITY_PACE, STARS_PACE, INTERCEPT_PACE = 0.7, 0.13, 0.01
 SMOOTHING, LEAST_CONTRAST, FREQUENCY_DAMPING = 6, 0.02, 0.25
+# A text that repeats itself overshoots, and unbounded errors would then grow without end.
+LARGEST_ERROR = 2.0
 # Few enough that a block's features stay in the processor's cache.
 BLOCK = 250
 
@@ -108,7 +110,8 @@ def _descend(
             estimate += table[found[at], STARS]
         probability = 1 / (1 + np.exp(-polarity * scale - intercepts[POLARITY]))
         polarity_step = paces[row] * ((stars[row] >= POSITIVE_STARS) - probability)
-        stars_step = paces[row] * (stars[row] - estimate * scale - intercepts[STARS])
+        error = stars[row] - estimate * scale - intercepts[STARS]
+        stars_step = paces[row] * min(max(error, -LARGEST_ERROR), LARGEST_ERROR)
         intercepts[POLARITY] += INTERCEPT_PACE * polarity_step
         intercepts[STARS] += INTERCEPT_PACE * stars_step
         for at in range(len(found)):

@@ -22,6 +22,8 @@ from yelp_pipeline.sentiment.words import Weighted, deciding_words, telling_word
 from yelp_pipeline.text.tokens import tokenize
 
 MOST_TEXTS = 800_000
+# In tokens. Yelp's 5,000 characters hold more only as a run of marks.
+LONGEST_TEXT = 1500
 PLOTTED_WORDS = 15
 
 
@@ -47,7 +49,8 @@ class SentimentModel(Model):
         """A source without text gives a constant model."""
         earlier = reviews_to_learn_from(evidence.snapshot, until)
         stars, in_scope = (evidence.snapshot.reviews[c].to_numpy() for c in ("stars", "in_scope"))
-        reviews = np.flatnonzero(evidence.tokens.has_text[:earlier])[-MOST_TEXTS:]
+        lengths = evidence.tokens.lengths[:earlier]
+        reviews = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_TEXT))[-MOST_TEXTS:]
         documents = evidence.tokens.take(reviews)
         if len(reviews):
             reader = Reader.fit(documents, stars[reviews], in_scope[reviews])

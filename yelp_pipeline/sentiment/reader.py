@@ -39,12 +39,10 @@ class Reader:
         return cls(np.zeros((2, 2), np.int16), *scales, np.array([share, mean]))
 
     @classmethod
-    def fit(
-        cls, documents: Documents, stars: np.ndarray, in_scope: np.ndarray | bool = True
-    ) -> Self:
+    def fit(cls, documents: Documents, stars: np.ndarray, in_scope: np.ndarray) -> Self:
         """Constant if there are too few texts, or if they say nothing of held-out stars."""
         constant, positive = cls.constant(stars), stars >= POSITIVE_STARS
-        learned, held_out = hold_out(np.broadcast_to(in_scope, len(stars)))
+        learned, held_out = hold_out(in_scope)
         if np.bincount(positive[learned], minlength=2).min() < LEAST_PER_CLASS:
             return constant
         models, texts = fit_models(documents, stars, learned), documents.take(held_out)
@@ -119,7 +117,7 @@ def _add_up(slots: np.ndarray, offsets: np.ndarray, pairs: np.ndarray, sums: np.
         slots[at] = pairs[np.uint32(slots[at])]
     for row in range(len(sums)):
         found = slots[offsets[row] * FEATURES_PER_TOKEN : offsets[row + 1] * FEATURES_PER_TOKEN]
-        polarity = stars = 0
+        polarity = stars = np.int64(0)
         for at in range(len(found)):
             polarity += np.int16(found[at])
             stars += found[at] >> 16

@@ -1,6 +1,7 @@
 """Texts as sequences of token ids, and their counts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -26,9 +27,17 @@ class Documents:
         return np.diff(self.offsets)
 
     def take(self, rows: np.ndarray) -> Self:
-        lists = pa.LargeListArray.from_arrays(self.offsets, self.ids)
-        taken = lists.take(np.asarray(rows, np.int64))
-        return type(self)(taken.values.to_numpy(), taken.offsets.to_numpy())
+        _, bounds, content = self._as_bytes.take(np.asarray(rows, np.int64)).buffers()
+        offsets = np.frombuffer(bounds, np.int64, len(rows) + 1) // self.ids.itemsize
+        return type(self)(np.frombuffer(content, np.uint32, offsets[-1]), offsets)
+
+    @cached_property
+    def _as_bytes(self) -> pa.Array:
+        """Arrow copies a string in one go, where it would take a list item by item."""
+        parts = self.offsets.astype(np.int64) * self.ids.itemsize, np.ascontiguousarray(self.ids)
+        return pa.Array.from_buffers(
+            pa.large_binary(), len(self), [None, *map(pa.py_buffer, parts)]
+        )
 
     def keep(self, wanted: np.ndarray) -> Self:
         """The same documents, with only the tokens that a mask over `ids` marks."""

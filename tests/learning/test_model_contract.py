@@ -1,0 +1,149 @@
+"""What the sentiment, quality and rating models must all do. Each inherits the same tests."""
+
+import io
+import re
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from tests.learning.town import AS_OF, REVIEWS, UNTIL, evidence_of, with_opinions
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.resources import limits
+from yelp_pipeline.evaluation.bootstrap import interval
+from yelp_pipeline.quality.model import QualityModel
+from yelp_pipeline.rating.model import RatingModel
+from yelp_pipeline.sentiment.model import SentimentModel
+
+ASKED = pd.DataFrame(REVIEWS[:300])
+
+
+@pytest.fixture(scope="module")
+def town(make_snapshot):
+    return with_opinions(evidence_of(make_snapshot))
+
+
+@pytest.fixture(scope="module")
+def other_future(make_snapshot):
+    """The same town until `UNTIL`, after which newcomers, whose ids sort first, hate everything."""
+    changed = {"user_id": "a-newcomer", "stars": 1, "text": "superb lovely", "useful": 9}
+    reviews = [row | changed if row["date"] >= str(UNTIL) else row for row in REVIEWS]
+    return with_opinions(evidence_of(make_snapshot, reviews))
+
+
+@pytest.fixture(scope="module")
+def past(make_snapshot):
+    return with_opinions(evidence_of(make_snapshot, as_of=UNTIL))
+
+
+@pytest.fixture(scope="module")
+def bare(make_snapshot):
+    """A source with neither text nor votes."""
+    reviews = [row | {"text": None, "useful": None} for row in REVIEWS[:400]]
+    return with_opinions(evidence_of(make_snapshot, reviews))
+
+
+@pytest.fixture(scope="class")
+def model(request, town):
+    return request.cls.kind.train(town, UNTIL).at(town)
+
+
+class ModelContract:
+    kind: type
+    columns: tuple
+
+    def assert_in_range(self, answers):
+        assert list(answers) == list(self.columns)
+        assert (answers.dtypes == np.float64).all()
+        for name, column in answers.items():
+            assert column.between(*((1, 5) if "stars" in name else (0, 1))).all()
+
+    def test_it_answers_each_row_under_its_index(self, model):
+        rows = ASKED.set_axis(np.arange(len(ASKED))[::-1] // 2)
+        answers = model.predict(rows)
+        self.assert_in_range(answers)
+        assert answers.index.equals(rows.index)
+        assert np.array_equal(answers, model.predict(ASKED))
+        assert (answers.nunique() > 20).all()
+
+    def test_the_required_columns_are_enough(self, model):
+        self.assert_in_range(model.predict(ASKED[list(self.kind.required)]))
+
+    def test_unknown_ids_and_nulls_get_an_answer(self, model):
+        odd = {"user_id": "é\ud83d", "business_id": "", "text": ""}
+        rows = [self.kind.example, dict.fromkeys(self.kind.example), odd]
+        self.assert_in_range(model.predict(pd.DataFrame(rows, dtype=object)))
+
+    def test_no_rows_give_no_answers(self, model):
+        answers = model.predict(ASKED.iloc[:0])
+        assert answers.shape == (0, len(self.columns))
+
+    def test_an_answer_does_not_depend_on_the_other_rows(self, model):
+        alone = pd.concat([model.predict(ASKED.iloc[[row]]) for row in range(5)])
+        assert_frame_equal(alone, model.predict(ASKED).head(5), check_exact=True)
+
+    def test_a_loaded_model_is_the_same(self, model, town, tmp_path):
+        model.save(tmp_path)
+        loaded = self.kind.load(tmp_path)
+        assert_frame_equal(loaded.predict(ASKED), model.predict(ASKED), check_exact=True)
+        assert np.array_equal(loaded.measure(town, UNTIL).scores, model.measure(town, UNTIL).scores)
+        suffixes = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
+        assert suffixes <= {".npy", ".json", ".arrow", ".ubj"}
+
+    @pytest.mark.parametrize("threads", [1, 3])
+    def test_the_thread_count_changes_nothing(self, model, town, threads, monkeypatch):
+        monkeypatch.setattr(limits, "threads", threads)
+        again = self.kind.train(town, UNTIL).at(town)
+        assert_frame_equal(again.predict(ASKED), model.predict(ASKED), check_exact=True)
+
+    def test_training_sees_no_future(self, model, town, other_future):
+        other = self.kind.train(other_future, UNTIL).at(town)
+        assert_frame_equal(other.predict(ASKED), model.predict(ASKED), rtol=1e-6)
+
+    def test_it_beats_its_baseline_and_shows_how(self, model, town):
+        measurement = model.measure(town, UNTIL)
+        assert interval(measurement.scores - measurement.baseline).low > 0
+        assert "metro" in measurement.slices
+        assert {len(labels) for labels in measurement.slices.values()} == {len(measurement.scores)}
+        for name, value in measurement.metrics.items():
+            assert re.fullmatch(r"[\w/]+", name) and np.isfinite(value)
+        measurement.plots["calibration"].savefig(io.BytesIO(), dpi=20)
+
+    def test_the_facts_that_it_holds_do_not_reach_its_measurement(self, model, town, past):
+        stale = model.at(past).measure(town, UNTIL)
+        assert np.array_equal(stale.scores, model.measure(town, UNTIL).scores)
+
+    def test_an_empty_window_gives_an_empty_measurement(self, model, town):
+        measurement = model.measure(town, AS_OF)
+        assert len(measurement.scores) == len(measurement.baseline) == 0
+
+    def test_a_source_without_text_or_votes_gives_a_model(self, bare, tmp_path):
+        self.kind.train(bare, UNTIL).at(bare).save(tmp_path)
+        loaded = self.kind.load(tmp_path)
+        assert loaded.predict(ASKED).shape == (len(ASKED), len(self.columns))
+        assert bool(len(loaded.measure(bare, UNTIL).scores)) == (self.kind is RatingModel)
+
+    def test_a_few_days_of_reviews_give_a_model(self, town):
+        early = date.fromisoformat(min(row["date"] for row in REVIEWS)) + timedelta(40)
+        self.assert_in_range(self.kind.train(town, early).at(town).predict(ASKED))
+
+    def test_too_little_data_is_refused_with_the_fix(self, town):
+        with pytest.raises(PipelineError, match=r"Too little data.*longer history"):
+            self.kind.train(town, date(2010, 1, 1))
+
+
+class TestSentiment(ModelContract):
+    kind = SentimentModel
+    columns = ("positive_probability", "estimated_stars")
+
+
+class TestQuality(ModelContract):
+    kind = QualityModel
+    columns = ("quality",)
+
+
+class TestRating(ModelContract):
+    kind = RatingModel
+    columns = ("predicted_stars",)
