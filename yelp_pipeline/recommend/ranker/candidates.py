@@ -19,8 +19,8 @@ def find_candidates(diners: Diners, weights: dict[str, np.ndarray], count: int) 
     """
     found = np.full((len(diners.users), count), -1)
     left, right = _factors(diners, weights)
-    sums = {diners.near: NEARNESS, diners.linked: (LINKS,)}
-    sources = [source for source, names in sums.items() if weights.keys() >= set(names)]
+    has_place = weights.keys() >= set(NEARNESS)
+    sources = [diners.near] * has_place + [diners.linked] * (LINKS in weights)
     reviewed = diners.reviewed
     for first, last in pairwise([0, *(np.flatnonzero(np.diff(diners.metros)) + 1), len(found)]):
         # A spare last column takes the place of every restaurant that is not in the catalogue.

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.recommend.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.recommend.ranker import graph, nearness, traits
 from yelp_pipeline.recommend.ranker.records import Records
 from yelp_pipeline.recommend.ranker.tastes import Taste, text_taste
@@ -35,6 +35,9 @@ class Places:
     traits: np.ndarray
     """Traits by restaurants, each relative to its metro."""
     trait_names: np.ndarray
+
+    def trait(self, name: str) -> np.ndarray:
+        return self.traits[self.trait_names.tolist().index(name)]
 
     def catalogue(self, metro: int) -> np.ndarray:
         return np.flatnonzero(self.is_offered & (self.metro[: len(self.is_offered)] == metro))

@@ -25,7 +25,7 @@ HABITS = (
     "place/busy_quarter",
     "attributes/price",
 )
-NEARNESS = tuple(f"place/{name}" for name in RADII)
+NEARNESS = *(f"place/{name}" for name in RADII), "place/district_by_fame"
 LINKS = "visitors/links"
 EVERYONE = slice(0, None)
 
@@ -35,6 +35,7 @@ class Layout(NamedTuple):
 
     numbers: np.ndarray
     positions: np.ndarray
+    fame: np.ndarray
 
 
 class Diners:
@@ -65,7 +66,6 @@ class Diners:
         def habit(values: np.ndarray) -> np.ndarray:
             return meals.total(weights * values) / (meals.total(weights) + 2)
 
-        traits = dict(zip(places.trait_names, places.traits[:, meals.business], strict=True))
         opened = places.age[meals.business]
         return {
             "user/visits": np.log(visits.counts + 0.5, dtype=np.float32),
@@ -75,7 +75,7 @@ class Diners:
             ),
             "user/range": self._range(),
             "user/early": habit(halving(opened - meals.age, 120) - 0.2),
-        } | {f"user/{name}": habit(traits[name]) for name in HABITS}
+        } | {f"user/{name}": habit(places.trait(name)[meals.business]) for name in HABITS}
 
     def _range(self) -> np.ndarray:
         """How far from each other the user's places are, against about 10 km."""
@@ -98,13 +98,17 @@ class Diners:
         return found
 
     def lay_out(self, candidates: np.ndarray) -> Layout:
-        positions = self.facts.places.settled[candidates].swapaxes(1, 2)
-        return Layout(fixed(candidates, np.int32), fixed(positions, np.float32))
+        places = self.facts.places
+        positions = places.settled[candidates].swapaxes(1, 2)
+        fame = places.trait("popularity/this_year")[candidates]
+        return Layout(fixed(candidates, np.int32), fixed(positions, np.float32), fame)
 
     def near(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
         starts = self.outings.starts[_with_end(rows)]
         near = nearness(starts, *self._anchors, candidates.positions, NEARNESS_FLOOR)
-        return dict(zip(NEARNESS, np.log(near, out=near), strict=True))
+        found = dict(zip(NEARNESS, np.log(near, out=near), strict=False))
+        # People travel further for a famous restaurant.
+        return found | {NEARNESS[-1]: found["place/district"] * candidates.fame}
 
     def linked(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
         visited = self.meals.starts[_with_end(rows)], self.meals.business, self._meal_shares

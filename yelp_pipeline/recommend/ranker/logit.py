@@ -1,4 +1,4 @@
-"""The first stage: a conditional logit whose weights depend on the kind of user."""
+"""A conditional logit whose weights depend on the kind of user."""
 
 from dataclasses import dataclass
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.ranker import reasons, training
 from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts

@@ -1,7 +1,7 @@
 """Learning from past windows: what was known on a window's first day, and where people then went."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -34,6 +34,7 @@ UNLIKED_WEIGHT = 0.3
 MOST_CHOICES = 6
 RIVALS = 64
 CANDIDATES = 48
+BOOSTING = Boosting(rounds=60, depth=3, rate=0.12)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def lessons_from(facts: Facts, later: Log, most: int = MOST_WINDOW_USERS) -> Ite
 
 
 def learn(
-    lessons: list[Lesson], candidates: int = CANDIDATES, boosting: Boosting = Boosting()
+    lessons: list[Lesson], candidates: int = CANDIDATES, boosting: Boosting = BOOSTING
 ) -> Stages:
     users = sum(len(each.diners.users) for each in lessons)
     if users < LEAST_USERS:
@@ -95,9 +96,12 @@ def learn(
             f"review another restaurant, and it needs {LEAST_USERS}.",
             "Ingest more reviews or widen the scope, or set lists.recommender to item_neighbours.",
         )
-    logit = fit_logit(Choices.join(list(parallel_map(against_sample, lessons))))
-    close = Choices.join(list(parallel_map(partial(against_best, logit, candidates), lessons)))
-    return Stages(logit, fit_trees(close, logit.score(close.features, close.context), boosting))
+    broad = fit_logit(Choices.join(list(parallel_map(against_sample, lessons))))
+    best = Choices.join(list(parallel_map(partial(against_best, broad, candidates), lessons)))
+    margins = broad.score(best.features, best.context)
+    close = fit_logit(replace(best, offset=best.offset + margins))
+    margins += close.score(best.features, best.context)
+    return Stages(broad, close, fit_trees(best, margins, boosting))
 
 
 def against_sample(lesson: Lesson, rivals: int = RIVALS) -> Choices:

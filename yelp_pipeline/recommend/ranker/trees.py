@@ -1,4 +1,4 @@
-"""The second stage: boosted trees that correct the first stage's scores of its own candidates."""
+"""Boosted trees that learn what the logits, being linear, leave out."""
 
 from dataclasses import dataclass
 
@@ -11,12 +11,13 @@ from yelp_pipeline.recommend.ranker.choices import Choices
 
 @dataclass(frozen=True)
 class Boosting:
-    rounds: int = 40
-    depth: int = 4
-    rate: float = 0.08
+    rounds: int
+    depth: int
+    rate: float
 
 
 def fit_trees(choices: Choices, margins: np.ndarray, boosting: Boosting) -> xgboost.Booster:
+    """Trees to be added to the margins, by the same listwise likelihood."""
     is_real = np.isfinite(choices.offset)
     rows = tree_inputs(choices.features, choices.context)[is_real.ravel()]
 
