@@ -30,7 +30,7 @@ class Visitor:
         context.set_default_timeout(PATIENCE_MS)
         self.page = page = context.new_page()
         context.on("request", lambda request: self.hosts.add(urlsplit(request.url).hostname))
-        page.on("console", lambda note: note.type == "error" and self.errors.append(note.text))
+        context.on("console", self.note)
         page.on("pageerror", lambda error: self.errors.append(error.message))
         self.view = page.frame_locator("iframe[title=Recommendations]")
 
@@ -41,13 +41,32 @@ class Visitor:
         expect(page.get_by_role("heading", name="Live release")).to_be_visible()
         page.goto(f"{up.airflow.url}/dags")
         page.get_by_role("link", name="Recommendations").click()
+        self.sees("Live release")
+
+    def note(self, message):
+        is_mlflow = message.page and message.page.url.startswith(self.up.printed["mlflow_url"])
+        if message.type == "error" and not is_mlflow:
+            self.errors.append(message.text)
+
+    def start(self):
+        self.page.goto(f"{self.up.airflow.url}/plugin/recommendations")
+        self.sees("Live release")
+
+    def settle(self):
+        """Airflow copies the frame's address to its own, and could undo an earlier click."""
+        self.page.wait_for_function("""() => {
+            const { pathname, search } = frames[0].location;
+            return location.href.endsWith(pathname + search);
+        }""")
 
     def open(self, name):
         self.view.get_by_label("Views").get_by_role("link", name=name).click()
         expect(self.view.locator("[aria-current]")).to_have_text(name)
+        self.settle()
 
     def sees(self, heading):
         expect(self.view.get_by_role("heading", name=heading).first).to_be_visible()
+        self.settle()
 
     def search(self, words):
         self.view.locator("[name=q]").fill(words)
@@ -57,6 +76,7 @@ class Visitor:
         self.open("Text")
         self.view.get_by_label("The text of a review").fill(text)
         self.view.get_by_role("button", name="Read it").click()
+        self.sees("Similar reviews")
 
     def new_tab(self, link):
         with self.page.context.expect_page() as opening:
@@ -78,8 +98,7 @@ def browser_visitor(request):
 
 @pytest.fixture
 def visitor(browser_visitor):
-    browser_visitor.page.goto(f"{browser_visitor.up.airflow.url}/plugin/recommendations")
-    browser_visitor.sees("Live release")
+    browser_visitor.start()
     yield browser_visitor
     assert browser_visitor.errors == []
     assert browser_visitor.hosts - {None} == {"127.0.0.1"}
@@ -104,6 +123,7 @@ def test_a_person_uses_every_view(visitor):
 
     visitor.open("User")
     view.locator(".items a").first.click()
+    visitor.sees("Recommended")
     expect(view.locator("[data-rank]")).to_have_count(10)
     expect(view.locator(".map [id^=pin-]")).to_have_count(10)
     view.locator("[data-rank] summary").first.click()
@@ -132,11 +152,11 @@ def test_the_links_lead_to_data_docs_the_report_mlflow_and_the_dag_run(visitor):
     view, manifest = visitor.view, visitor.up.live.manifest
     view.get_by_role("link", name="Data Docs", exact=True).click()
     visitor.sees("Data Docs")
-    visitor.page.go_back()
+    visitor.start()
     view.locator("summary", has_text="Batch 1").click()
     view.get_by_role("link", name="Data Docs of batch 1").click()
     visitor.sees("Data Docs: batch-1")
-    visitor.page.go_back()
+    visitor.start()
 
     with visitor.new_tab("Report") as report:
         expect(report.get_by_role("heading", name="Sample user")).to_be_visible()
@@ -162,8 +182,10 @@ def test_a_publish_and_a_rollback_show_at_once_and_markup_stays_text(visitor, tm
         published = refresh(settings, Request(retrain=False))
         visitor.open("User")
         visitor.search(author)
+        visitor.sees("Recommended")
         expect(view.locator("#changes")).to_contain_text(before.id)
         view.get_by_role("link", name=NAME, exact=True).click()
+        visitor.sees("Best reviews")
         expect(view.locator("h1")).to_have_text(NAME)
         expect(view.locator(".review")).to_have_text(REVIEW)
         visitor.read(REVIEW)

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ from tests.scenario import Scenario, write_tables
 from yelp_pipeline.release.reader import REPORT
 from yelp_pipeline.web import api, pages
 from yelp_pipeline.web.metro_map import PIN, spread
+from yelp_pipeline.web.report import write_report
 
 ROUTES = [route.path for router in (api.router, pages.router) for route in router.routes]
 
@@ -89,7 +91,7 @@ def test_only_kept_reports_are_served(client_of, second):
 def test_a_damaged_release_is_named_without_a_traceback(client_of, second):
     (second.live.folder / "recommendations.duckdb").write_text("damaged")
     response = client_of(second.settings).get("/users")
-    assert response.status_code == 500 and "<code>yelp-pipeline status</code>" in response.text
+    assert response.status_code == 500 and "<code>yelp-pipeline run</code>" in response.text
 
 
 def test_the_report_stands_alone(second_release):
@@ -99,6 +101,15 @@ def test_the_report_stands_alone(second_release):
     assert report.count("<svg") >= 4
     assert not re.search(r"<script| src=|@import|url\((?!#)", report)
     assert all(link.startswith("#") for link in links(report))
+
+
+def test_the_report_of_a_block_needs_no_model(second, tmp_path):
+    for name in ("recommender", "sentiment"):
+        shutil.rmtree(second.live.lookup(f"gate_{name}") / "model")
+    variant = second.live
+    variant.manifest["variant_of"] = variant.manifest["previous"]
+    write_report(variant, second.settings, tmp_path / REPORT)
+    assert "Data checks" in (tmp_path / REPORT).read_text()
 
 
 def test_a_source_without_text_or_coordinates_has_every_view(client_of, small_source, tmp_path):

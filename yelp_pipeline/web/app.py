@@ -53,7 +53,9 @@ async def guarded(request: Request, answer: Callable[[Request], Awaitable[Respon
         response = failure(request, error, 404)
     except Exception as error:
         log.exception("Cannot answer %s", request.url.path)
-        fix = "Run `yelp-pipeline status`, and see the log of Airflow's API server."
+        fix = (
+            "`yelp-pipeline run` rebuilds a damaged or outdated release. See the API server's log."
+        )
         response = failure(request, PipelineError(explain(error).cause, fix), 500)
     response.headers.update(HEADERS)
     return response

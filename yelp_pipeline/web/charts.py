@@ -97,7 +97,7 @@ def sentiment_over_time(periods: Sequence["Period"]) -> Markup:
     said = np.array([each.sentiment for each in periods], float)
     reviews = np.array([each.reviews for each in periods])
     unit, known = periods[0].unit, ~np.isnan(said)
-    with canvas(440, 200, left=42, bottom=22, pad=10) as axes:
+    with canvas(440, 200, left=42, bottom=22, pad=14) as axes:
         liked = [each.liked for each in periods]
         axes.plot(days, liked, "--", color=COLOURS["muted"], linewidth=1, clip_on=False)
         axes.plot(days[known], said[known], color=COLOURS["accent"], linewidth=2, clip_on=False)

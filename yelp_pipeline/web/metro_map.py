@@ -58,6 +58,7 @@ def map_of(opened: OpenRelease, user: User) -> Markup | None:
         draw_dots(axes, streets)
         for (marker, colour), some in marks.items():
             at = frame(degrees(some))
+            at = at[is_inside(at)]
             style: Row = {"color": COLOURS[colour], "mec": COLOURS["card"], "mew": 0.7}
             axes.plot(at.real, at.imag, marker, markersize=6 if marker == "s" else 9, **style)
         draw_pins(axes, [row.rank for row in listed], frame(places), frame(visited))
@@ -80,7 +81,9 @@ def without_strays(points: np.ndarray, centre: complex) -> np.ndarray:
 
 
 def is_inside(at: np.ndarray) -> np.ndarray:
-    return np.asarray((at.real > 0) & (at.real < WIDTH) & (at.imag > 0) & (at.imag < HEIGHT))
+    """Whether a pin at each pixel would show whole."""
+    across, up = np.abs(at.real - WIDTH / 2), np.abs(at.imag - HEIGHT / 2)
+    return np.asarray((across < (WIDTH - PIN) / 2) & (up < (HEIGHT - PIN) / 2))
 
 
 def draw_dots(axes: Axes, points: np.ndarray) -> None:
@@ -109,7 +112,7 @@ def spread(places: np.ndarray, visits: np.ndarray) -> np.ndarray:
     pins = np.empty(0, complex)
     for place in places:
         spots = place + offsets
-        clashes = (np.abs(spots[:, None] - pins) < PIN + 1).sum(axis=1)
+        clashes = (np.abs(spots[:, None] - pins) < PIN + 1).sum(axis=1) + ~is_inside(spots)
         hidden = (np.abs(spots[:, None] - visits) < PIN * 0.7).sum(axis=1)
         pins = np.append(pins, spots[np.argmin(1000 * clashes + 20 * hidden + np.abs(offsets))])
     return pins
