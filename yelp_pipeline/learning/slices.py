@@ -9,9 +9,10 @@ from yelp_pipeline.snapshot.tables import Snapshot
 
 
 def metro_names(snapshot: Snapshot, businesses: np.ndarray) -> np.ndarray:
-    names = snapshot.connect().sql("SELECT name FROM metros ORDER BY metro").fetchnumpy()["name"]
-    # A business that cannot be placed has metro -1, and so takes the last name.
-    return np.array([*names, "unplaced"])[snapshot.businesses["metro"].to_numpy()[businesses]]
+    query = """
+        SELECT coalesce(metros.name, 'unplaced') AS name
+        FROM businesses LEFT JOIN metros USING (metro) ORDER BY business"""
+    return snapshot.connect().sql(query).fetchnumpy()["name"][businesses].astype(str)
 
 
 def earlier_reviews(snapshot: Snapshot, users: np.ndarray, day: date) -> np.ndarray:
