@@ -165,7 +165,7 @@ def fasttext_sentiment(phoenix: Path, work: Path) -> tuple[float, float]:
     start = time.perf_counter()
     lines = "__label__" + earlier["positive"].astype(str) + " " + prepared(earlier["text"])
     path.write_text("\n".join(lines), encoding="utf-8")
-    options = {"wordNgrams": 2, "dim": 10, "lr": 0.5, "thread": os.cpu_count(), "verbose": 0}
+    options = {"wordNgrams": 2, "dim": 10, "lr": 0.2, "thread": os.cpu_count(), "verbose": 0}
     labels, _ = fasttext.train_supervised(str(path), **options).predict(
         list(prepared(later["text"]))
     )
