@@ -57,7 +57,7 @@ def views_of(home: Path) -> Iterator[Row]:
 
 def requests(release: Release) -> dict[str, tuple[str, list[dict[str, str]]]]:
     def busiest_and_some(column: str) -> list[str]:
-        counted = f"SELECT {column} FROM review_scores GROUP BY ALL ORDER BY"
+        counted = f"SELECT {column} FROM review_scores GROUP BY {column} ORDER BY"
         query = f"({counted} count(*) DESC LIMIT 2) UNION ALL ({counted} hash({column}) LIMIT 3)"
         return [each for (each,) in release.connect().sql(query).fetchall()]
 

@@ -1,7 +1,9 @@
 """The web application: its routes behind one login, and failures as a cause and a fix."""
 
+import gc
 import logging
 from collections.abc import Awaitable, Callable
+from pkgutil import resolve_name
 from urllib.parse import urlencode
 
 from fastapi import Depends, FastAPI, Request
@@ -9,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 
 from yelp_pipeline.core.errors import PipelineError, explain
+from yelp_pipeline.recommend.model import RECOMMENDERS
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.web import api, pages
 from yelp_pipeline.web.opened import NotFound, NothingPublished
@@ -43,6 +46,9 @@ def create_app(settings: Settings, login: Callable[..., None]) -> FastAPI:
     app.add_exception_handler(RequestValidationError, invalid)
     for status in (401, 403):
         app.add_exception_handler(status, refused)
+    # With the libraries loaded and then frozen, no later view waits for an import or for a sweep.
+    resolve_name(RECOMMENDERS[settings.lists.recommender])
+    gc.freeze()
     return app
 
 

@@ -42,8 +42,8 @@ def airflow_app() -> Any:
     return create_app(settings, requires_authenticated())
 
 
-APP = {"name": "Recommendations", "app": recommendations_page, "url_prefix": PREFIX}
-NAVIGATION = {
+APP: Any = {"name": "Recommendations", "app": recommendations_page, "url_prefix": PREFIX}
+NAVIGATION: Any = {
     "name": "Recommendations",
     # Relative to Airflow's base, wherever that is.
     "href": f".{PREFIX}/",
