@@ -19,8 +19,8 @@ def find_candidates(diners: Diners, weights: dict[str, np.ndarray], count: int) 
     """
     found = np.full((len(diners.users), count), -1)
     left, right = _factors(diners, weights)
-    has_place = weights.keys() >= set(NEARNESS)
-    sources = [diners.near] * has_place + [diners.linked] * (LINKS in weights)
+    sums = {diners.near: NEARNESS, diners.linked: (LINKS,)}
+    sources = [source for source, names in sums.items() if weights.keys() & names]
     reviewed = diners.reviewed
     for first, last in pairwise([0, *(np.flatnonzero(np.diff(diners.metros)) + 1), len(found)]):
         # A spare last column takes the place of every restaurant that is not in the catalogue.
@@ -35,7 +35,8 @@ def find_candidates(diners: Diners, weights: dict[str, np.ndarray], count: int) 
             scores = (left[start : start + BLOCK] @ offered)[: rows.stop - start]
             for source in sources:
                 for name, values in source(layout, rows).items():
-                    scores += np.multiply(values, weights[name][rows], out=values)
+                    if name in weights:
+                        scores += np.multiply(values, weights[name][rows], out=values)
             seen = slice(reviewed.starts[start], reviewed.starts[rows.stop])
             scores[reviewed.row[seen] - start, columns[reviewed.business[seen]]] = -np.inf
             scores[:, -1] = -np.inf

@@ -29,8 +29,8 @@ class Choices:
             np.concatenate([each.offset for each in parts]),
         )
 
-    def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray]:
-        """The negative log-likelihood, and its gradient by each score.
+    def loss(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's negative log-likelihood, and its gradient by each score.
 
         Each choice is a softmax against the restaurants not chosen, so choices do not compete.
         """
@@ -43,7 +43,7 @@ class Choices:
         total = picked + rivals
         odds *= np.bincount(rows, weights / total, len(odds)).astype(np.float32)[:, None]
         odds[rows, columns] = -weights * rivals / total
-        return -float((weights * np.log(picked / total)).sum(dtype=float)), odds
+        return np.bincount(rows, weights * np.log(total / picked), len(odds)), odds
 
     @cached_property
     def picks(self) -> tuple[np.ndarray, ...]:

@@ -105,7 +105,7 @@ class Diners:
 
     def near(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
         starts = self.outings.starts[_with_end(rows)]
-        near = nearness(starts, *self._anchors, candidates.positions, NEARNESS_FLOOR)
+        near = nearness(starts, *self._anchors, candidates.positions, floor=1)
         found = dict(zip(NEARNESS, np.log(near, out=near), strict=False))
         # People travel further for a famous restaurant.
         return found | {NEARNESS[-1]: found["place/district"] * candidates.fame}
@@ -122,7 +122,7 @@ class Diners:
         fame = np.append(places.popularity, 3)[outings.business.clip(max=self.restaurant_count)]
         telling = (fame + 5) ** -0.3
         recent = [outings.shares(fading(outings.age, days) * telling) for days in NEARNESS_DAYS]
-        weights = recent / (places.crowding[outings.business].T + 0.03)
+        weights = recent / (places.crowding[outings.business].T + 0.03) / NEARNESS_FLOOR
         return places.position[outings.business], np.ascontiguousarray(weights)
 
     @cached_property

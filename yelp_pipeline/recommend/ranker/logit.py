@@ -46,6 +46,7 @@ def fit_logit(choices: Choices) -> Logit:
 
     # A feature that the source lacks is left out, and so costs nothing when serving.
     used = {name: each for name, each in choices.features.items() if np.ptp(each) > 1e-4}
+    used = used or choices.features
     features = np.stack([*used.values()], axis=1)
     usual, spread = _standardise(features, (0, 2))
     context = np.column_stack([*choices.context.values()])
@@ -65,9 +66,9 @@ def fit_logit(choices: Choices) -> Logit:
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = unpack(point)
-        loss, slopes = choices.loss(((context @ weights)[:, None] @ features)[:, 0])
+        losses, slopes = choices.loss(((context @ weights)[:, None] @ features)[:, 0])
         gradient = context.T @ (features @ slopes[:, :, None])[:, :, 0] + penalty * weights
-        loss += (penalty * weights**2).sum() / 2
+        loss = losses.sum() + (penalty * weights**2).sum() / 2
         return loss / size, (left @ gradient @ right.T).ravel() / size
 
     start, options = np.zeros(len(left) * len(right)), {"maxiter": ITERATIONS}

@@ -89,19 +89,23 @@ def lessons_from(facts: Facts, later: Log, most: int = MOST_WINDOW_USERS) -> Ite
 def learn(
     lessons: list[Lesson], candidates: int = CANDIDATES, boosting: Boosting = BOOSTING
 ) -> Stages:
-    users = sum(len(each.diners.users) for each in lessons)
-    if users < LEAST_USERS:
-        raise PipelineError(
-            f"Too little data to train the ranker: in its windows, {users} users came back to "
-            f"review another restaurant, and it needs {LEAST_USERS}.",
-            "Ingest more reviews or widen the scope, or set lists.recommender to item_neighbours.",
-        )
+    _require(sum(len(each.diners.users) for each in lessons))
     broad = fit_logit(Choices.join(list(parallel_map(against_sample, lessons))))
     best = Choices.join(list(parallel_map(partial(against_best, broad, candidates), lessons)))
+    _require(len(best.chosen))
     margins = broad.score(best.features, best.context)
     close = fit_logit(replace(best, offset=best.offset + margins))
     margins += close.score(best.features, best.context)
     return Stages(broad, close, fit_trees(best, margins, boosting))
+
+
+def _require(users: int) -> None:
+    if users < LEAST_USERS:
+        raise PipelineError(
+            f"Too little data to train the ranker: it needs {LEAST_USERS} users who came back to "
+            f"review another restaurant, and can use {users}.",
+            "Ingest more reviews or widen the scope, or set lists.recommender to item_neighbours.",
+        )
 
 
 def against_sample(lesson: Lesson, rivals: int = RIVALS) -> Choices:
