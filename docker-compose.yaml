@@ -148,6 +148,13 @@ services:
       <<: *healthcheck
       test: [CMD, airflow, jobs, check, --job-type, DagProcessorJob, --local]
 
+  triggerer:
+    <<: *airflow
+    command: [airflow, triggerer, --skip-serve-logs]
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, airflow, jobs, check, --job-type, TriggererJob, --local]
+
   worker:
     <<: *airflow
     command: [airflow, celery, worker, --skip-serve-logs]

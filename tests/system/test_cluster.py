@@ -116,7 +116,7 @@ class Cluster:
         services.start(*self.service("mlflow", "--port", ports["mlflow"]), cwd=self.folder)
         services.run(*self.service("migration"))
         services.start(*self.service("api-server", AIRFLOW__API__PORT=ports["api-server"]))
-        for name in "scheduler", "dag-processor":
+        for name in "scheduler", "dag-processor", "triggerer":
             services.start(*self.service(name))
         for host in WORKERS:
             services.start(*self.service("worker", host=host))
@@ -186,5 +186,5 @@ def test_a_worker_is_killed_and_the_lists_are_those_of_run(
     assert set(done.values()) == set(WORKERS) and done[last] != victim
     assert lists_of(Release.live(settings.paths)) == lists_of_run
     assert not (settings.paths.mlflow / "mlflow.db").exists()
-    for name in "mlflow", "api-server", "scheduler", "dag-processor", "worker":
+    for name in "mlflow", "api-server", "scheduler", "dag-processor", "triggerer", "worker":
         cluster.check_health(name)

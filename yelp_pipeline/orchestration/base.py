@@ -41,6 +41,11 @@ def timetable(cron: str) -> CronTriggerTimetable | None:
     return CronTriggerTimetable(cron, timezone="UTC") if cron else None
 
 
+def quieten_libraries(_: Context) -> None:
+    """A validation would bury its result under a hundred lines of the task's log."""
+    logging.getLogger("great_expectations").setLevel(logging.WARNING)
+
+
 def report_failure(context: Context) -> None:
     """Airflow calls this after the last try, also for a task that it found dead."""
     from yelp_pipeline.monitoring.alerts import record_failure
@@ -65,6 +70,7 @@ TASK_DEFAULTS: dict[str, Any] = {
         ]
     ),
     "execution_timeout": timedelta(hours=3),
+    "on_execute_callback": quieten_libraries,
     "on_failure_callback": report_failure,
 }
 DAG_DEFAULTS: dict[str, Any] = {"catchup": False, "max_active_runs": 1, "tags": ["yelp"]}

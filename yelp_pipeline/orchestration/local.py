@@ -28,11 +28,12 @@ from yelp_pipeline.settings import CONFIG_VARIABLE
 log = logging.getLogger(__name__)
 
 SHARED_SETTINGS = Path(__file__).with_name("airflow.env")
-# No triggerer: nothing defers, and an approval waits in the database.
 COMPONENTS = {
     "api-server": [],
     "dag-processor": [],
     "scheduler": ["--skip-serve-logs"],
+    # Nothing defers, but without it Airflow's dashboard shows a fault.
+    "triggerer": ["--skip-serve-logs"],
 }
 
 

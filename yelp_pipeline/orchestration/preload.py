@@ -10,6 +10,7 @@ from importlib import import_module
 
 LIBRARIES = (
     "duckdb",
+    "filelock",
     "gensim",
     "great_expectations",
     "matplotlib.figure",
@@ -17,10 +18,13 @@ LIBRARIES = (
     "mlflow.store.model_registry.sqlalchemy_store",
     "mlflow.store.tracking.sqlalchemy_store",
     "numba",
+    "pydantic_settings",
     "sklearn.cluster",
     "sklearn.linear_model",
     "xgboost",
+    "airflow.dag_processing.dagbag",
     "airflow.executors.local_executor",
+    "airflow.providers.standard.operators.hitl",
     "airflow.sdk.execution_time.task_runner",
 )
 
