@@ -1,12 +1,15 @@
 """Turning an audited draft into a release, and making it live if nothing speaks against that."""
 
+import html
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from yelp_pipeline.core.errors import explain
 from yelp_pipeline.core.files import digest, read_json, remove, sync, write_json
 from yelp_pipeline.core.outputs import SEAL, build_once
+from yelp_pipeline.monitoring.alerts import alert
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import Tracking, tracking
 from yelp_pipeline.registry.versions import Registry
@@ -111,7 +114,13 @@ def seal(
 
     write_json(draft.folder / "manifest.json", draft.manifest | {"audit": audit_results})
     shutil.copytree(audit_report, draft.folder / "audit", dirs_exist_ok=True)
-    write_report(Release(draft.folder), settings, draft.folder / REPORT)
+    try:
+        write_report(Release(draft.folder), settings, draft.folder / REPORT)
+    except Exception as error:
+        # Audited tables do not wait for a page about them.
+        message = f"The report of release {draft.id} could not be made. {explain(error).cause}"
+        alert(settings, "failed", message)
+        (draft.folder / REPORT).write_text(html.escape(message), encoding="utf-8")
     remove(draft.folder / SEAL)
     for path in [*draft.folder.iterdir(), draft.folder]:
         sync(path)

@@ -7,6 +7,7 @@ from pathlib import Path
 from yelp_pipeline.core.files import remove
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
+from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.status import hours_since
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
@@ -19,6 +20,7 @@ from yelp_pipeline.steps.plan import Plan
 
 # A run that has not published after this long is taken for dead, unless it is the newest.
 RUNNING_HOURS = 24
+REFUSED_REPORT_HOURS = 30 * 24
 
 
 def planning(home: Home) -> AbstractContextManager[None]:
@@ -31,6 +33,7 @@ def prune(settings: Settings) -> None:
         prune_releases(settings)
         prune_versions(settings)
         prune_outputs(settings)
+    prune_batch_reports(settings.paths)
 
 
 def prune_releases(settings: Settings) -> None:
@@ -81,6 +84,15 @@ def prune_outputs(settings: Settings) -> None:
     recorded = {plan.id for plan in plans} | {release.id for release in Release.all(home)}
     for path in [*home.runs.glob("*"), *home.scratch.glob("*")]:
         if path.name not in recorded and age_hours(path) > RUNNING_HOURS:
+            remove(path)
+
+
+def prune_batch_reports(home: Home) -> None:
+    """A batch in force keeps its Data Docs. Those of refused and undone ones go after a while."""
+    data = warehouse.state(home)
+    in_force = {Path(batch["validation"]) for batch in data.batches} if data else set()
+    for path in set(home.validation.glob("*")) - in_force:
+        if age_hours(path) > REFUSED_REPORT_HOURS:
             remove(path)
 
 

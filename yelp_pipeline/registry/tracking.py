@@ -14,6 +14,7 @@ from yelp_pipeline.core.errors import Unavailable
 from yelp_pipeline.core.files import replacing
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
+from yelp_pipeline.settings import Settings
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -27,6 +28,11 @@ def tracking_uri(home: Home) -> str:
 
 def sqlite_uri(path: Path) -> str:
     return f"sqlite:///{quote(str(path))}"
+
+
+def run_page(settings: Settings, experiment_id: str | None, run_id: str | None) -> str:
+    """Where a browser finds the run."""
+    return f"{settings.schedule.mlflow_url.rstrip('/')}/#/experiments/{experiment_id}/runs/{run_id}"
 
 
 class Tracking:

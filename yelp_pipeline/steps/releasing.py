@@ -20,7 +20,8 @@ def look_back(work: Work) -> None:
 def write_draft(work: Work) -> None:
     from yelp_pipeline.release.assemble import assemble
 
-    assemble(work.evidence, manifest(work), previous_release(work.plan), work.folder)
+    previous = previous_release(work.plan)
+    assemble(work.evidence, manifest(work, previous), previous, work.folder)
 
 
 def audit_draft(work: Work) -> None:
@@ -39,9 +40,16 @@ def previous_release(plan: Plan) -> "Release | None":
     return next((each for each in Release.all(plan.home) if each.id == plan.previous), None)
 
 
-def manifest(work: Work) -> dict[str, Any]:
+def manifest(work: Work, previous: "Release | None") -> dict[str, Any]:
     plan, folders = work.plan, work.evidence.folders
     models = {name: read_json(folders[f"gate_{name}"] / "verdict.json") for name in MODELS}
+    metrics = {name: record.pop("metrics", {}) for name, record in models.items()}
+    for name, record in models.items():
+        # Between retrainings, the last contest still says how good the model is.
+        record["contest"] = previous and previous.manifest["models"].get(name, {}).get("contest")
+        if comparison := record.get("comparison"):
+            entrant = {"as_of": plan.as_of, "version": record["challenger"]}
+            record["contest"] = comparison | entrant | {"metrics": metrics[name]}
     return {
         "release_id": plan.id,
         "as_of": plan.as_of,
@@ -60,7 +68,7 @@ def manifest(work: Work) -> dict[str, Any]:
         | {name: record["run_id"] for name, record in models.items()},
         "mlflow_experiment_id": plan.tracking_experiment,
         "dag_run_id": plan.request.dag_run_id,
-        "metrics": {name: record.pop("metrics", {}) for name, record in models.items()},
+        "metrics": metrics,
         "models": models,
         "drift": plan.drift,
         "later_scores": read_json(folders["hindsight"] / "scores.json"),

@@ -6,6 +6,7 @@ from typing import Any
 
 from yelp_pipeline.ingest.ledger import validation_folder
 from yelp_pipeline.monitoring.drift import DRIFT_LIMIT
+from yelp_pipeline.registry.tracking import run_page
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.validation.results import CHECKS_FILE, CheckResult, read_checks
@@ -48,7 +49,7 @@ class ServedModel(Shape):
     """Higher is better."""
     baseline_name: str
     contest: Contest | None
-    """The newest comparison among the kept releases, if any had enough rows for one."""
+    """The newest comparison, if there have ever been enough rows for one."""
     mlflow_url: str
 
 
@@ -109,7 +110,10 @@ def summarise(release: Release, settings: Settings) -> Summary:
     later = {each["release_id"]: each["metrics"] for each in manifest["later_scores"]}
     parts = {
         "rows": {name: table["rows"] for name, table in manifest["tables"].items()},
-        "models": [served_model(name, manifests, settings) for name in manifest["models"]],
+        "models": [
+            record | {"name": name, "mlflow_url": mlflow_url(manifest, name, settings)}
+            for name, record in manifest["models"].items()
+        ],
         "audit": manifest["audit"]["checks"],
         "batches": [checked(each, settings) for each in manifest["batches"][::-1][:NEWEST_BATCHES]],
         "trend": [figures(each, later.get(each["release_id"], {})) for each in manifests[::-1]],
@@ -126,21 +130,6 @@ def lineage(release: Release, settings: Settings) -> Iterator[Release]:
         seen.add(found.id)
         yield found
         found = predecessor(found, settings)
-
-
-def served_model(name: str, manifests: list[Row], settings: Settings) -> Row:
-    contests = (
-        record["comparison"]
-        | {"as_of": each["as_of"], "version": record["challenger"]}
-        | {"metrics": each["metrics"][name]}
-        for each in manifests
-        if (record := each["models"][name]).get("comparison")
-    )
-    return dict(manifests[0]["models"][name]) | {
-        "name": name,
-        "contest": next(contests, None),
-        "mlflow_url": mlflow_url(manifests[0], name, settings),
-    }
 
 
 def checked(batch: Row, settings: Settings) -> Row:
@@ -164,5 +153,4 @@ def figures(manifest: Row, later: dict[str, float]) -> Row:
 
 
 def mlflow_url(manifest: Row, run: str, settings: Settings) -> str:
-    server, experiment = settings.schedule.mlflow_url.rstrip("/"), manifest["mlflow_experiment_id"]
-    return f"{server}/#/experiments/{experiment}/runs/{manifest['mlflow_run_ids'][run]}"
+    return run_page(settings, manifest["mlflow_experiment_id"], manifest["mlflow_run_ids"][run])
