@@ -12,9 +12,10 @@ from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.restaurants.topics import Topics, infer
 
 COUNTS_TO_TRY = (4, 8, 12, 16, 20, 24)
-DOCUMENTS_PER_UPDATE = 256
+# Many small updates give coherent topics from any seed, where a few large ones do not.
+DOCUMENTS_PER_UPDATE = 64
 LEAST_PASSES = 3
-LEAST_UPDATES = 40
+LEAST_UPDATES = 200
 
 
 class MatrixLda(LdaModel):

@@ -1,10 +1,9 @@
 """Looking up similar restaurants and similar reviews in a release."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.release.reader import Release
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.evidence import Evidence
@@ -12,7 +11,15 @@ if TYPE_CHECKING:
 Rows = list[dict[str, Any]]
 
 
-def similar_restaurants(release: Release, business_id: str, k: int) -> Rows:
+class Published(Protocol):
+    """A release, whose package stands above this one."""
+
+    id: str
+
+    def connect(self) -> sql.Connection: ...
+
+
+def similar_restaurants(release: Published, business_id: str, k: int) -> Rows:
     """Up to `k` open neighbours of each kind, by content and then by rating, best first."""
     connection = release.connect()
     if not sql.records(connection, "FROM restaurants WHERE business_id = ?", [business_id]):

@@ -8,11 +8,12 @@ from yelp_pipeline.text.tokens import Tokens
 
 MOST_WORDS = 4_000
 LEAST_RESTAURANTS = 3
-# Said of every restaurant, so they would head every topic.
+# Said of every restaurant, so they would head every topic; and the pieces of links.
 COMMONPLACE = frozenset(
     """restaurant restaurants place places food good great like time times order ordered service
     got went came come going know think want way thing things little nice pretty try tried eat
-    love best better definitely said people sure lot bit right day menu""".split()  # noqa: SIM905
+    love best better definitely said people sure lot bit right day menu
+    http https www com biz yelp""".split()  # noqa: SIM905
 )
 
 

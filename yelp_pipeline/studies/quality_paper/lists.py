@@ -46,7 +46,7 @@ def by_pool_size(case: Case) -> Iterator[Finding]:
         "more personal. Diversity is the mean of 1 - cosine over pairs, by category, so its "
         f"scale is not the paper's. {qualified} restaurants have 5 stars and over {MANY_REVIEWS} "
         f"reviews; the general lists are drawn from the {len(best)} best. Pools are ordered with "
-        f"restaurant offsets, learned from {history.description}."
+        f"Table 5's K-means and restaurant offsets, learned from {history.description}."
     )
     yield Table.beside_printed("quality_lists", {MEASURED: rows}, note)
     yield from _verdicts(later, lists, pd.DataFrame(rows).T)

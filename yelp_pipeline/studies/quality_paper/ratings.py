@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sklearn.metrics import r2_score
@@ -88,31 +89,29 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     later, history, clusters = Later.of(case), history_of(case), best_clusters(case)["K-means"]
     need(int(np.isfinite(history.quality).sum()), 1, "reviews of known quality, which takes votes")
     fifth = float(np.nanquantile(history.quality, 0.2))
-    served = Options()
     configurations = {
-        "Quality ignored": (history, FILTERS["no filter"]),
-        f"Filter at {PAPER.least_quality}": (history, PAPER),
-        "Filter of the lowest fifth": (history, replace(PAPER, least_quality=fifth)),
-        "Quality as a weight": (history, replace(PAPER, quality_use="weight")),
-        "Filter, and restaurant offsets": (history, replace(PAPER, restaurant_offsets=True)),
-        "The same with our sentiment model, as served": (
-            History.read(case, history.ratings, served, history.description),
-            served,
-        ),
+        "Quality ignored": FILTERS["no filter"],
+        f"Filter at {PAPER.least_quality}": PAPER,
+        "Filter of the lowest fifth": replace(PAPER, least_quality=fifth),
+        "Quality as a weight": replace(PAPER, quality_use="weight"),
+        "Filter, and restaurant offsets": replace(PAPER, restaurant_offsets=True),
     }
+    fitted = parallel_map(partial(history.fit, clusters), configurations.values())
+    estimators = dict(zip(configurations, fitted, strict=True))
+    profiler = later.default_model.profiler
+    served = History.read(case, history.ratings, Options(), history.description)
+    name = f"As served: offsets, our sentiment model, {profiler.cluster_count} clusters"
+    estimators[name] = served.fit(profiler.describe(case.earlier, case.split).cluster, Options())
 
-    def estimate(configuration: tuple[History, Options]) -> np.ndarray:
-        return configuration[0].fit(clusters, configuration[1]).stars(*later.pairs)
-
-    found = list(parallel_map(estimate, configurations.values()))
+    found = [each.stars(*later.pairs) for each in estimators.values()]
     rows = {
-        name: _scores(later, each) | {"Reviews dropped": _dropped(history, options)}
-        for (name, (_, options)), each in zip(configurations.items(), found, strict=True)
+        name: _scores(later, stars) | {"Reviews dropped": _dropped(history, estimator.options)}
+        for (name, estimator), stars in zip(estimators.items(), found, strict=True)
     } | {OURS: _scores(later, later.default_stars)}
     note = (
-        f"K-means clusters, learning from {history.description}. Quality is our default model's, "
-        "which has no leak. An offset is how far a restaurant's reviews lie from its cluster's. "
-        "A negative R2 is worse than predicting one number for every review."
+        f"Table 5's {clusters.max() + 1} K-means clusters, learning from {history.description}. "
+        "Quality is our default model's, which has no leak. An offset is how far a restaurant's "
+        "reviews lie from its cluster's."
     )
     yield Table.of("quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note)
 
@@ -125,6 +124,8 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     dropped = (
         f" The filter at {PAPER.least_quality} drops {_dropped(history, PAPER):.1%} of reviews."
     )
+    if _scores(later, filtered)["R2"] < 0:
+        dropped += " With it, the prediction is still worse than one number for every review."
     yield replace(verdict, evidence=verdict.evidence + dropped)
     yield later.on_errors(
         "With K-means, dropping the fifth of lowest quality improves the prediction.",

@@ -14,7 +14,7 @@ from yelp_pipeline.studies.thesis.classifiers import seventy_thirty
 
 VOTERS = 5
 MOST_QUERIES = 1_000
-THESIS, PRODUCT = "Cosine on 2,000 TF-IDF features", "Our `similar review`"
+THESIS, PRODUCT = "Cosine on 2,000 TF-IDF features", "Our review search"
 
 
 def vote(case: Case) -> Iterator[Finding]:
