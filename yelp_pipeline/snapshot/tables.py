@@ -51,7 +51,8 @@ class Snapshot:
 
     @cached_property
     def businesses(self) -> pd.DataFrame:
-        return self.connect().sql("FROM businesses").df()
+        """Every column but the attributes, which would be millions of Python objects."""
+        return self.connect().sql("SELECT * EXCLUDE (attributes) FROM businesses").df()
 
     @property
     def restaurants(self) -> pd.DataFrame:
