@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def accuracy(bench: Bench) -> Iterator[Row]:
     settings.apply_limits()
     evidence = Release.live(settings.paths).evidence(settings)
     profiler = Profiler.load(evidence.model_folder("recommender") / "profiler")
-    words = Words.fit(evidence, profiler.lexicon.word_ids, STARTS[FOLDS[-1][-1]])
+    words = Words.fit(evidence, profiler.lexicon.word_ids, STARTS[-1])
     records = read_records(evidence, profiler, words, STARTS[-1], STANDARD_SPLIT)
     facts = {day: gather_facts(records, day_number(day)) for day in STARTS}
 
@@ -97,7 +98,7 @@ def variants(
 ) -> dict[str, FactsOn]:
     """The added signals come from models that saw later reviews, which can only flatter them."""
 
-    def from_records(**changes: np.ndarray) -> FactsOn:
+    def from_records(**changes: Any) -> FactsOn:
         return lambda day: gather_facts(replace(records, **changes), day_number(day))
 
     def timeless(day: date) -> Facts:

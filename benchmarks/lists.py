@@ -21,7 +21,7 @@ TOP = 10
 TIMES_THE_PEER, COVERAGE = 1.45, 0.25
 # A visit's half-life in days, factors, regularisation and alpha. To favour the peers, each keeps
 # the settings that do best on the test window.
-ALS_PEERS = {
+ALS_PEERS: dict[str, list[tuple[float, ...]]] = {
     "implicit ALS": [(np.inf, 32, 30, 5), (np.inf, 64, 100, 10), (np.inf, 64, 200, 20)],
     "implicit ALS with recency weights": [
         (90, 64, 300, 200),
@@ -34,7 +34,7 @@ ALS_PEERS = {
 
 @dataclass
 class Split:
-    """Users with an earlier review are scored if they went on to like something a list could hold."""
+    """A user with an earlier review is scored if they then liked what a list could hold."""
 
     earlier: pd.DataFrame
     user_ids: pd.Index

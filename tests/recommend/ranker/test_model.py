@@ -16,7 +16,7 @@ FIRST_DAY, AS_OF = date(2020, 12, 1), date(2021, 1, 1)
 
 @pytest.fixture(scope="module")
 def bare(make_snapshot, tmp_path_factory):
-    """Twelve days of reviews with no text, coordinates or user records. One user only left a tip."""
+    """Twelve days of reviews with no text, coordinates or user records, and one lone tip."""
     businesses = [
         {"business_id": f"b{number:02}", "latitude": None, "longitude": None, "attributes": []}
         for number in range(20)

@@ -15,7 +15,7 @@ EVERYONE = np.arange(400)
 
 def test_windows_are_back_to_back_and_shrink_with_a_short_history():
     assert training.window_starts(0, 5000)[:3] == [4909, 4818, 4727]
-    assert training.window_starts(0, 60) == [50, 40, 30, 20, 10]
+    assert training.window_starts(0, 60) == [50, 40, 30]
     assert training.window_starts(7, 8) == []
 
 
@@ -51,7 +51,7 @@ def test_it_learns_a_taste_for_a_price(make_records, train, diners_on):
         for user in range(400)
         for pair in random.choice(100, 4, replace=False)
     ]
-    # Restaurants 200 and 201 have no visitor in common with any other, so only their price can tell.
+    # Restaurants 200 and 201 share no visitor with any other, so only their price can tell.
     visits += [(400, 200, 0, 5), (401, 201, 0, 5)]
     records = make_records(visits, np.zeros(202), price=[*price, 1, 4])
     diners, unseen = diners_on(records, 600, EVERYONE), np.tile([200, 201], (400, 1))

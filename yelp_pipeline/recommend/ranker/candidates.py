@@ -14,8 +14,8 @@ BLOCK = 48
 def find_candidates(diners: Diners, weights: dict[str, np.ndarray], count: int) -> np.ndarray:
     """A row for each user, best first, with -1 where the metro has no more that are new to them.
 
-    `weights` has a column for each feature to be used. A user's verdict on a chain and their friends'
-    likes are rare, and wait for the second stage. Users of one metro should stand together.
+    `weights` has a column for each feature to be used. Verdicts on chains and friends' likes are
+    rare, and wait for the second stage. Users of one metro should stand together.
     """
     found = np.full((len(diners.users), count), -1)
     left, right = _factors(diners, weights)

@@ -8,7 +8,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Choices:
-    """A row for each user in a window: restaurants that they chose, among others that they did not."""
+    """A row for each user in a window: restaurants that they chose, among others."""
 
     features: dict[str, np.ndarray]
     context: dict[str, np.ndarray]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,9 @@ class Facts:
 
     @classmethod
     def load(cls, folder: Path) -> "Facts":
-        parts = {name: load_arrays(kind, folder / name) for name, kind in PARTS.items()}
+        parts: dict[str, Any] = {
+            name: load_arrays(kind, folder / name) for name, kind in PARTS.items()
+        }
         names = enumerate(read_json(folder / "tastes.json"))
         tastes = {name: load_arrays(Taste, folder / f"taste_{number}") for number, name in names}
         return cls(**parts, tastes=tastes)

@@ -16,7 +16,9 @@ from yelp_pipeline.recommend.ranker.visits import LIKED, Visits, fading
 # What is added before a logarithm, and so how much it counts against a restaurant to have nothing.
 NEARNESS_FLOOR = 0.015
 LINK_FLOOR = 5e-5
+# For each radius. The streets that a user frequents change sooner than their side of town.
 NEARNESS_DAYS = 40, 40, 300, 300
+OTHER_BUSINESS_POPULARITY = 3
 FRIENDS_VISITS = 8
 HABITS = (
     "popularity/this_year",
@@ -44,6 +46,8 @@ class Diners:
     def __init__(self, facts: Facts, users: np.ndarray, metros: np.ndarray) -> None:
         self.facts, self.users, self.metros = facts, users, metros
         places, self.restaurant_count = facts.places, len(facts.places.chain)
+        # `history` is all of it, and `visits` the newest. Of those in the metro, `meals` are to
+        # restaurants and `outings` to any business with coordinates.
         self.history = facts.visits.of(users, len(facts.visits.business))
         self.visits = self.history.of(np.arange(len(users)))
         business = self.visits.business
@@ -104,6 +108,7 @@ class Diners:
         return Layout(fixed(candidates, np.int32), fixed(positions, np.float32), fame)
 
     def near(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
+        """Like `linked`, for some users with a row of candidates each, or with one row for all."""
         starts = self.outings.starts[_with_end(rows)]
         near = nearness(starts, *self._anchors, candidates.positions, floor=1)
         found = dict(zip(NEARNESS, np.log(near, out=near), strict=False))
@@ -117,10 +122,10 @@ class Diners:
 
     @cached_property
     def _anchors(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each outing's position and weights. One to a quiet spot says more about where a user is."""
+        """Each outing's position and weights. A quiet or obscure spot says more of where one is."""
         outings, places = self.outings, self.facts.places
-        fame = np.append(places.popularity, 3)[outings.business.clip(max=self.restaurant_count)]
-        telling = (fame + 5) ** -0.3
+        popularity = np.append(places.popularity, OTHER_BUSINESS_POPULARITY)
+        telling = (popularity[outings.business.clip(max=self.restaurant_count)] + 5) ** -0.3
         recent = [outings.shares(fading(outings.age, days) * telling) for days in NEARNESS_DAYS]
         weights = recent / (places.crowding[outings.business].T + 0.03) / NEARNESS_FLOOR
         return places.position[outings.business], np.ascontiguousarray(weights)

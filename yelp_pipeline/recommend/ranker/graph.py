@@ -79,14 +79,14 @@ def smooth_axes(meals: Visits, metro: np.ndarray, rank: int) -> np.ndarray:
 def strongest_links(left: csr_array, right: csr_array, count: int) -> Links:
     """The largest entries off the diagonal in each row of `left @ right`, which is never held."""
     heaps = np.zeros((left.shape[0], count), np.int64)
-    factors = [
+    first, second = [
         (fixed(each.indptr, np.int64), fixed(each.indices, np.int32), fixed(each.data, np.float32))
         for each in (left, right)
     ]
 
     def fill(start: int) -> None:
         block, totals = heaps[start:][:BUSINESSES_AT_ONCE], np.zeros(right.shape[1], np.float32)
-        kernels.keep_strongest(start + np.arange(len(block)), *factors, totals, block)
+        kernels.keep_strongest(start + np.arange(len(block)), first, second, totals, block)
 
     list(parallel_map(fill, range(0, len(heaps), BUSINESSES_AT_ONCE)))
     neighbours = np.where(heaps, ~heaps, 0).astype(np.int32)

@@ -1,13 +1,16 @@
 """The loops over users and restaurants that no library serves.
 
-Each takes a run of visits for each user, from `starts[i]` to `starts[i + 1]`, and `candidates`:
-a row for each user, or one row that they all share.
+User `i` has the visits from `starts[i]` to `starts[i + 1]`. The two sums take a row of `candidates`
+for each user, or one row that they all share.
 """
 
 import numpy as np
 from numba import njit
 
 LOW_BITS = 0xFFFFFFFF
+STRIDE = 64
+# The key of minus infinity, which no score replaces unless it is finite.
+EMPTY = np.int64(np.float32(-np.inf).view(np.int32) ^ 0x7FFFFFFF) << 32
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -85,7 +88,7 @@ def find_closest(
 
 
 @njit(cache=True, nogil=True)
-def _push(heap: np.ndarray, bits: int, column: int) -> int:
+def _push(heap: np.ndarray, bits: np.int64, column: np.int64) -> int:
     """Replace the least key of a heap, and return the score bits of the new least.
 
     A key packs a score and its column so that a higher score, or else a lower column, is greater.
@@ -107,11 +110,20 @@ def keep_best(bits: np.ndarray, heaps: np.ndarray) -> None:
     for user in range(len(bits)):
         row, heap = bits[user], heaps[user]
         least = heap[0] >> 32
-        for j in range(len(row)):
-            # Flipping a negative float's other bits makes the integers order as the floats do.
-            ordered = row[j] ^ (row[j] >> 31 & 0x7FFFFFFF)
-            if ordered > least:
-                least = _push(heap, ordered, j)
+        for start in range(0, len(row), STRIDE):
+            # Most strides hold nothing better, and this check runs on vector instructions.
+            stride, is_better = row[start : start + STRIDE], False
+            for j in range(len(stride)):
+                is_better |= bool(_ordered(stride[j]) > np.int32(least))
+            for j in range(len(stride) if is_better else 0):
+                if _ordered(stride[j]) > least:
+                    least = _push(heap, np.int64(_ordered(stride[j])), np.int64(start + j))
+
+
+@njit(cache=True, inline="always")
+def _ordered(bits: np.int32) -> np.int32:
+    """A float's bits, with a negative one's flipped so that the integers order as the floats do."""
+    return np.int32(bits ^ (bits >> 31 & 0x7FFFFFFF))
 
 
 @njit(cache=True, nogil=True)
@@ -142,10 +154,7 @@ def keep_strongest(
 
 def best_columns(scores: np.ndarray, count: int) -> np.ndarray:
     """Each row's `count` highest columns, best first, with -1 after the last finite score."""
-    heaps = np.full((len(scores), count), _EMPTY)
+    heaps = np.full((len(scores), count), EMPTY)
     keep_best(scores.view(np.int32), heaps)
     heaps = np.sort(heaps)[:, ::-1]
-    return np.where(heaps == _EMPTY, -1, LOW_BITS - (heaps & LOW_BITS))
-
-
-_EMPTY = np.int64(np.float32(-np.inf).view(np.int32) ^ 0x7FFFFFFF) << 32
+    return np.where(heaps == EMPTY, -1, LOW_BITS - (heaps & LOW_BITS))

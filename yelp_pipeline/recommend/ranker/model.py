@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.resources import parallel_map
-from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.ranker import reasons, training
 from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts
@@ -24,6 +24,13 @@ from yelp_pipeline.restaurants.profiles import Profiler
 USERS_AT_ONCE = 960
 # The trees order this many candidates, or as many as are asked for if that is more.
 CANDIDATES = 24
+COLUMNS = {
+    "business": np.int32,
+    "score": np.float32,
+    "distance_km": np.float32,
+    "like_business": np.int32,
+    "like_stars": np.int8,
+}
 
 
 @dataclass(frozen=True)
@@ -41,8 +48,9 @@ class Ranker(Recommender):
         first, last = (days.iloc[at].date() if len(days) else until for at in (0, -1))
         end = day_number(last) + 1
         starts = training.window_starts(day_number(first), end)
-        earliest = last - timedelta(end - min(starts, default=end))
-        words = Words.fit(evidence, profiler.lexicon.word_ids, until)
+        earliest = last - timedelta(day_number(last) - min(starts, default=end - 1))
+        # Before every window, so that no text shapes the features that should foresee it.
+        words = Words.fit(evidence, profiler.lexicon.word_ids, earliest)
         records = read_records(evidence, profiler, words, earliest, until)
         lessons = training.past_lessons(records.log, partial(gather_facts, records), starts, end)
         return cls(words, training.learn(lessons))
@@ -59,32 +67,26 @@ class Ranker(Recommender):
     def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
         order = np.argsort(metros, kind="stable")
         order = order[(users[order] >= 0) & (users[order] < len(self.known.visits))]
-        shape = len(users), depth
-        table = {
-            "business": np.full(shape, -1, np.int32),
-            "score": np.empty(shape, np.float32),
-            "distance_km": np.empty(shape, np.float32),
-            "like_business": np.empty(shape, np.int32),
-            "like_stars": np.empty(shape, np.int8),
-        }
+        table = {name: np.full((len(users), depth), -1, kind) for name, kind in COLUMNS.items()}
 
         def fill(start: int) -> None:
             rows = order[start : start + USERS_AT_ONCE]
-            diners = Diners(self.known, users[rows], metros[rows])
-            best, scores = (
-                each[:, :depth] for each in self.stages.rank(diners, max(depth, CANDIDATES))
-            )
-            cited = (
-                reasons.distances(diners, best.clip(0)),
-                *reasons.similar_likes(diners, best.clip(0)),
-            )
-            for column, values in zip(table.values(), (best, scores, *cited), strict=True):
+            answers = self._answer(Diners(self.known, users[rows], metros[rows]), depth)
+            for column, values in zip(table.values(), answers, strict=True):
                 column[rows] = values
 
         list(parallel_map(fill, range(0, len(order), USERS_AT_ONCE)))
         found = table["business"] >= 0
         columns = {name: column[found] for name, column in table.items()}
         return pd.DataFrame({"user": users.repeat(found.sum(axis=1))} | columns, copy=False)
+
+    def _answer(self, diners: Diners, depth: int) -> tuple[np.ndarray, ...]:
+        """The `COLUMNS`, each with a row for each user."""
+        best, scores = (
+            each[:, :depth] for each in self.stages.rank(diners, max(depth, CANDIDATES))
+        )
+        shown = best.clip(0)
+        return best, scores, reasons.distances(diners, shown), *reasons.similar_likes(diners, shown)
 
     def explain(self, user: int, businesses: np.ndarray) -> pd.DataFrame:
         if not len(businesses):

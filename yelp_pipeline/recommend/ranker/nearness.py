@@ -18,23 +18,24 @@ def nearness(
 ) -> np.ndarray:
     """Radii by users by candidates: `floor` plus the weighted closeness of each visit.
 
-    `weights` has a row for each radius. `candidates` holds x, y and z rows for each user, or for all.
+    `weights` has a row for each radius. `candidates` has rows x, y and z, per user or once.
     """
     out = np.full((len(RADII), len(starts) - 1, candidates.shape[2]), floor, np.float32)
-    given = (fixed(each, np.float32) for each in (visited, weights, candidates, [*RADII.values()]))
-    kernels.add_nearness(fixed(starts, np.int64), *given, out)
+    visits = fixed(starts, np.int64), fixed(visited, np.float32), fixed(weights, np.float32)
+    radii = fixed([*RADII.values()], np.float32)
+    kernels.add_nearness(*visits, fixed(candidates, np.float32), radii, out)
     return out
 
 
 def settle(position: np.ndarray, metro: np.ndarray, popularity: np.ndarray) -> np.ndarray:
-    """Restaurants' positions, with the middle of the metro's custom for those that have none."""
+    """Restaurants' positions, with the middle of the metro for those that have none."""
     known = np.isfinite(position[:, 0])
     zeroed = np.where(known[:, None], position, 0).astype(np.float64)
     return np.where(known[:, None], position, -centred(zeroed, metro, popularity * known))
 
 
 def crowding(position: np.ndarray, metro: np.ndarray, popularity: np.ndarray) -> np.ndarray:
-    """Businesses by radii: the restaurant custom around, as a multiple of a typical restaurant's."""
+    """Businesses by radii: the popularity around, as a multiple of a typical restaurant's."""
     out = np.ones((len(position), len(RADII)), np.float32)
     located = np.flatnonzero(np.isfinite(position[:, 0]))
     for each in np.unique(metro[: len(popularity)][popularity > 0]):

@@ -27,7 +27,7 @@ class Taste:
         cls, vectors: np.ndarray, metro: np.ndarray, popularity: np.ndarray
     ) -> "Taste":
         """For more of what the user has had, where that is not simply what everyone has."""
-        known = vectors.any(axis=1)
+        known = np.count_nonzero(vectors, axis=1) > 0
         vectors = centred(vectors, metro, popularity * known) * known[:, None]
         return cls(vectors[None], vectors[:0])
 

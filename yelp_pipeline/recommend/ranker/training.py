@@ -1,4 +1,4 @@
-"""Learning from past windows: what was known on a window's first day, and where people then went."""
+"""Learning from past windows: what was known on a first day, and where people then went."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -46,9 +46,12 @@ class Lesson:
 
 
 def window_starts(first: int, end: int) -> list[int]:
-    """The first days of back-to-back windows, newest first. A short history gets short windows."""
+    """The first days of back-to-back windows, newest first. A short history gets short windows.
+
+    The first third of the history has none, so that even the oldest has a past to be foreseen from.
+    """
     length = int(np.clip((end - first) // 6, 1, WINDOW_DAYS))
-    return list(range(end - length, first, -length))[:MOST_WINDOWS]
+    return list(range(end - length, first + (end - first) // 3, -length))[:MOST_WINDOWS]
 
 
 def past_lessons(

@@ -45,7 +45,7 @@ def fit_trees(choices: Choices, margins: np.ndarray, boosting: Boosting) -> xgbo
 
 def serial(trees: xgboost.Booster) -> xgboost.Booster:
     """Batches of users are already scored side by side."""
-    trees.set_param("nthread", 1)
+    trees.set_param({"nthread": 1})
     return trees
 
 

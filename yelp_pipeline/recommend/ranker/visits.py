@@ -76,5 +76,5 @@ class Visits:
 
 
 def fading(age: np.ndarray, days: float) -> np.ndarray:
-    """A weight that is 1/2 after `days` and 1/3 after twice that: old visits still say something."""
+    """A weight of 1/2 after `days` and 1/3 after twice that, so old visits still say something."""
     return (days / (days + age)).astype(np.float32)
