@@ -1,6 +1,6 @@
 """The public Yelp2018 top-N benchmark, by the ranker's own facts, candidates and stages.
 
-It has no dates, places or texts, so only the graph of visits speaks. The constants here were chosen
+It has no dates, places or texts, so only the graph of visits speaks. The constants here were fitted
 on a tenth of the training pairs.
 """
 
@@ -27,46 +27,23 @@ USERS, ITEMS, TOP = 31_668, 38_048, 20
 BEST_PUBLISHED = 0.0743
 
 # All of its cities are one metro to us, and the graph has to stand in for the map as well.
-RANKS = 96, 384
+RANKS = 64, 192, 512
 LINKS = 400
 CANDIDATES = 80
 HELD_OUT = 0.1
 BOOSTING = Boosting(rounds=150, depth=5, rate=0.1)
-# Every item has ten pairs, yet hundreds have under four for training, so the test pairs are no
-# random fifth: they look like each user's latest. No undated sample can teach that shift. These
-# weights were fitted on Phoenix before its standard split, cut that way and reduced to pairs.
-TOWARDS_LATER = {
-    "score": 0.29,
-    "popularity/reviews": 0.24,
-    "visitors/links": 0.41,
-    "visitors/regulars": -0.75,
-    "visitors/rank_96/itself": 0.66,
-    "visitors/rank_384/itself": 0.83,
-    "visitors/rank_384/audience": 0.72,
-    "visitors/rank_384/niche": 0.93,
-}
 
-# For each of the peer's sizes: its regularisation, and our ranks, links and first-stage weights.
-RACES = {
-    64: (
-        30,
-        (),
-        100,
-        {"visitors/links": 1.5, "visitors/regulars": 0.8, "popularity/reviews": 0.13},
-    ),
-    256: (
-        100,
-        (64,),
-        200,
-        {
-            "visitors/links": 1.1,
-            "visitors/rank_64/itself": 3,
-            "visitors/rank_64/audience": 1.8,
-            "visitors/rank_64/niche": -4.4,
-            "popularity/reviews": 0.23,
-        },
-    ),
+# Weights that a logit learned once, as the peer had its settings chosen once.
+LINKS_ONLY = {"visitors/links": 1.5, "visitors/regulars": 0.8, "popularity/reviews": 0.13}
+WITH_FILTER = {
+    "popularity/reviews": 0.22,
+    "visitors/regulars": -0.28,
+    "visitors/rank_128/niche": -2.76,
+    "visitors/rank_128/itself": 4.31,
+    "visitors/links": 0.99,
 }
+# For each of the peer's sizes: its regularisation, and our ranks, links and weights.
+RACES = {64: (30, (), 100, LINKS_ONLY), 256: (100, (128,), 300, WITH_FILTER)}
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
@@ -122,14 +99,7 @@ def both_stages(known: csr_array) -> np.ndarray:
     lessons = list(training.lessons_from(facts, records.log.between(day, day + 1), USERS))
     stages = training.learn(lessons, CANDIDATES, BOOSTING)
     facts = gather_facts(as_records(known), day, RANKS, LINKS)
-
-    def rank(diners: Diners) -> np.ndarray:
-        candidates, scores = stages.rank(diners, CANDIDATES)
-        parts = diners.features(candidates) | {"score": scores}
-        later = sum(weight * parts[name] for name, weight in TOWARDS_LATER.items())
-        return np.take_along_axis(candidates, np.argsort(-later, kind="stable")[:, :TOP], axis=1)
-
-    return for_everyone(facts, rank)
+    return for_everyone(facts, lambda diners: stages.rank(diners, CANDIDATES)[0][:, :TOP])
 
 
 def first_stage(known: csr_array, factors: int) -> np.ndarray:
