@@ -21,8 +21,6 @@ from yelp_pipeline.core.errors import PipelineError
 if TYPE_CHECKING:
     from yelp_pipeline.ingest.report import Report
 
-COUNTS = ("read", "new", "updated", "unchanged", "quarantined")
-
 
 def ingest(
     source: Annotated[
@@ -61,28 +59,13 @@ def ingest(
 
 
 def print_report(report: "Report") -> None:
+    from yelp_pipeline.ingest.report import COUNTS
+
     if report.files:
         rows = (
             [file.name, file.table, *(f"{getattr(file, count):,}" for count in COUNTS)]
             for file in report.files
         )
         print_table(["file", "table", *COUNTS], rows)
-    for line in notes(report):
+    for line in report.notes():
         print(plain(line))
-
-
-def notes(report: "Report") -> list[str]:
-    lines = [f"Skipped {name}: {why}." for name, why in report.skipped.items()]
-    for file in report.files:
-        lines += [f"Quarantined {n:,} in {file.name}: {why}." for why, n in file.reasons.items()]
-        if file.unknown_columns:
-            lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
-    warnings = [check for check in report.checks if not check.passed]
-    lines += [f"Warning, {each.table}: {each.check} (found {each.observed})." for each in warnings]
-    if report.replaced:
-        lines.append(f"The earlier warehouse is kept for an undo, as {report.replaced}.")
-    if report.batch_id is None:
-        return [*lines, "Nothing new to ingest."]
-    outcome = "is in the warehouse" if report.changed else "changed nothing"
-    passed = f"{len(report.checks) - len(warnings)} of {len(report.checks)} checks passed"
-    return [*lines, f"Batch {report.batch_id} {outcome}; {passed}: {report.data_docs}"]

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -71,7 +72,7 @@ def run(
         with working(settings):
             if source:
                 with watched(settings, "ingest"):
-                    ingest(settings, source)
+                    print(plain(ingest(settings, source)), file=sys.stderr)
             outcome = refresh(settings, Request(as_of and as_of.date(), retrain, go_live, accept))
         print_outcome(outcome, as_json)
 

@@ -34,7 +34,7 @@ def print_status(found: dict[str, Any]) -> None:
         batches = ", ".join(map(str, live["batches"][-5:]))
         lines += [
             f"Live: {live['release_id']}, built {live['age_hours']:.1f} hours ago",
-            f"From: {label} {live['inputs']['data']} as of {live['as_of']}; last batches: {batches}",
+            f"From: {label} {live['inputs']['data']} as of {live['as_of']}, batches: {batches}",
             f"Rows: {live['tables']['recommendations']['rows']:,} in {live['path']}",
             f"Kept: {', '.join(found['releases'])}",
         ]

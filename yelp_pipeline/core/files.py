@@ -28,7 +28,7 @@ def digest(*values: Any) -> str:
 def checksum(path: Path) -> str:
     """The file's XXH3-128, as `xxh128sum` prints it."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def read_json(path: Path) -> Any:

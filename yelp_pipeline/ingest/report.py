@@ -5,6 +5,8 @@ from pathlib import Path
 
 from yelp_pipeline.validation.results import CheckResult
 
+COUNTS = ("read", "new", "updated", "unchanged", "quarantined")
+
 
 @dataclass
 class FileReport:
@@ -35,3 +37,31 @@ class Report:
     data_docs: Path | None = None
     replaced: Path | None = None
     """Where the earlier warehouse is kept, after `--replace`."""
+
+    def notes(self) -> list[str]:
+        lines = [f"Skipped {name}: {why}." for name, why in self.skipped.items()]
+        for file in self.files:
+            lines += [
+                f"Quarantined {n:,} in {file.name}: {why}." for why, n in file.reasons.items()
+            ]
+            if file.unknown_columns:
+                lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
+        warnings = [check for check in self.checks if not check.passed]
+        lines += [
+            f"Warning, {each.table}: {each.check} (found {each.observed})." for each in warnings
+        ]
+        if self.replaced:
+            lines.append(f"The earlier warehouse is kept for an undo, as {self.replaced}.")
+        if self.batch_id is None:
+            return [*lines, "Nothing new to ingest."]
+        outcome = "is in the warehouse" if self.changed else "changed nothing"
+        passed = f"{len(self.checks) - len(warnings)} of {len(self.checks)} checks passed"
+        return [*lines, f"Batch {self.batch_id} {outcome}; {passed}: {self.data_docs}"]
+
+    def __str__(self) -> str:
+        """For a log: each file's accounts, and the notes."""
+        accounts = (
+            f"{file.name}: {', '.join(f'{getattr(file, count):,} {count}' for count in COUNTS)}"
+            for file in self.files
+        )
+        return "\n".join([*accounts, *self.notes()])

@@ -24,6 +24,7 @@ from airflow.sdk.execution_time.xcom import XCom
 
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
 from yelp_pipeline.core.locks import locked
+from yelp_pipeline.registry.tracking import run_page
 from yelp_pipeline.settings import Settings, load_settings
 from yelp_pipeline.steps.plan import Plan
 
@@ -89,8 +90,7 @@ def whole_machine(settings: Settings) -> Iterator[None]:
 
 
 def mlflow_page(plan: Plan, run_id: str | None) -> str:
-    server = plan.settings.schedule.mlflow_url.rstrip("/")
-    return f"{server}/#/experiments/{plan.tracking_experiment}/runs/{run_id}"
+    return run_page(plan.settings, plan.tracking_experiment, run_id)
 
 
 def announce(outcome: "Outcome", outlet_events: Any) -> dict[str, Any]:

@@ -28,7 +28,6 @@ FORM = {
 
 
 def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any) -> None:
-    from yelp_pipeline.cli.ingest import print_report
     from yelp_pipeline.ingest import warehouse
     from yelp_pipeline.ingest.inbox import take_inbox
     from yelp_pipeline.ingest.load import ingest
@@ -39,9 +38,9 @@ def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any)
     with whole_machine(settings):
         if source:
             path = settings.paths.root / Path(source).expanduser()
-            print_report(ingest(settings, path, replace=params["replace"]))
+            print(ingest(settings, path, replace=params["replace"]))
         elif report := take_inbox(settings):
-            print_report(report)
+            print(report)
 
     # Comparing with the last event also announces a batch that an earlier try committed before it
     # died, and one that was loaded or undone from the command line.

@@ -111,7 +111,7 @@ class Registry:
 def as_version(found: "ModelVersion") -> Version:
     provenance = None
     if all(each.name in found.tags for each in fields(Provenance)):
-        values = {
+        values: dict[str, Any] = {
             each.name: found.tags[each.name]
             if each.type is str
             else json.loads(found.tags[each.name])

@@ -17,6 +17,7 @@ from yelp_pipeline.release.stable_ids import carry_ids
 
 # Readers on DuckDB 1.2 and later can open it.
 STORAGE_VERSION = "v1.2.0"
+LARGEST_COPY = 50_000_000
 WITHOUT_BLOCKS = ("restaurants", "review_scores")
 
 
@@ -86,10 +87,8 @@ def stable_ids(restaurants: Path, previous: Release | None) -> pd.DataFrame:
 
 def keep_lookups(evidence: Evidence, folder: Path) -> None:
     def keep(source: str, target: str) -> None:
-        # Only the gigabytes of text share their bytes with the step's output. The rest is copied,
-        # so that damage to an output cannot reach what a block or a prediction needs.
-        is_text = Path(target).parent.name == "tokens" or Path(target).name == "texts.parquet"
-        (os.link if is_text else shutil.copyfile)(source, target)
+        # A copy is safe from damage to the step's output, and a link costs no time or space.
+        (os.link if Path(source).stat().st_size > LARGEST_COPY else shutil.copyfile)(source, target)
 
     for step, output in evidence.folders.items():
         if not step.startswith(("train_", "profiler")):

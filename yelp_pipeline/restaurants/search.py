@@ -46,13 +46,14 @@ def similar_reviews(evidence: "Evidence", text: str, k: int) -> Rows:
     floor = np.partition(scores, -min(k, len(scores)))[-min(k, len(scores))]
     best = np.flatnonzero((scores >= floor) & (scores > 0))
     best = best[np.argsort(-scores[best], kind="stable")[:k]]
-    if not len(best):
-        return []
-    # Written out, the numbers let DuckDB skip all other texts.
-    chosen = f"review IN ({', '.join(map(str, best))})"
-    found = sql.records(evidence.snapshot.connect(), f"""
-        SELECT review, review_id, business_id, name, stars, date, text
-        FROM (FROM reviews WHERE {chosen}) JOIN (FROM texts WHERE {chosen}) USING (review)
-        JOIN businesses USING (business)""")  # fmt: skip
-    by_number = {row.pop("review"): row for row in found}
-    return [by_number[review] | {"similarity": min(1.0, float(scores[review]))} for review in best]
+    # One look-up each: for a list of numbers, DuckDB would unpack every text.
+    query = """
+        SELECT review_id, business_id, name, stars, date,
+            (SELECT text FROM texts WHERE review = $1) AS text
+        FROM reviews JOIN businesses USING (business) WHERE review = $1"""
+    connection = evidence.snapshot.connect()
+    return [
+        sql.records(connection, query, [review])[0]
+        | {"similarity": min(1.0, float(scores[review]))}
+        for review in best.tolist()
+    ]

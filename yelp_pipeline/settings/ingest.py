@@ -10,7 +10,7 @@ from yelp_pipeline.settings.section import Section
 class Ingest(Section):
     max_bad_rows: NonNegativeInt = 20
     """A batch is refused when one of its files has more bad rows than this and than the share."""
-    max_bad_share: float = Field(0.01, ge=0, le=1)
+    max_bad_share: float = Field(default=0.01, ge=0, le=1)
     """The share of a file's rows that may go to the quarantine."""
     max_date_gap_days: PositiveInt = 90
     """A batch is refused when a few of its reviews come more than this after all the others."""

@@ -14,11 +14,11 @@ QualityUse = Literal["filter", "weight", "none"]
 class Lists(Section):
     recommender: Literal["ranker", "item_neighbours", "quality_hybrid"] = "ranker"
     """The default ranker, the thesis's model, or the quality paper's."""
-    variety: float = Field(0.05, ge=0, le=1)
+    variety: float = Field(default=0.05, ge=0, le=1)
     """From 0, the recommender's own order, to 1, where cuisines take turns."""
     neighbour_order: NeighbourOrder = "adjusted"
     """`item_neighbours` orders by the user-adjusted prediction, or by a restaurant's mean stars."""
-    pool_size: int = Field(60, ge=10, le=500)
+    pool_size: int = Field(default=60, ge=10, le=500)
     """How many similar restaurants `quality_hybrid` chooses from. The paper tries 30, 60 and 90."""
     opinion: Opinion = "sentiment"
     """How `quality_hybrid` reads texts: our sentiment model, TextBlob (`studies` extra), or not."""

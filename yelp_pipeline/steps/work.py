@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -32,4 +31,3 @@ class Step:
     reads: Callable[[Plan], object] = lambda plan: None
     """What it uses of the plan. With the code and the steps it needs, this names its output."""
     sharded: bool = False
-    timeout: timedelta = timedelta(hours=1)
