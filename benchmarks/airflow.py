@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from benchmarks.harness import Bench, Row, Timed, timed_command, watch_memory
+from benchmarks.harness import Bench, Row, Timed, watch_memory
 from yelp_pipeline.core.files import remove
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration.local import Stack, local_stack
@@ -29,10 +29,7 @@ retention = { grace_hours = 0 }
 
 
 def speed(bench: Bench) -> Iterator[Row]:
-    source, direct, home = bench.generated().absolute(), bench.work / "direct", bench.work / "dags"
-    remove(direct)
-    run = timed_command("run", "--home", direct, "--source", source)
-    remove(direct)
+    source, home, run = bench.generated(), bench.work / "dags", bench.whole_run
     with fresh_airflow(Home(home)) as stack, ThreadPoolExecutor(1) as pool:
         future = pool.submit(run_both_dags, stack, source=str(source))
         peak = watch_memory(future.done)

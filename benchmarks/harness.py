@@ -15,7 +15,10 @@ from typing import Any
 
 import psutil
 
+from yelp_pipeline.core.files import remove
+
 STANDARD_SPLIT = date(2012, 5, 1)
+QUERY = "The tacos were fresh and the salsa had a real kick, but we waited an hour for a table."
 
 
 @dataclass
@@ -57,6 +60,20 @@ class Bench:
         home = self.work / "phoenix-split"
         timed_command("run", "--home", home, "--source", self.phoenix, "--as-of", STANDARD_SPLIT)
         return home
+
+    @property
+    def large_home(self) -> Path:
+        return self.work / "large"
+
+    @cached_property
+    def whole_run(self) -> Timed:
+        """A first `run` on the generated data, which leaves its release in `large_home`."""
+        remove(self.large_home)
+        return timed_command("run", "--home", self.large_home, "--source", self.generated())
+
+    def built_home(self) -> Path:
+        timed_command("run", "--home", self.large_home, "--source", self.generated())
+        return self.large_home
 
     def generated(self, reviews: int | None = None) -> Path:
         folder = self.work / f"generated-{reviews or self.reviews}"

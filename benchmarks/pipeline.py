@@ -6,10 +6,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Bench, Row, Timed, timed, timed_command
+from benchmarks.harness import QUERY, Bench, Row, Timed, timed, timed_command
 from benchmarks.ingest import one_more_day
 from benchmarks.recipe import usual_recipe
-from benchmarks.restaurants import QUERY
 from yelp_pipeline.client import LiveRelease
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import remove
@@ -35,12 +34,9 @@ def phoenix(bench: Bench) -> Iterator[Row]:
 
 
 def scale(bench: Bench) -> Iterator[Row]:
-    small, large = (
-        timed_command(
-            "run", "--home", fresh(home_of(bench, size)), "--source", bench.generated(size)
-        )
-        for size in (bench.reviews // 10, bench.reviews)
-    )
+    tenth = bench.generated(bench.reviews // 10)
+    small = timed_command("run", "--home", fresh(bench.work / "tenth"), "--source", tenth)
+    large = bench.whole_run
     is_met = large.seconds <= 600 and large.peak_gb <= 8
     yield Row(f"Whole `run`, {bench.reviews:,} reviews", str(large), "", "600 s and 8 GB", is_met)
     ratio = large.seconds / small.seconds
@@ -51,7 +47,7 @@ def scale(bench: Bench) -> Iterator[Row]:
 
 def commands(bench: Bench) -> Iterator[Row]:
     """Look-ups, on the large release and on Phoenix's."""
-    for label, home in {"large": built_home(bench), "Phoenix": bench.phoenix_home}.items():
+    for label, home in {"large": bench.built_home(), "Phoenix": bench.phoenix_home}.items():
         sample = "SELECT user_id FROM review_scores USING SAMPLE 200 (reservoir, 0)"
         users = [each for (each,) in Release.live(Home(home)).connect().sql(sample).fetchall()]
         as_of = Release.live(Home(home)).manifest["as_of"]
@@ -90,7 +86,7 @@ def predictions(bench: Bench, home: Path, label: str) -> Iterator[Row]:
 
 def nightly(bench: Bench) -> Iterator[Row]:
     """One more day, and then what the person on call might do about it."""
-    home = built_home(bench)
+    home = bench.built_home()
     one_more_day(Home(home), day := bench.work / "day.json")
 
     def call(*words: object) -> Timed:
@@ -153,17 +149,6 @@ def through_mlflow(home: Path, name: str, lines: Path) -> tuple[float, None]:
     mlflow.set_tracking_uri(tracking_uri(Home(home)))
     mlflow.pyfunc.load_model(f"models:/{name}@champion").predict(rows)
     return time.perf_counter() - start, None
-
-
-def home_of(bench: Bench, reviews: int) -> Path:
-    return bench.work / f"home-{reviews}"
-
-
-def built_home(bench: Bench) -> Path:
-    timed_command(
-        "run", "--home", home := home_of(bench, bench.reviews), "--source", bench.generated()
-    )
-    return home
 
 
 def fresh(folder: Path) -> Path:

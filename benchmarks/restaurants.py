@@ -1,4 +1,4 @@
-"""Topics beside gensim's LDA, Pearson neighbours beside Surprise, and the review search."""
+"""Topics beside gensim's LDA, and Pearson neighbours beside Surprise."""
 
 import time
 from collections.abc import Iterator
@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Bench, Row, timed, timed_command
+from benchmarks.harness import Bench, Row, timed
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
 TOPICS, TOP_WORDS, NEIGHBOURS = 12, 10, 20
-QUERY = "The tacos were fresh and the salsa had a real kick, but we waited an hour for a table."
 
 Words = list[list[str]]
 
@@ -21,12 +20,6 @@ Words = list[list[str]]
 def speed(bench: Bench) -> Iterator[Row]:
     yield topics_row(bench.phoenix_home)
     yield pearson_row(bench.phoenix_home)
-    home = bench.work / f"home-{bench.reviews}"
-    timed_command("run", "--home", home, "--source", bench.generated())
-    timed_command("similar", "review", QUERY, "--home", home)  # Compiles, and fills the page cache.
-    search = timed_command("similar", "review", QUERY, "--home", home)
-    work = f"`similar review`, {bench.reviews:,} generated reviews"
-    yield Row(work, str(search), "", "2 s", search.seconds <= 2)
 
 
 def topics_row(home: Path) -> Row:

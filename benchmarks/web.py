@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import Bench, Row, timed_command
-from benchmarks.restaurants import QUERY
+from benchmarks.harness import QUERY, Bench, Row
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
@@ -17,9 +16,7 @@ REPEATS = 5
 
 
 def speed(bench: Bench) -> Iterator[Row]:
-    home = bench.work / f"home-{bench.reviews}"
-    timed_command("run", "--home", home, "--source", bench.generated())
-    yield from views_of(home)
+    yield from views_of(bench.built_home())
 
 
 def views_of(home: Path) -> Iterator[Row]:

@@ -21,10 +21,14 @@ WEBHOOK_SECONDS = 10
 
 
 def alert(settings: Settings, kind: Kind, message: str) -> None:
-    """Log it, and post it to the webhook. A webhook that fails never fails the caller."""
+    log.warning("ALERT %s: %s", kind, message)
+    post(settings, kind, message)
+
+
+def post(settings: Settings, kind: Kind, message: str) -> None:
+    """A webhook that fails never fails the caller."""
     from urllib.request import Request, urlopen
 
-    log.warning("ALERT %s: %s", kind, message)
     if url := settings.monitoring.webhook_url:
         # `text` is what Slack and its imitators show, and they take <...> in it as a command.
         text = f"yelp-pipeline {kind}: {message}".replace("<", "&lt;").replace(">", "&gt;")
@@ -51,7 +55,9 @@ def record_failure(settings: Settings, stage: str, error: BaseException) -> None
             cause=failure.cause,
             fix=failure.fix,
         )
-    alert(settings, kind, f"{stage}: {failure}")
+    # The error itself follows in the log.
+    log.warning("ALERT %s: in %s", kind, stage)
+    post(settings, kind, f"{stage}: {failure}")
 
 
 @contextmanager
