@@ -116,4 +116,4 @@ def test_a_missing_library_names_the_extra(settings, monkeypatch):
     result = study(settings)
     assert result.exit_code == 1
     assert "not_a_library" in result.stderr
-    assert "yelp-pipeline[studies]" in result.stderr
+    assert ".[studies]" in result.stderr

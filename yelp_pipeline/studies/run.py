@@ -15,7 +15,7 @@ def run_studies(settings: Settings, options: Options | None = None) -> Path:
     if missing := [name for name in LIBRARIES if not find_spec(name)]:
         raise PipelineError(
             f"The study needs libraries that are not installed: {', '.join(missing)}.",
-            "Install the `studies` extra: pip install 'yelp-pipeline[studies]'.",
+            "In the checkout, run: pip install '.[studies]'",
         )
     from yelp_pipeline.studies.study import conduct
 

@@ -63,7 +63,7 @@ def polarity(snapshot: Snapshot, reviews: np.ndarray) -> np.ndarray:
     try:
         from textblob.en import polarity as of_text
     except ImportError as error:
-        fix = 'Install yelp-pipeline[studies], or set lists.opinion to "sentiment".'
+        fix = 'Install the `studies` extra, or set lists.opinion to "sentiment".'
         raise PipelineError("TextBlob is not installed.", fix) from error
 
     found = np.full(snapshot.review_count, np.nan, np.float32)
