@@ -17,7 +17,7 @@ from yelp_pipeline.core.resources import limits, parallel_map
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.recommend.ranker import training
 from yelp_pipeline.recommend.ranker.candidates import find_candidates
-from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts
+from yelp_pipeline.recommend.ranker.facts import Facts, Places, gather_facts
 from yelp_pipeline.recommend.ranker.features import Diners
 from yelp_pipeline.recommend.ranker.records import Log, Records
 from yelp_pipeline.recommend.ranker.trees import Boosting
@@ -86,6 +86,8 @@ def score(
     import sklearn.utils.extmath  # noqa: F401
 
     Settings().apply_limits()
+    # The protocol ranks every item. This process is the benchmark's own.
+    Places.least_contenders = ITEMS
     known, later = (read_pairs(folder / f"{name}.txt.gz") for name in ("train", "test"))
     start = time.perf_counter()
     lists = method(known, *arguments)

@@ -8,7 +8,7 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.recommend.ranker import training
 from yelp_pipeline.recommend.ranker.candidates import find_candidates
-from yelp_pipeline.recommend.ranker.facts import gather_facts
+from yelp_pipeline.recommend.ranker.facts import Places, gather_facts
 
 EVERYONE = np.arange(400)
 
@@ -81,6 +81,16 @@ def test_a_metro_that_runs_short_is_padded(town, town_stages, diners_on):
 
     assert lists[:, :3].max() == 2
     assert (lists[:, 3:] == -1).all()
+
+
+def test_a_large_metro_offers_its_busier_half(make_records, monkeypatch):
+    visits = [(user, business, 0, 4) for business in range(6) for user in range(business + 1)]
+    places = gather_facts(make_records(visits, np.arange(6)), 1).places
+    assert places.contenders(0).tolist() == [0, 1, 2, 3, 4, 5]
+
+    monkeypatch.setattr(Places, "least_contenders", 2)
+
+    assert places.contenders(0).tolist() == [3, 4, 5]
 
 
 def test_the_causes_sum_to_the_score(town, town_stages, diners_on):

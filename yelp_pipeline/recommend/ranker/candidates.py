@@ -24,7 +24,7 @@ def find_candidates(diners: Diners, weights: dict[str, np.ndarray], count: int) 
     reviewed = diners.reviewed
     for first, last in pairwise([0, *(np.flatnonzero(np.diff(diners.metros)) + 1), len(found)]):
         # A spare last column takes the place of every restaurant that is not in the catalogue.
-        catalogue = np.append(diners.facts.places.catalogue(diners.metros[first]), -1)
+        catalogue = np.append(diners.facts.places.contenders(diners.metros[first]), -1)
         columns = np.full(diners.restaurant_count, -1)
         columns[catalogue[:-1]] = np.arange(len(catalogue) - 1)
         layout = diners.lay_out(catalogue[None].clip(0))

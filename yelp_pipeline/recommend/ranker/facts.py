@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -36,12 +36,19 @@ class Places:
     traits: np.ndarray
     """Traits by restaurants, each relative to its metro."""
     trait_names: np.ndarray
+    least_contenders: ClassVar[int] = 4_000
 
     def trait(self, name: str) -> np.ndarray:
         return self.traits[self.trait_names.tolist().index(name)]
 
     def catalogue(self, metro: int) -> np.ndarray:
         return np.flatnonzero(self.is_offered & (self.metro[: len(self.is_offered)] == metro))
+
+    def contenders(self, metro: int) -> np.ndarray:
+        """The catalogue, or of a large one the busier half, which holds nearly every hit."""
+        catalogue = self.catalogue(metro)
+        order = np.argsort(-self.trait("popularity/this_year")[catalogue], kind="stable")
+        return np.sort(catalogue[order[: max(self.least_contenders, len(order) // 2)]])
 
 
 @dataclass(frozen=True)

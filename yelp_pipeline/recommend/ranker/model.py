@@ -21,7 +21,7 @@ from yelp_pipeline.recommend.ranker.stages import Stages
 from yelp_pipeline.recommend.ranker.words import Words
 from yelp_pipeline.restaurants.profiles import Profiler
 
-USERS_AT_ONCE = 960
+USERS_AT_ONCE = 1440
 # The trees order this many candidates, or as many as are asked for if that is more.
 CANDIDATES = 24
 COLUMNS = {
