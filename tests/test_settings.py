@@ -20,8 +20,8 @@ def test_arguments_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
 
 
 def test_a_file_saved_on_windows_is_read(tmp_path):
-    (config := tmp_path / "settings.toml").write_bytes(b"\xef\xbb\xbfthreads = 3\r\n")
-    assert load_settings(config).threads == 3
+    (config := tmp_path / "settings.toml").write_bytes(b"\xef\xbb\xbfmax_shards = 3\r\n")
+    assert load_settings(config).max_shards == 3
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,9 @@ class Judge:
 
     def probabilities(self, described: dict[str, np.ndarray], documents: Documents) -> np.ndarray:
         marks, scores = self.words.read(documents)
-        margins = self.trees.inplace_predict(as_table(described, marks), predict_type="margin")
+        table = as_table(described, marks)
+        # For no rows, XGBoost answers with a matrix.
+        margins = self.trees.inplace_predict(table, predict_type="margin").ravel()
         return expit(self.to_odds[0] * margins + self.to_odds[1] * scores + self.to_odds[2])
 
     def gains(self) -> dict[str, float]:
