@@ -120,7 +120,7 @@ def test_a_disk_that_fills_up_loses_nothing(site, rows):
     process = start_ingest(site, "--source", source, preexec_fn=limit_files)
     _, errors = process.communicate()
     assert process.returncode == 1
-    assert "File too large" in errors and "Traceback" not in errors
+    assert "The disk is full" in errors and "Traceback" not in errors
     assert (site.tables(), site.state) == before
     output, _ = start_ingest(site, "--source", source).communicate()
     assert json.loads(output)["files"][0]["new"] == rows - 1

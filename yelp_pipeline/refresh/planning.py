@@ -108,7 +108,7 @@ def plan_refresh(basis: Basis, request: Request, store: Tracking) -> Plan | None
     aside = live and aside_reason(settings, request, live)
     pinned = set() if aside else journal.pinned(aliases)
     standing = read_standing(registry, aliases, pinned, settings, basis.as_of, basis.data.batches)
-    drift = find_drift(settings, snapshot, live, standing) if live and not aside else {}
+    drift = find_drift(settings, snapshot, live, standing) if live and is_whole else {}
     last_retrained = date.fromisoformat(live.manifest["retrained_as_of"]) if live else basis.as_of
     reason = retrain_reason(settings, request, standing, drift, (basis.as_of - last_retrained).days)
 
@@ -152,7 +152,7 @@ def find_drift(
 ) -> dict[str, Any]:
     from yelp_pipeline.monitoring.drift import measure_drift
 
-    # Where the champion cannot be served, the live model may not even load.
+    # Without a champion for this scope and date, the live model is no judge, and may not load.
     if "sentiment" not in standing.champions:
         return {}
     drift = measure_drift(snapshot, live)

@@ -1,21 +1,16 @@
-"""Turning an audited draft into a release, and making it live if nothing speaks against that."""
+"""Making a refresh's release live, if nothing speaks against that."""
 
-import html
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from yelp_pipeline.core.errors import explain
-from yelp_pipeline.core.files import digest, read_json, remove, sync, write_json
-from yelp_pipeline.core.outputs import SEAL, build_once
-from yelp_pipeline.monitoring.alerts import alert
+from yelp_pipeline.core.files import read_json
+from yelp_pipeline.refresh.sealing import seal, with_blocks
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import Tracking, tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.journal import Journal, switching
 from yelp_pipeline.release.reader import REPORT, Release
-from yelp_pipeline.settings import Settings
 from yelp_pipeline.steps.naming import output_of
 from yelp_pipeline.steps.plan import Plan
 
@@ -44,9 +39,8 @@ def publish(plan: Plan, approved: bool) -> Outcome:
         folder = home.releases / plan.id
         if not (folder.exists() and Release(folder).is_whole()):
             results = read_json(output_of(plan, "audit") / "audit.json")
-            seal(
-                Release(output_of(plan, "assemble")), results, plan.folder / "audit", plan.settings
-            )
+            draft = Release(output_of(plan, "assemble"))
+            seal(draft, results, plan.folder / "audit", plan.settings)
         release = Release(folder)
         record(plan, release, store)
 
@@ -61,9 +55,8 @@ def publish(plan: Plan, approved: bool) -> Outcome:
             for name, number in release.manifest["model_versions"].items():
                 if name not in pinned:
                     journal.aliases[name], journal.moving[name] = number, aliases.get(name)
-            journal.switch(
-                home, [*(each for each in journal.history if each != release.id), release.id]
-            )
+            earlier = [each for each in journal.history if each != release.id]
+            journal.switch(home, [*earlier, release.id])
             journal.complete(home, registry)
     return Outcome.of(release, objection is None, objection or "It passed its audit.")
 
@@ -104,57 +97,6 @@ def awaiting_approval(plan: Plan) -> dict[str, dict[str, Any]]:
             name: read_json(output_of(plan, f"gate_{name}") / "verdict.json") for name in MODELS
         }
     return {name: each for name, each in records.items() if each["verdict"] == "promoted"}
-
-
-def seal(
-    draft: Release, audit_results: dict[str, Any], audit_report: Path, settings: Settings
-) -> Release:
-    """Add the audit and the report to a draft, and move it among the releases."""
-    from yelp_pipeline.web.report import write_report
-
-    write_json(draft.folder / "manifest.json", draft.manifest | {"audit": audit_results})
-    shutil.copytree(audit_report, draft.folder / "audit", dirs_exist_ok=True)
-    try:
-        write_report(Release(draft.folder), settings, draft.folder / REPORT)
-    except Exception as error:
-        # Audited tables do not wait for a page about them.
-        message = f"The report of release {draft.id} could not be made. {explain(error).cause}"
-        alert(settings, "failed", message)
-        (draft.folder / REPORT).write_text(html.escape(message), encoding="utf-8")
-    remove(draft.folder / SEAL)
-    for path in [*draft.folder.iterdir(), draft.folder]:
-        sync(path)
-    target = settings.paths.releases / draft.id
-    target.parent.mkdir(parents=True, exist_ok=True)
-    remove(target)
-    draft.folder.rename(target)
-    sync(target.parent)
-    return Release(target)
-
-
-def with_blocks(release: Release, blocked: list[str], settings: Settings) -> Release:
-    """The release as it would be with this block list, refilled from its spares. No model runs."""
-    if release.manifest["blocked"] == blocked:
-        return release
-    original = release.manifest.get("variant_of", release.id)
-    release_id = f"{original}-{digest(blocked)[:6]}"
-    for kept in Release.all(settings.paths):
-        is_same = kept.id in (original, release_id) and kept.manifest["blocked"] == blocked
-        if is_same and kept.is_whole():
-            return kept
-
-    from yelp_pipeline.release.assemble import assemble
-    from yelp_pipeline.release.audit import audit
-
-    changed = {"release_id": release_id, "blocked": blocked, "variant_of": original}
-    folder, report = (
-        settings.paths.outputs / f"variant-{release_id}",
-        settings.paths.runs / release_id / "audit",
-    )
-    evidence = release.evidence(settings)
-    build_once(folder, lambda aside: assemble(evidence, release.manifest | changed, release, aside))
-    draft = Release(folder)
-    return seal(draft, audit(draft, None, settings, report), report, settings)
 
 
 def record(plan: Plan, release: Release, store: Tracking) -> None:
