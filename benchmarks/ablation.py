@@ -61,7 +61,9 @@ def accuracy(bench: Bench) -> Iterator[Row]:
     work = f"Ranker on the four quarters before the split, {len(whole.ndcg):,} lists"
     yield Row(work, f"NDCG@10 {whole.ndcg.mean():.4f}", "", "", None)
     for name, change in CUT_STAGES.items():
-        yield compare(name, measure([(change(stages), rest) for stages, rest in folds]), whole)
+        row = compare(name, measure([(change(stages), rest) for stages, rest in folds]), whole)
+        # The likelihood is the first stage's, which these leave alone.
+        yield replace(row, peer="")
     for name, facts_on in variants(evidence, profiler, records, facts).items():
         yield compare(name, measure(train_folds(records, facts_on)), whole)
 
