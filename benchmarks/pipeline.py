@@ -52,7 +52,7 @@ def commands(bench: Bench) -> Iterator[Row]:
         users = [each for (each,) in Release.live(Home(home)).connect().sql(sample).fetchall()]
         as_of = Release.live(Home(home)).manifest["as_of"]
         limits = {
-            "--help": (["--help"], 0.3),
+            "run --help": (["run", "--help"], 0.3),
             "status": (["status"], 0.5),
             "recommend": (["recommend", users[0]], 0.5),
             "run, with nothing to do": (["run", "--as-of", as_of], 3),

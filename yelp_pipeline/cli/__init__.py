@@ -1,6 +1,7 @@
 """The `yelp-pipeline` command. Modules here import the pipeline inside their commands, so that
 `--help` and look-ups stay quick."""
 
+import atexit
 import gc
 
 import typer
@@ -44,4 +45,5 @@ for blocking in (operate.block, operate.unblock):
 def main() -> None:
     # Importing the libraries makes millions of objects that live on, and collecting finds nothing.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app()

@@ -1,6 +1,7 @@
 """The threads and memory that this process may use."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,8 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+WORKER = "parallel_map"
 
 
 @dataclass
@@ -61,7 +64,11 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     The function must release the GIL to gain. Cut work into pieces that do not depend on the thread
     count, and the results will not either.
     """
-    with ThreadPoolExecutor(limits.threads) as pool:
+    if threading.current_thread().name.startswith(WORKER):
+        # The outer map already has the threads.
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(limits.threads, WORKER) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
             pending.append(pool.submit(function, item))

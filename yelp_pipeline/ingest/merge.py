@@ -82,16 +82,19 @@ class Arrival:
             WHERE id IN (SELECT hash({key}) FROM {self.target} WHERE {self.arrived})
             GROUP BY id HAVING count(*) > 1"""):
             return 0, 0
+        lacking = [name for name in self.columns if name not in given]
+        # The fingerprint is the hash of every column, and spares reading all the stored text.
+        compared = self.hash_of(name for name in self.columns if name in given)
         script = sql.script(__file__, "merge").format(
             table=self.table.name,
             key=key,
             arrived=self.arrived,
-            content=self.hash_of(name for name in self.columns if name in given),
+            content=compared if lacking else "fingerprint",
             batch_id=self.batch_id,
             file_id=self.file_id,
         )
         self.connection.execute(script)
-        if lacking := [name for name in self.columns if name not in given]:
+        if lacking:
             self.keep_stored(lacking)
         [(updated, unchanged)] = self.connection.execute("""
             SELECT count(*) FILTER (content <> previous), count(*) FILTER (content = previous)

@@ -19,7 +19,8 @@ INSERT INTO warehouse.history.repeats
 SELECT '{table}', id, {batch_id}, {file_id} FROM winners WHERE NOT replaces;
 
 INSERT INTO warehouse.history.{table}
-FROM warehouse.{table} WHERE rowid IN (SELECT stored FROM winners WHERE replaces);
+SELECT {table}.* FROM warehouse.{table}
+SEMI JOIN (SELECT stored FROM winners WHERE replaces) ON {table}.rowid = stored;
 
 DELETE FROM warehouse.{table} WHERE rowid IN (
     SELECT place FROM versions JOIN winners USING (id)

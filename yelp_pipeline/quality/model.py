@@ -101,9 +101,11 @@ class QualityModel(Model):
         return pd.DataFrame({"quality": quality}, rows.index, dtype=np.float64)
 
     def score(self, evidence: Evidence) -> pd.DataFrame:
-        """`quality` for each of the snapshot's reviews, from the reviews of earlier days."""
+        """`quality` for each review, from the reviews of earlier days; NaN out of scope."""
         snapshot = evidence.snapshot
-        quality = self._score(evidence, np.arange(snapshot.review_count), snapshot.as_of)
+        in_scope = snapshot.in_scope_between(None, snapshot.as_of)
+        quality = np.full(snapshot.review_count, np.nan, np.float32)
+        quality[in_scope] = self._score(evidence, in_scope, snapshot.as_of)
         return pd.DataFrame({"quality": quality})
 
     def _score(self, evidence: Evidence, reviews: np.ndarray, horizon: date) -> np.ndarray:

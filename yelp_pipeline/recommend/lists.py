@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.facts import Facts
 from yelp_pipeline.recommend.fill import LIST_LENGTH, allow, fill
@@ -14,6 +15,7 @@ from yelp_pipeline.recommend.rules import arrange
 SPARES = 5
 # Asked of the recommender. Variety needs more to choose from, up to three times as many.
 DEPTH = 20
+USERS_AT_ONCE = 3840
 
 SCHEMA = pa.schema(
     {
@@ -43,9 +45,11 @@ class ListMaker:
         `predicted_stars` is left to the caller.
         """
         users, by_friends = audience["user"].to_numpy(), audience["by_friends"].to_numpy()
-        own = self.arranged(self._offers(audience[~by_friends]), "personal")
+        known = audience[~by_friends]
+        pieces = (known.iloc[at : at + USERS_AT_ONCE] for at in range(0, len(known), USERS_AT_ONCE))
+        own = parallel_map(lambda piece: self.arranged(self._offers(piece), "personal"), pieces)
         borrowed = self.arranged(self._friend_picks(users[by_friends]), "friends")
-        offered = pa.concat_tables([own, borrowed])
+        offered = pa.concat_tables([*own, borrowed])
 
         listed = offered["user"].to_numpy()
         short = np.setdiff1d(users, listed[offered["rank"].to_numpy() == LIST_LENGTH])

@@ -13,7 +13,7 @@ from yelp_pipeline.recommend.model import RecommenderModel
 if TYPE_CHECKING:
     from yelp_pipeline.rating.model import RatingModel
 
-BATCH_USERS = 50_000
+BATCH_USERS = 250_000
 # Small enough that a look-up of one user reads little.
 ROW_GROUP_ROWS = 120_000
 

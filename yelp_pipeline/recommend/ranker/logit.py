@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.recommend.ranker.choices import Choices
 
 PENALTY = 10
 # On how far a weight moves with the user's context.
 PERSONAL_PENALTY = 300
 ITERATIONS = 25
+USERS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ def fit_logit(choices: Choices) -> Logit:
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = unpack(point)
-        losses, slopes = choices.loss(((context @ weights)[:, None] @ features)[:, 0])
-        gradient = context.T @ (features @ slopes[:, :, None])[:, :, 0] + penalty * weights
+        losses, slopes = choices.loss(_products((context @ weights)[:, None], features)[:, 0])
+        gradient = context.T @ _products(features, slopes[:, :, None])[:, :, 0] + penalty * weights
         loss = losses.sum() + (penalty * weights**2).sum() / 2
         return loss / size, (left @ gradient @ right.T).ravel() / size
 
@@ -77,6 +79,12 @@ def fit_logit(choices: Choices) -> Logit:
     weights[0] -= typical @ weights[1:]
     names = np.array([*used]), np.array([*choices.context])
     return Logit(names[0], usual, names[1], bounds, weights / spread)
+
+
+def _products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each user's product of matrices, on every thread."""
+    pieces = (slice(start, start + USERS_AT_ONCE) for start in range(0, len(left), USERS_AT_ONCE))
+    return np.concatenate(list(parallel_map(lambda rows: left[rows] @ right[rows], pieces)))
 
 
 def _standardise(values: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
