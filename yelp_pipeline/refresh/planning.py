@@ -1,6 +1,5 @@
 """Deciding what a refresh will do, and cutting its snapshot."""
 
-import logging
 import math
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -25,8 +24,6 @@ from yelp_pipeline.steps.plan import Plan, Request
 
 if TYPE_CHECKING:
     from yelp_pipeline.snapshot.tables import Snapshot
-
-log = logging.getLogger(__name__)
 
 # On thin data the held-out window grows to this many reviews, but never past this share of them.
 WANTED_HOLDOUT_REVIEWS = 300

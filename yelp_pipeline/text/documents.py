@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 from numba import njit
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from yelp_pipeline.text.scanner import FIRST_WORD, MIXER
@@ -68,16 +69,16 @@ class Documents:
         slots = np.full(4 << len(vocabulary).bit_length(), -1, np.int32)
         counts, columns = np.empty(len(self.ids), np.float32), np.empty(len(self.ids), np.int32)
         starts, latest = np.zeros(len(self) + 1, np.int64), np.full(len(vocabulary), -1, np.int64)
-        given = frozen(self.ids), frozen(self.offsets), frozen(np.asarray(vocabulary, np.uint32))
+        given = frozen(self.ids), frozen(self.offsets), frozen(vocabulary, np.uint32)
         _count(*given, slots, latest, counts, columns, starts)
         size = starts[-1]
         starts = starts.astype(sparse.get_index_dtype(maxval=size))
         return sparse.csr_array((counts[:size], columns[:size], starts), (len(self), len(latest)))
 
 
-def frozen(array: np.ndarray) -> np.ndarray:
+def frozen(array: ArrayLike, kind: type | None = None) -> np.ndarray:
     """A read-only view, so that Numba compiles one kernel for mapped and for ordinary arrays."""
-    view = np.ascontiguousarray(array).view(np.ndarray)
+    view = np.ascontiguousarray(array, kind).view(np.ndarray)
     view.flags.writeable = False
     return view
 

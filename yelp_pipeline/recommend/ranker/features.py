@@ -10,8 +10,9 @@ from yelp_pipeline.recommend.ranker.facts import Facts
 from yelp_pipeline.recommend.ranker.nearness import RADII, nearness
 from yelp_pipeline.recommend.ranker.tastes import MATCHES
 from yelp_pipeline.recommend.ranker.traits import USUAL_STARS, halving
-from yelp_pipeline.recommend.ranker.vectors import fixed, runs
+from yelp_pipeline.recommend.ranker.vectors import runs
 from yelp_pipeline.recommend.ranker.visits import LIKED, Visits, fading
+from yelp_pipeline.text.documents import frozen
 
 # What is added before a logarithm, and so how much it counts against a restaurant to have nothing.
 NEARNESS_FLOOR = 0.015
@@ -105,7 +106,7 @@ class Diners:
         places = self.facts.places
         positions = places.settled[candidates].swapaxes(1, 2)
         fame = places.trait("popularity/this_year")[candidates]
-        return Layout(fixed(candidates, np.int32), fixed(positions, np.float32), fame)
+        return Layout(frozen(candidates, np.int32), frozen(positions, np.float32), fame)
 
     def near(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
         """Like `linked`, for some users with a row of candidates each, or with one row for all."""

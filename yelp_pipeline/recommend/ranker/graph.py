@@ -8,8 +8,9 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.recommend.ranker import kernels
-from yelp_pipeline.recommend.ranker.vectors import fixed, main_axes, sums
+from yelp_pipeline.recommend.ranker.vectors import main_axes, sums
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
+from yelp_pipeline.text.documents import frozen
 
 NEIGHBOURS = 300
 BUSINESSES_AT_ONCE = 2048
@@ -33,12 +34,12 @@ class Links:
         """Users by candidates: `floor` plus the weighted strength of the links from each visit."""
         out = np.empty((len(starts) - 1, candidates.shape[1]), np.float32)
         kernels.sum_links(
-            fixed(starts, np.int64),
-            fixed(visited, np.int32),
-            fixed(weights, np.float32),
-            fixed(self.neighbours, np.int32),
-            fixed(self.strengths, np.float32),
-            fixed(candidates, np.int32),
+            frozen(starts, np.int64),
+            frozen(visited, np.int32),
+            frozen(weights, np.float32),
+            frozen(self.neighbours, np.int32),
+            frozen(self.strengths, np.float32),
+            frozen(candidates, np.int32),
             np.float32(floor),
             np.empty(len(self.neighbours), np.float32),
             out,
@@ -80,7 +81,11 @@ def strongest_links(left: csr_array, right: csr_array, count: int) -> Links:
     """The largest entries off the diagonal in each row of `left @ right`, which is never held."""
     heaps = np.zeros((left.shape[0], count), np.int64)
     first, second = [
-        (fixed(each.indptr, np.int64), fixed(each.indices, np.int32), fixed(each.data, np.float32))
+        (
+            frozen(each.indptr, np.int64),
+            frozen(each.indices, np.int32),
+            frozen(each.data, np.float32),
+        )
         for each in (left, right)
     ]
 

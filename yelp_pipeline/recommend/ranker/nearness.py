@@ -3,7 +3,8 @@
 import numpy as np
 
 from yelp_pipeline.recommend.ranker import kernels
-from yelp_pipeline.recommend.ranker.vectors import centred, fixed
+from yelp_pipeline.recommend.ranker.vectors import centred
+from yelp_pipeline.text.documents import frozen
 
 # A visit counts a quarter at its radius, in km.
 RADII = {"street": 0.5, "quarter": 2.0, "district": 6.0, "side_of_town": 20.0}
@@ -21,9 +22,9 @@ def nearness(
     `weights` has a row for each radius. `candidates` has rows x, y and z, per user or once.
     """
     out = np.full((len(RADII), len(starts) - 1, candidates.shape[2]), floor, np.float32)
-    visits = fixed(starts, np.int64), fixed(visited, np.float32), fixed(weights, np.float32)
-    radii = fixed([*RADII.values()], np.float32)
-    kernels.add_nearness(*visits, fixed(candidates, np.float32), radii, out)
+    visits = frozen(starts, np.int64), frozen(visited, np.float32), frozen(weights, np.float32)
+    radii = frozen([*RADII.values()], np.float32)
+    kernels.add_nearness(*visits, frozen(candidates, np.float32), radii, out)
     return out
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from yelp_pipeline.recommend.ranker import kernels
 from yelp_pipeline.recommend.ranker.features import Diners
-from yelp_pipeline.recommend.ranker.vectors import fixed
 from yelp_pipeline.recommend.ranker.visits import LIKED, Visits
+from yelp_pipeline.text.documents import frozen
 
 # The least cosine of text and categories at which two restaurants are called similar.
 SIMILAR = 0.6
@@ -33,7 +33,7 @@ def _closest(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The least squared distance to a visit if it is under `most`, and that visit or else -1."""
     squares, closest = np.full(candidates.shape, most, np.float32), np.full(candidates.shape, -1)
-    given = fixed(visits.starts, np.int64), fixed(visits.business, np.int32)
-    wanted = fixed(points, np.float32), fixed(candidates, np.int32)
+    given = frozen(visits.starts, np.int64), frozen(visits.business, np.int32)
+    wanted = frozen(points, np.float32), frozen(candidates, np.int32)
     kernels.find_closest(*given, *wanted, squares, closest)
     return squares, closest

@@ -1,7 +1,6 @@
 """Small pieces of array arithmetic that the ranker's features share."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 
@@ -49,10 +48,3 @@ def runs(starts: np.ndarray, rows: np.ndarray, most: int) -> tuple[np.ndarray, n
 def stable_order(keys: np.ndarray) -> np.ndarray:
     """A stable argsort of 32-bit keys. Sorting packed numbers is ten times as fast."""
     return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
-
-
-def fixed(array: ArrayLike, kind: type) -> np.ndarray:
-    """A read-only array of one type and layout, so that Numba compiles each kernel only once."""
-    view = np.ascontiguousarray(array, kind).view(np.ndarray)
-    view.flags.writeable = False
-    return view
