@@ -16,11 +16,12 @@ import numpy as np
 from benchmarks.harness import STANDARD_SPLIT, Bench, Row
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import interval
+from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend.ranker import training
 from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts
 from yelp_pipeline.recommend.ranker.model import CANDIDATES
-from yelp_pipeline.recommend.ranker.records import Records, day_number, read_records
+from yelp_pipeline.recommend.ranker.records import Records, read_records
 from yelp_pipeline.recommend.ranker.stages import Stages
 from yelp_pipeline.recommend.ranker.tastes import Taste
 from yelp_pipeline.recommend.ranker.traits import halving

@@ -1,10 +1,12 @@
-"""The least that any model needs to learn from."""
+"""What counts as a like, and the least that any model needs to learn from."""
 
 from datetime import date
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.snapshot.tables import Snapshot
 
+LIKED = 4
+"""The fewest stars of a review that is positive, and of a restaurant that its author liked."""
 LEAST_REVIEWS = 20
 
 

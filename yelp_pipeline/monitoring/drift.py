@@ -8,6 +8,7 @@ import pandas as pd
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.evaluation.bootstrap import interval
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.learning.model import Model
 from yelp_pipeline.registry.gate import LEAST_ROWS
 from yelp_pipeline.release.reader import Release
@@ -77,7 +78,7 @@ def sample(
 
 def gains(model: Model, rows: pd.DataFrame) -> np.ndarray:
     """How much smaller each review's squared error is than that of always guessing their mean."""
-    liked = (rows["stars"] >= 4).to_numpy(float)
+    liked = (rows["stars"] >= LIKED).to_numpy(float)
     predicted = model.predict(rows[["text"]])["positive_probability"].to_numpy()
     # Where nearly all stars agree, their mean is a guess that no model could beat.
     guess = np.clip(liked.mean(), 0.3, 0.7)

@@ -13,10 +13,11 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.ids import Ids
 from yelp_pipeline.quality.features import Describer
-from yelp_pipeline.quality.history import NO_VOTES, Authors, Reviews, counted, day_number
+from yelp_pipeline.quality.history import NO_VOTES, Authors, Reviews, counted
 from yelp_pipeline.text.tokens import as_arrow
 
 USUAL_STARS = 4

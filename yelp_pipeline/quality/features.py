@@ -5,8 +5,9 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.quality.history import FIRST_YEAR, Authors, Reviews, day_number
+from yelp_pipeline.quality.history import FIRST_YEAR, Authors, Reviews
 from yelp_pipeline.quality.ledger import SUMMARIES, Ledger
 from yelp_pipeline.text.documents import Documents
 

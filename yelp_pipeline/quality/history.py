@@ -1,22 +1,18 @@
 """The facts of the quality model: every earlier review in a few bytes, and who wrote it."""
 
 from dataclasses import dataclass
-from datetime import date
 from typing import Self
 
 import numpy as np
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.snapshot.tables import Snapshot
 
 MOST_COUNTED = np.iinfo(np.int16).max
 NO_VOTES = -1
 FIRST_YEAR = 2000
-
-
-def day_number(dates: np.ndarray | date) -> np.ndarray:
-    return np.asarray(dates, "datetime64[D]").astype(np.int32)
 
 
 @dataclass

@@ -11,6 +11,7 @@ import pandas as pd
 
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.labels import reviews_to_learn_from
 from yelp_pipeline.learning.model import Measurement, Model
@@ -19,7 +20,7 @@ from yelp_pipeline.learning.probabilities import measure_probabilities
 from yelp_pipeline.learning.slices import earlier_reviews, metro_names, ranges
 from yelp_pipeline.quality.facts import Facts
 from yelp_pipeline.quality.features import Describer
-from yelp_pipeline.quality.history import Authors, Reviews, day_number
+from yelp_pipeline.quality.history import Authors, Reviews
 from yelp_pipeline.quality.judge import Judge
 from yelp_pipeline.quality.ledger import MANY_VOTES
 from yelp_pipeline.text.tokens import tokenize

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core import sql
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import interval
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.learning.model import Measurement
 from yelp_pipeline.recommend.audience import find_audience
 from yelp_pipeline.recommend.facts import Facts
@@ -39,10 +40,10 @@ def measure_lists(maker: ListMaker, snapshot: Snapshot, since: date) -> Measurem
     ours = to_lists(users, maker.make(audience))
     plain = to_lists(users, fill_up(facts, users, SCHEMA.empty_table(), MOST_REVIEWED))
 
-    likes = (stars >= 4).count_nonzero(axis=1) > 0
+    likes = (stars >= LIKED).count_nonzero(axis=1) > 0
     if not likes.any():
         return Measurement(np.empty(0), np.empty(0))
-    scores, baseline = (ranking.ndcg(each[likes], stars[likes] >= 4) for each in (ours, plain))
+    scores, baseline = (ranking.ndcg(each[likes], stars[likes] >= LIKED) for each in (ours, plain))
     slices = label_users(facts, audience[likes])
     metrics = summarise(ours, stars, facts) | {"users": float(len(scores))}
     metrics |= {f"popularity/{k}": v for k, v in summarise(plain, stars, facts).items()}
@@ -72,8 +73,8 @@ def to_lists(users: np.ndarray, rows: pa.Table) -> np.ndarray:
 
 def summarise(lists: np.ndarray, stars: csr_array, facts: Facts) -> dict[str, float]:
     """Every measure with its interval. Satisfaction also counts the users who liked nothing."""
-    likes = (stars >= 4).count_nonzero(axis=1) > 0
-    scored, liked = lists[likes], stars[likes] >= 4
+    likes = (stars >= LIKED).count_nonzero(axis=1) > 0
+    scored, liked = lists[likes], stars[likes] >= LIKED
     figures = {
         "ndcg_at_10": ranking.ndcg(scored, liked),
         "recall_at_10": ranking.recall(scored, liked),

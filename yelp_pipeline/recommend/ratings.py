@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.rules import places
 from yelp_pipeline.snapshot.tables import Snapshot
 
@@ -74,8 +75,8 @@ class Ratings:
                 "turn": turns,
                 "user": users[turns],
                 "business": neighbours[seed, column],
-                "like_business": np.where(stars >= 4, origins, -1),
-                "like_stars": np.where(stars >= 4, stars, 0),
+                "like_business": np.where(stars >= LIKED, origins, -1),
+                "like_stars": np.where(stars >= LIKED, stars, 0),
             }
         )
         found = found.drop_duplicates(["turn", "business"])

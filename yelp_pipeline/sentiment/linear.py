@@ -11,10 +11,10 @@ import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.sentiment.phrases import KINDS, UNUSED, Phrases, hash_phrases
 from yelp_pipeline.text.documents import Documents
 
-POSITIVE_STARS = 4
 TABLE_BITS = (16, 23)
 EPOCHS = 2
 POLARITY_PACE, STARS_PACE, INTERCEPT_PACE = 0.7, 0.13, 0.01
@@ -32,7 +32,7 @@ FEATURES_PER_TOKEN = len(KINDS)
 def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """A column of slot weights for each model, learned from rows that hold both classes."""
     size = 1 << int(np.clip(len(documents.ids).bit_length() + 1, *TABLE_BITS))
-    counts, contrast = _naive_bayes(documents, rows, stars[rows] >= POSITIVE_STARS, size)
+    counts, contrast = _naive_bayes(documents, rows, stars[rows] >= LIKED, size)
     damping = (counts + 1) ** -FREQUENCY_DAMPING
     damping[UNUSED] = 0
 
@@ -109,7 +109,7 @@ def _descend(
             polarity += table[found[at], POLARITY]
             estimate += table[found[at], STARS]
         probability = 1 / (1 + np.exp(-polarity * scale - intercepts[POLARITY]))
-        polarity_step = paces[row] * ((stars[row] >= POSITIVE_STARS) - probability)
+        polarity_step = paces[row] * ((stars[row] >= LIKED) - probability)
         error = stars[row] - estimate * scale - intercepts[STARS]
         stars_step = paces[row] * min(max(error, -LARGEST_ERROR), LARGEST_ERROR)
         intercepts[POLARITY] += INTERCEPT_PACE * polarity_step

@@ -11,12 +11,11 @@ import pandas as pd
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.labels import reviews_to_learn_from
+from yelp_pipeline.learning.labels import LIKED, reviews_to_learn_from
 from yelp_pipeline.learning.model import Measurement, Model
 from yelp_pipeline.learning.plots import bar_plot
 from yelp_pipeline.learning.probabilities import measure_probabilities
 from yelp_pipeline.learning.slices import metro_names, ranges
-from yelp_pipeline.sentiment.linear import POSITIVE_STARS
 from yelp_pipeline.sentiment.reader import Reader
 from yelp_pipeline.sentiment.words import Weighted, deciding_words, telling_words
 from yelp_pipeline.text.tokens import tokenize
@@ -69,7 +68,7 @@ class SentimentModel(Model):
             "tokens": ranges(tokens.lengths[reviews], (1, 50, 200)),
         }
         given = rows["stars"].to_numpy()
-        measurement = measure_probabilities(probability, given >= POSITIVE_STARS, slices)
+        measurement = measure_probabilities(probability, given >= LIKED, slices)
         if len(reviews):
             measurement.metrics["stars/rmse"] = float(np.sqrt(np.mean((stars - given) ** 2)))
             measurement.metrics["stars/accuracy"] = float(np.mean(np.rint(stars) == given))

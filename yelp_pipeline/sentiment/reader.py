@@ -8,8 +8,9 @@ from numba import njit
 from scipy import sparse
 from scipy.special import expit, logit
 
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.learning.probabilities import LEAST_PER_CLASS, calibrate, hold_out
-from yelp_pipeline.sentiment.linear import FEATURES_PER_TOKEN, POSITIVE_STARS, blocks, fit_models
+from yelp_pipeline.sentiment.linear import FEATURES_PER_TOKEN, blocks, fit_models
 from yelp_pipeline.sentiment.phrases import hash_phrases
 from yelp_pipeline.text.documents import Documents, frozen
 
@@ -34,14 +35,14 @@ class Reader:
     @classmethod
     def constant(cls, stars: np.ndarray) -> Self:
         """Answers every text with the averages of these stars."""
-        share, mean = (np.sum(stars >= POSITIVE_STARS) + 1) / (len(stars) + 2), stars.mean()
+        share, mean = (np.sum(stars >= LIKED) + 1) / (len(stars) + 2), stars.mean()
         scales = np.zeros(2), np.array([0, logit(share)]), np.array([0, 0, 0, mean])
         return cls(np.zeros((2, 2), np.int16), *scales, np.array([share, mean]))
 
     @classmethod
     def fit(cls, documents: Documents, stars: np.ndarray, in_scope: np.ndarray) -> Self:
         """Constant if there are too few texts, or if they say nothing of held-out stars."""
-        constant, positive = cls.constant(stars), stars >= POSITIVE_STARS
+        constant, positive = cls.constant(stars), stars >= LIKED
         learned, held_out = hold_out(in_scope)
         if np.bincount(positive[learned], minlength=2).min() < LEAST_PER_CLASS:
             return constant

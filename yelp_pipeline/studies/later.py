@@ -9,6 +9,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from yelp_pipeline.evaluation import ranking
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.rating.model import RatingModel
 from yelp_pipeline.recommend.fill import LIST_LENGTH
 from yelp_pipeline.recommend.measure import category_vectors, to_lists
@@ -38,7 +39,7 @@ class Later:
         placed = np.intersect1d(case.later["user"], model.audience["user"])
         users = sample(placed, MOST_USERS)
         reviews = case.later[case.later["user"].isin(users)]
-        need(int((reviews["stars"] >= 4).sum()), 10, "later reviews with 4 or 5 stars")
+        need(int((reviews["stars"] >= LIKED).sum()), 10, "later reviews with 4 or 5 stars")
         reviewers, businesses = reviews["user"].to_numpy(), reviews["business"].to_numpy()
         cells = np.searchsorted(users, reviewers), businesses
         shape = len(users), case.earlier.snapshot.restaurant_count
@@ -77,7 +78,7 @@ class Later:
 
     def ndcg(self, lists: np.ndarray) -> np.ndarray:
         """For each user who liked something."""
-        liked = self.stars >= 4
+        liked = self.stars >= LIKED
         some = liked.count_nonzero(axis=1) > 0
         return ranking.ndcg(lists[some], liked[some])
 

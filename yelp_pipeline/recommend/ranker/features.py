@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.ranker.facts import Facts
 from yelp_pipeline.recommend.ranker.nearness import RADII, nearness
 from yelp_pipeline.recommend.ranker.tastes import MATCHES
 from yelp_pipeline.recommend.ranker.traits import USUAL_STARS, halving
 from yelp_pipeline.recommend.ranker.vectors import runs
-from yelp_pipeline.recommend.ranker.visits import LIKED, Visits, fading
+from yelp_pipeline.recommend.ranker.visits import Visits, fading
 from yelp_pipeline.text.documents import frozen
 
 # What is added before a logarithm, and so how much it counts against a restaurant to have nothing.

@@ -11,12 +11,13 @@ import pandas as pd
 
 from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.ranker import reasons, training
 from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts
 from yelp_pipeline.recommend.ranker.features import Diners
-from yelp_pipeline.recommend.ranker.records import day_number, read_records
+from yelp_pipeline.recommend.ranker.records import read_records
 from yelp_pipeline.recommend.ranker.stages import Stages
 from yelp_pipeline.recommend.ranker.words import Words
 from yelp_pipeline.restaurants.profiles import Profiler

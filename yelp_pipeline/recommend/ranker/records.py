@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.geo import to_space
+from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend import facts as list_facts
 from yelp_pipeline.recommend.ranker.vectors import unit
@@ -57,10 +58,6 @@ class Records:
     @property
     def user_count(self) -> int:
         return self.friends.shape[0]
-
-
-def day_number(day: date) -> int:
-    return (day - date(1970, 1, 1)).days
 
 
 def read_records(

@@ -11,6 +11,7 @@ from yelp_pipeline.core import progress
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.resources import parallel_map
 from yelp_pipeline.evaluation.ranking import values_at
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.ranker.candidates import find_candidates
 from yelp_pipeline.recommend.ranker.choices import Choices
 from yelp_pipeline.recommend.ranker.facts import Facts
@@ -20,7 +21,6 @@ from yelp_pipeline.recommend.ranker.records import Log
 from yelp_pipeline.recommend.ranker.stages import Stages
 from yelp_pipeline.recommend.ranker.trees import Boosting, fit_trees
 from yelp_pipeline.recommend.ranker.vectors import runs
-from yelp_pipeline.recommend.ranker.visits import LIKED
 
 WINDOW_DAYS = 91
 MOST_WINDOWS = 10

@@ -11,7 +11,6 @@ from yelp_pipeline.recommend.ranker.vectors import runs, stable_order, starts_of
 
 # More say nothing new about a user, and would let one of them set the cost of a whole block.
 MOST_VISITS = 256
-LIKED = 4
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_sp
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVC, LinearSVC
 
-from yelp_pipeline.sentiment.linear import POSITIVE_STARS
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.sentiment.reader import Reader
 from yelp_pipeline.studies.case import Case, need, sample
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
@@ -59,7 +59,7 @@ class Part:
 
     @property
     def positive(self) -> np.ndarray:
-        return self.stars >= POSITIVE_STARS
+        return self.stars >= LIKED
 
 
 @dataclass
@@ -108,6 +108,6 @@ def folds(case: Case) -> list[Split]:
 
 def _labelled(case: Case) -> tuple[np.ndarray, np.ndarray]:
     reviews = sample(case.with_text(case.reviews.index.to_numpy()), MOST_REVIEWS)
-    positive = case.reviews["stars"].loc[reviews].to_numpy() >= POSITIVE_STARS
+    positive = case.reviews["stars"].loc[reviews].to_numpy() >= LIKED
     need(np.bincount(positive, minlength=2).min(), 50, "texts of the rarer sentiment")
     return reviews, positive

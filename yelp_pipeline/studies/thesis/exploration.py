@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.pearson import preferences
-from yelp_pipeline.sentiment.linear import POSITIVE_STARS
 from yelp_pipeline.studies.case import Case, need, sample
 from yelp_pipeline.studies.figures import bars, histogram, panels
 from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, values
@@ -32,7 +32,7 @@ def explore(case: Case) -> Iterator[Finding]:
     sampled = f"Pairs are among a sample of {MOST_PAIRED:,} restaurants."
     note = sampled if paired.shape != centred.shape else ""
     yield Table.beside_printed("thesis_scope", {MEASURED: values(sizes)}, note)
-    positive = np.mean(stars >= POSITIVE_STARS)
+    positive = np.mean(stars >= LIKED)
     claim = "Nearly three quarters of the reviews give 4 or 5 stars (taken as 70% to 80%)."
     yield Verdict.that(claim, 0.7 <= positive <= 0.8, f"{positive:.1%} do.")
 

@@ -6,8 +6,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.review_index import cosines, write_index
-from yelp_pipeline.sentiment.linear import POSITIVE_STARS
 from yelp_pipeline.studies.case import Case, extent, sample
 from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict, excerpt
 from yelp_pipeline.studies.thesis.classifiers import seventy_thirty
@@ -64,4 +64,4 @@ def top_voters(similarities: np.ndarray) -> np.ndarray:
 
 def votes_positive(stars: np.ndarray) -> np.ndarray:
     """Whether each row's mean reaches four stars."""
-    return stars.mean(axis=1) >= POSITIVE_STARS
+    return stars.mean(axis=1) >= LIKED
