@@ -13,7 +13,8 @@ import numpy as np
 from scipy.sparse import csr_array, csr_matrix
 
 from benchmarks.harness import Bench, Row, timed
-from yelp_pipeline.core.resources import limits, parallel_map
+from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.core.resources import limits
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.recommend.ranker import training
 from yelp_pipeline.recommend.ranker.candidates import find_candidates

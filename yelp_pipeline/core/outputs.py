@@ -6,7 +6,7 @@ from pathlib import Path
 
 from yelp_pipeline.core.files import checksum, read_json, remove, replacing, write_json
 from yelp_pipeline.core.locks import locked
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 
 log = logging.getLogger(__name__)
 

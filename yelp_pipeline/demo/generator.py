@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import replacing
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.demo.rows import Columns, Rows
 from yelp_pipeline.demo.size import Size
 

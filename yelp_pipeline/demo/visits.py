@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.demo.size import Size
 from yelp_pipeline.demo.world import DAY, END, Businesses, Districts, People, moment
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from yelp_pipeline.core.errors import Unavailable
 from yelp_pipeline.core.files import digest, read_json, write_json
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.ingest.sources import DataFile, Unpacker, natural_order
 
 REMEMBERED_FILES = 1000

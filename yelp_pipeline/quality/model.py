@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.labels import reviews_to_learn_from

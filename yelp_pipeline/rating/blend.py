@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.rating.facts import BUSINESS_FACTS, USER_FACTS, Facts
 
 # Each term is a user's fact times a business's, with the weight that it has before any training.

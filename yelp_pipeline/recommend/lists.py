@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.recommend.base import Recommender
 from yelp_pipeline.recommend.facts import Facts
 from yelp_pipeline.recommend.fill import LIST_LENGTH, allow, fill

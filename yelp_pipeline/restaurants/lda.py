@@ -8,7 +8,7 @@ from gensim.models import LdaModel
 from gensim.utils import FakeDict
 from scipy.sparse import csr_array
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.restaurants.topics import Topics, infer
 
 COUNTS_TO_TRY = (4, 8, 12, 16, 20, 24)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 
 BLOCK = 256
 

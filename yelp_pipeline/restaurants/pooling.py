@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens

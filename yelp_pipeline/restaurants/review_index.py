@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numba import njit
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.text.documents import Documents, frozen
 from yelp_pipeline.text.tokens import Tokens, tokenize

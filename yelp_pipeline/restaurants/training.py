@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.restaurants import categories
 from yelp_pipeline.restaurants.clusters import search_clusters

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numba import njit
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.sentiment.phrases import KINDS, UNUSED, Phrases, hash_phrases
 from yelp_pipeline.text.documents import Documents

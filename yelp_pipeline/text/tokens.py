@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.snapshot.tables import Snapshot
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, Scan, scan

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 
 NARROW, WIDE, WIDE_FROM_COLUMNS = (150, 75, 150), (512, 256, 512), 1000
 BATCH = 256

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.recommend.quality_hybrid.autoencoder import Autoencoder
 from yelp_pipeline.recommend.quality_hybrid.options import Options
 from yelp_pipeline.recommend.ratings import Ratings, shrunk_means

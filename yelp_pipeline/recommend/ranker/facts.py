@@ -8,10 +8,11 @@ import numpy as np
 
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.vectors import unit
 from yelp_pipeline.recommend.ranker import graph, nearness, traits
 from yelp_pipeline.recommend.ranker.records import Records
 from yelp_pipeline.recommend.ranker.tastes import Taste, text_taste
-from yelp_pipeline.recommend.ranker.vectors import centred, runs, stable_order, unit
+from yelp_pipeline.recommend.ranker.vectors import centred, runs, stable_order
 from yelp_pipeline.recommend.ranker.visits import Visits
 
 MOST_FRIENDS = 8

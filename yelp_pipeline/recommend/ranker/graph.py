@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.vectors import main_axes
 from yelp_pipeline.recommend.ranker import kernels
-from yelp_pipeline.recommend.ranker.vectors import main_axes, sums
+from yelp_pipeline.recommend.ranker.vectors import sums
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
 from yelp_pipeline.text.documents import frozen
 

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence

@@ -10,8 +10,8 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.geo import to_space
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.vectors import unit
 from yelp_pipeline.recommend import facts as list_facts
-from yelp_pipeline.recommend.ranker.vectors import unit
 from yelp_pipeline.recommend.ranker.words import Words
 from yelp_pipeline.restaurants.categories import category_matrix
 from yelp_pipeline.restaurants.profiles import Profiler

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from yelp_pipeline.learning.vectors import unit
 from yelp_pipeline.recommend.ranker.records import TEXT_DAYS, Records
-from yelp_pipeline.recommend.ranker.vectors import centred, unit
+from yelp_pipeline.recommend.ranker.vectors import centred
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
 
 TASTE_DAYS = 1000

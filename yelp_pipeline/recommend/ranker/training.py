@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.core import progress
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.ranking import values_at
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.ranker.candidates import find_candidates

@@ -4,12 +4,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 
-def unit(vectors: np.ndarray, doubt: float = 1e-9) -> np.ndarray:
-    """Rows of length 1, or shorter where their length was not well above `doubt`."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return (vectors / (lengths[:, None] + doubt)).astype(np.float32, copy=False)
-
-
 def sums(groups: np.ndarray, values: np.ndarray | None, count: int) -> np.ndarray:
     return np.bincount(groups, values, count).astype(np.float32)
 
@@ -20,18 +14,6 @@ def centred(values: np.ndarray, metro: np.ndarray, weights: np.ndarray) -> np.nd
     members = csr_array((weights, (groups, np.arange(len(groups)))))
     shares = csr_array(members / np.maximum(members.sum(axis=1), 1e-9)[:, None])
     return (values - (shares @ values)[groups]).astype(np.float32)
-
-
-def main_axes(matrix: csr_array, count: int) -> np.ndarray:
-    """Columns by `count` right singular vectors, which are zero beyond the matrix's rank."""
-    from sklearn.utils.extmath import randomized_svd
-
-    axes = np.zeros((matrix.shape[1], count), np.float32)
-    if matrix.count_nonzero():
-        _, strengths, found = randomized_svd(matrix, count, n_iter=3, random_state=0)
-        found = found[strengths > 1e-4]
-        axes[:, : len(found)] = found.T
-    return axes
 
 
 def starts_of(lengths: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from datetime import date
 import numpy as np
 from scipy import sparse
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.ranker.vectors import main_axes, unit
+from yelp_pipeline.learning.vectors import main_axes, unit
 from yelp_pipeline.text.tokens import Tokens
 
 DIMENSIONS = 56

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.quality.model import QualityModel
 from yelp_pipeline.studies.case import Case
 from yelp_pipeline.studies.findings import OURS, Finding, Rows, Table, Verdict

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import r2_score
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.recommend.quality_hybrid.options import Options
 from yelp_pipeline.studies.case import Case, need

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
-from yelp_pipeline.core.resources import parallel_map
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.sentiment.words import telling_words
 from yelp_pipeline.studies.case import Case, extent
 from yelp_pipeline.studies.figures import confusion, heatmap, panels
