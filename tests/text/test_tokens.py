@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.learning.town import BUSINESSES, REVIEWS, evidence_of
 from yelp_pipeline.text import tokens as module
+from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import scan
 from yelp_pipeline.text.tokens import as_arrow, spell, tokenize
 
@@ -76,6 +77,18 @@ def test_counts_agree_with_a_counter(texts):
     counts = tokenize(map(" ".join, texts)).counts(tokenize(["e a ! z c"]).ids)
     assert counts.toarray().tolist() == [[Counter(text)[w] for w in "ea!zc"] for text in texts]
     assert counts.nnz == np.count_nonzero(counts.toarray())
+
+
+def test_any_id_is_counted_in_a_crowded_table():
+    ids = np.random.default_rng(0).choice(1 << 32, 60_000, replace=False).astype(np.uint32)
+    ids[:2] = 0, 15_000  # What an empty row of the table might be mistaken for.
+    documents = Documents(np.tile(ids, 2), np.array([0, 2 * len(ids)]))
+    for vocabulary in ids[:15_000], ids[2:15_002]:
+        assert documents.counts(vocabulary).toarray().tolist() == [[2] * 15_000]
+
+
+def test_the_commonest_come_first_and_ties_go_to_the_lower_id():
+    assert tokenize(["? , ?", ". !"]).commonest(3).tolist() == [ord(mark) for mark in "?!,"]
 
 
 def test_ngrams_keep_their_order_and_stay_within_a_document():

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.quality.history import Reviews
-from yelp_pipeline.text.documents import frozen
 
 MANY_VOTES = 3
 """A review with at least this many votes is of high quality."""

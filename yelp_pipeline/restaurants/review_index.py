@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 from numba import njit
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.text.documents import Documents, frozen
+from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens, tokenize
 
 REVIEWS_AT_ONCE = 50_000

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from yelp_pipeline.text.documents import Documents, frozen
+from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, MIXER
 from yelp_pipeline.text.tokens import tokenize
 

@@ -7,10 +7,13 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 from numba import njit
-from numpy.typing import ArrayLike
 from scipy import sparse
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.text.scanner import FIRST_WORD, MIXER
+
+# Numba checks a signed index for being negative, and a plain 1 would make a sum signed.
+ONE = np.uint64(1)
 
 
 @dataclass(frozen=True)
@@ -61,26 +64,26 @@ class Documents:
         every = type(self)(np.column_stack(grams).ravel(), self.offsets * longest)
         return every.keep((np.arange(longest) < remaining[:, None]).ravel())
 
+    def commonest(self, most: int | None = None) -> np.ndarray:
+        """The distinct ids, the commonest first, and the lower of two that are equally common."""
+        ids, times = np.unique(self.ids, return_counts=True)
+        return ids[np.argsort(-times, kind="stable")[:most]]
+
     def counts(self, vocabulary: np.ndarray) -> sparse.csr_array:
         """How often each document has each of some distinct ids, which give the columns.
 
         The counts are float32, and a row's entries are in order of first occurrence.
         """
-        slots = np.full(4 << len(vocabulary).bit_length(), -1, np.int32)
-        counts, columns = np.empty(len(self.ids), np.float32), np.empty(len(self.ids), np.int32)
-        starts, latest = np.zeros(len(self) + 1, np.int64), np.full(len(vocabulary), -1, np.int64)
+        width, room = len(vocabulary), len(self.ids) + 1
+        # A nearly empty table seldom needs a second probe.
+        table = np.full((max(4 << width.bit_length(), 1 << 16), 2), width, np.uint32)
+        counts, columns = np.empty(room, np.float32), np.empty(room, np.int32)
+        starts = np.zeros(len(self) + 1, np.int64)
         given = frozen(self.ids), frozen(self.offsets), frozen(vocabulary, np.uint32)
-        _count(*given, slots, latest, counts, columns, starts)
+        _count(*given, table, counts, columns, starts)
         size = starts[-1]
         starts = starts.astype(sparse.get_index_dtype(maxval=size))
-        return sparse.csr_array((counts[:size], columns[:size], starts), (len(self), len(latest)))
-
-
-def frozen(array: ArrayLike, kind: type | None = None) -> np.ndarray:
-    """A read-only view, so that Numba compiles one kernel for mapped and for ordinary arrays."""
-    view = np.ascontiguousarray(array, kind).view(np.ndarray)
-    view.flags.writeable = False
-    return view
+        return sparse.csr_array((counts[:size], columns[:size], starts), (len(self), width))
 
 
 @njit(cache=True, nogil=True)
@@ -88,30 +91,35 @@ def _count(
     ids: np.ndarray,
     offsets: np.ndarray,
     vocabulary: np.ndarray,
-    slots: np.ndarray,
-    latest: np.ndarray,
+    table: np.ndarray,
     counts: np.ndarray,
     columns: np.ndarray,
     starts: np.ndarray,
 ) -> None:
-    """`slots` is a hash table of columns, and `latest` holds each column's newest entry."""
-    mask, size = len(slots) - 1, 0
-    for column in range(len(vocabulary)):
-        slot = np.int64(vocabulary[column] * MIXER >> np.uint64(32)) & mask
-        while slots[slot] >= 0:
-            slot = slot + 1 & mask
-        slots[slot] = column
+    """Fill the parts of a CSR matrix. `table` is a hash table, with an id and its column in a row.
+
+    An unknown id ends at an empty row, and so in a spare column, which is counted in a spare last
+    entry. With that, and with writes made whether needed or not, there is no branch to mispredict.
+    """
+    mask, spare = np.uint64(len(table) - 1), np.uint64(len(vocabulary))
+    for column, word in enumerate(vocabulary):
+        slot = word * MIXER >> np.uint64(32) & mask
+        while table[slot, 1] != spare:
+            slot = slot + ONE & mask
+        table[slot, 0], table[slot, 1] = word, column
+    # Just past each column's newest entry.
+    ends, size = np.zeros(len(vocabulary) + 1, np.uint64), np.uint64(0)
+    ends[spare] = len(counts)
     for row in range(len(offsets) - 1):
-        for at in range(offsets[row], offsets[row + 1]):
-            slot = np.int64(ids[at] * MIXER >> np.uint64(32)) & mask
-            while slots[slot] >= 0 and vocabulary[slots[slot]] != ids[at]:
-                slot = slot + 1 & mask
-            found = slots[slot]
-            if found < 0:
-                continue
-            if latest[found] < starts[row]:
-                latest[found] = size
-                columns[size], counts[size] = found, 0
-                size += 1
-            counts[latest[found]] += 1
+        first = size
+        for token in ids[offsets[row] : offsets[row + 1]]:
+            slot = token * MIXER >> np.uint64(32) & mask
+            while min(table[slot, 0] ^ token, table[slot, 1] ^ spare):  # Another id's row.
+                slot = slot + ONE & mask
+            found = table[slot, 1]
+            is_new = ends[found] <= first
+            end = ends[found] = size + ONE if is_new else ends[found]
+            columns[size], counts[size] = found, 0
+            counts[end - ONE] += 1
+            size += np.uint64(is_new)
         starts[row + 1] = size

@@ -14,6 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
+from yelp_pipeline.core.arrays import frozen
+
 FIRST_WORD = 0x110000
 """Ids from here on are words, and those below are single characters."""
 
@@ -38,8 +40,7 @@ def scan(texts: pa.Array) -> Scan:
     texts = texts.cast(pa.large_string()).fill_null("")
     _, bounds, content = texts.buffers()
     starts = np.frombuffer(bounds, np.int64, len(texts) + 1, texts.offset * 8).copy()
-    data = np.frombuffer(content, np.uint8)
-    data.flags.writeable = False  # Numba would compile once more for a writable buffer.
+    data = frozen(np.frombuffer(content, np.uint8))
     # Only the pages that get written take memory.
     ids, met, letters = (np.empty(starts[-1] - starts[0] + len(texts), np.uint32) for _ in range(3))
     offsets, recent = np.zeros(len(texts) + 1, np.int64), np.zeros(RECENT_WORDS, np.uint32)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.ranker.facts import Facts
 from yelp_pipeline.recommend.ranker.nearness import RADII, nearness
@@ -13,7 +14,6 @@ from yelp_pipeline.recommend.ranker.tastes import MATCHES
 from yelp_pipeline.recommend.ranker.traits import USUAL_STARS, halving
 from yelp_pipeline.recommend.ranker.vectors import runs
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
-from yelp_pipeline.text.documents import frozen
 
 # What is added before a logarithm, and so how much it counts against a restaurant to have nothing.
 NEARNESS_FLOOR = 0.015

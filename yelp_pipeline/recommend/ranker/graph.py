@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 from scipy.sparse import csr_array
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.vectors import main_axes
 from yelp_pipeline.recommend.ranker import kernels
 from yelp_pipeline.recommend.ranker.vectors import sums
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
-from yelp_pipeline.text.documents import frozen
 
 NEIGHBOURS = 300
 BUSINESSES_AT_ONCE = 2048

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.recommend.ranker import kernels
 from yelp_pipeline.recommend.ranker.vectors import centred
-from yelp_pipeline.text.documents import frozen
 
 # A visit counts a quarter at its radius, in km.
 RADII = {"street": 0.5, "quarter": 2.0, "district": 6.0, "side_of_town": 20.0}

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.ranker import kernels
 from yelp_pipeline.recommend.ranker.features import Diners
 from yelp_pipeline.recommend.ranker.visits import Visits
-from yelp_pipeline.text.documents import frozen
 
 # The least cosine of text and categories at which two restaurants are called similar.
 SIMILAR = 0.6
