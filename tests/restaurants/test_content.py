@@ -27,6 +27,13 @@ def test_contractions_are_expanded_and_negations_kept(make_evidence):
     assert found.lengths.tolist() == [5 + 4 + 3, 5 + 4 + 3, 3 + 2 + 1]
 
 
+@pytest.mark.parametrize("word", ["hasnt", "havent", "hadnt", "arent", "wouldnt", "cannot"])
+def test_a_contraction_without_its_apostrophe_is_a_negation(make_evidence, word):
+    row = {"user_id": "u", "business_id": "b", "text": word}
+    phrases = Phrases.of(make_evidence([{"business_id": "b"}], [row]).tokens)
+    assert phrases(tokenize([word])).ids.tolist() == tokenize(["not"]).ids.tolist()
+
+
 def test_agrees_with_a_plain_computation(evidence, town):
     businesses, reviews = town
     ngrams = CountVectorizer(ngram_range=(1, 3), stop_words="english")

@@ -12,9 +12,11 @@ from yelp_pipeline.text.scanner import FIRST_WORD
 from yelp_pipeline.text.tokens import Tokens, tokenize
 
 LONGEST = 3
-NEGATIONS = {"no", "nor", "not", "never", "neither", "none", "nothing", "without"}
+KEPT_STOP_WORDS = {"no", "nor", "not", "never", "neither", "none", "nothing", "without"}
 # Expanded, a contraction is an auxiliary verb and "not", or two stop words.
-NEGATIVE_CONTRACTION = r"n't$|^(cannot|(ca|do|did|does|is|was|were|wo|would|could|should)nt)$"
+NEGATIVE_CONTRACTION = (
+    r"n't$|^cannot$|^(ca|wo|do|did|does|is|are|was|were|has|have|had|would|could|should)nt$"
+)
 OTHER_CONTRACTION = r"'(m|re|ve|ll|d)$|^(it|he|she|that|there|here|what|who|let)'s$"
 
 
@@ -33,7 +35,7 @@ class Phrases:
             words = tokens.spellings
             return words["id"].filter(pc.match_substring_regex(words["word"], pattern)).to_numpy()
 
-        listed = tokenize(ENGLISH_STOP_WORDS - NEGATIONS | {"did", "does"}).ids
+        listed = tokenize(ENGLISH_STOP_WORDS - KEPT_STOP_WORDS | {"did", "does"}).ids
         return cls(np.union1d(listed, matching(OTHER_CONTRACTION)), matching(NEGATIVE_CONTRACTION))
 
     def __call__(self, documents: Documents) -> Documents:
