@@ -59,7 +59,7 @@ def our_topics(home: Path) -> tuple[float, Words]:
     documents = pools.documents(np.arange(snapshot.restaurant_count))
     vocabulary = choose_vocabulary(documents, evidence.tokens)
     counts = documents.counts(vocabulary)
-    [topics] = search_topics(counts[np.diff(counts.indptr) > 0], TOPICS)
+    [topics] = search_topics(counts, TOPICS)
     topics.shares(counts)
     seconds = time.perf_counter() - start
     best = np.argsort(-topics.strengths)[:, :TOP_WORDS]

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from yelp_pipeline.restaurants import pearson
 from yelp_pipeline.restaurants.pearson import common_reviewers, pearson_neighbours
 
 
@@ -20,7 +21,8 @@ def test_a_case_worked_by_hand():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_agrees_with_a_plain_computation(seed):
+def test_agrees_with_a_plain_computation(seed, monkeypatch):
+    monkeypatch.setattr(pearson, "BLOCK", 7)
     random = np.random.default_rng(seed)
     rows = random.integers([0, 0, 1], [40, 25, 6], (400, 3))
     table = pd.DataFrame(rows).pivot_table(2, 0, 1)

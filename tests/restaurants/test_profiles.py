@@ -12,18 +12,17 @@ DECEMBER, AS_OF = date(2020, 12, 1), date(2021, 1, 1)
 CUISINE = np.arange(48) % 3
 
 
-def assert_same(first, second):
-    for name, values in vars(first).items():
-        np.testing.assert_array_equal(values, getattr(second, name), name)
+def everything(profiler, evidence, day):
+    return vars(profiler.describe(evidence, day)) | {"content": profiler.content(evidence, day)}
 
 
 def test_cuisines_are_found_also_for_restaurants_new_since_training(evidence, profiler):
-    profiles = profiler.describe(evidence, AS_OF)
+    profiles, content = profiler.describe(evidence, AS_OF), profiler.content(evidence, AS_OF)
     same = np.equal.outer(CUISINE, CUISINE)
     for labels in profiles.cluster, profiles.topics.argmax(axis=1):
         assert (np.equal.outer(labels, labels) == same).all()
-    assert ((profiles.content @ profiles.content.T > 0.7) == same).all()
-    assert np.linalg.norm(profiles.content, axis=1) == pytest.approx(1, abs=1e-5)
+    assert ((content @ content.T > 0.7) == same).all()
+    assert np.linalg.norm(content, axis=1) == pytest.approx(1, abs=1e-5)
     assert "wasabi" in profiler.topic_words(8)[profiles.topics[1].argmax()]
 
 
@@ -38,32 +37,32 @@ def test_later_reviews_change_nothing(make_evidence, town, evidence, profiler):
     later = {"stars": 1, "text": "dumpling noodle wonton"}
     reviews = [row | later if row["date"] >= DECEMBER else row for row in reviews]
     changed = make_evidence(businesses, reviews, **evidence.settings.restaurants.model_dump())
-    assert_same(
-        Profiler.train(changed, DECEMBER).describe(changed, DECEMBER),
-        profiler.describe(evidence, DECEMBER),
+    np.testing.assert_equal(
+        everything(Profiler.train(changed, DECEMBER), changed, DECEMBER),
+        everything(profiler, evidence, DECEMBER),
     )
 
 
 def test_threads_and_storage_change_no_bit(evidence, profiler, monkeypatch, tmp_path):
     monkeypatch.setattr(pooling, "RESTAURANTS_AT_ONCE", 7)
     monkeypatch.setattr(limits, "threads", 1)
-    alone = profiler.describe(evidence, AS_OF)
+    alone = everything(profiler, evidence, AS_OF)
     monkeypatch.setattr(limits, "threads", 4)
     Profiler.train(evidence, DECEMBER).save(tmp_path)
     loaded = Profiler.load(tmp_path)
-    assert_same(loaded.describe(evidence, AS_OF), alone)
+    np.testing.assert_equal(everything(loaded, evidence, AS_OF), alone)
     assert loaded.metrics == profiler.metrics
-    assert len(loaded.plots()["topics"].axes[0].patches) == 3
 
 
-def test_a_pool_holds_the_newest_reviews_with_text(make_evidence):
+def test_a_pool_holds_the_newest_reviews_with_text(make_evidence, monkeypatch):
+    monkeypatch.setattr(pooling, "NEWEST_REVIEWS", 2)
     texts = ["first", "second", "third", None, "future"]
     reviews = [
         {"user_id": "u", "business_id": "b", "text": text, "date": date(2020, month, 1)}
         for month, text in enumerate(texts, 1)
     ]
     evidence = make_evidence([{"business_id": "b"}], reviews)
-    pooled = pooling.Pools.before(evidence, date(2020, 5, 1), 2).documents(np.array([0]))
+    pooled = pooling.Pools.before(evidence, date(2020, 5, 1)).documents(np.array([0]))
     assert evidence.tokens.words(pooled.ids) == ["second", "third"]
 
 
@@ -74,9 +73,10 @@ def test_a_source_without_text_or_coordinates_is_described(make_evidence, town, 
     evidence = make_evidence(
         businesses, reviews, clustering=clustering, clusters="auto", topics="auto"
     )
-    profiles = Profiler.train(evidence, DECEMBER).describe(evidence, AS_OF)
+    profiler = Profiler.train(evidence, DECEMBER)
+    profiles, content = profiler.describe(evidence, AS_OF), profiler.content(evidence, AS_OF)
     assert np.ptp(profiles.topics) == 0
-    assert ((profiles.content @ profiles.content.T > 0.7) == np.equal.outer(CUISINE, CUISINE)).all()
+    assert ((content @ content.T > 0.7) == np.equal.outer(CUISINE, CUISINE)).all()
     assert all(len(set(CUISINE[profiles.cluster == each])) == 1 for each in profiles.cluster)
 
 

@@ -25,6 +25,12 @@ def test_inference_agrees_with_gensims(counts):
     assert misplaced < 0.005 * counts.sum()
 
 
+def test_updates_are_gensims_own(counts, monkeypatch):
+    lean = MatrixLda(counts, 4).state.get_lambda()
+    monkeypatch.delattr(MatrixLda, "do_mstep")
+    assert (lean == MatrixLda(counts, 4).state.get_lambda()).all()
+
+
 def test_a_documents_topics_do_not_depend_on_the_others(counts):
     [model] = search_topics(counts, 4)
     assert (model.shares(counts[[150, 7]]) == model.shares(counts)[[150, 7]]).all()

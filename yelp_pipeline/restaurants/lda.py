@@ -4,7 +4,7 @@ import math
 from typing import Literal
 
 import numpy as np
-from gensim.models import LdaModel
+from gensim.models.ldamodel import LdaModel, LdaState
 from gensim.utils import FakeDict
 from scipy.sparse import csr_array
 
@@ -40,9 +40,17 @@ class MatrixLda(LdaModel):
     ) -> tuple[np.ndarray, np.ndarray]:
         return infer(self.counts[chunk], self.expElogbeta)
 
+    def do_mstep(self, rho: float, other: LdaState, extra_pass: bool = False) -> None:
+        """gensim's update, without the figures that it works out only to log them."""
+        self.state.blend(rho, other)
+        self.sync_state()
+        if not extra_pass:
+            self.num_updates += other.numdocs
+
 
 def search_topics(counts: csr_array, count: int | Literal["auto"]) -> list[Topics]:
     """The models that the setting allows, from few topics to many. With no words, all are empty."""
+    counts = counts[np.diff(counts.indptr) > 0]
 
     def train(topic_count: int) -> Topics:
         if not counts.nnz:

@@ -67,27 +67,35 @@ def common_reviewers(
     shape = len(neighbours), int(users.max(initial=0)) + 1
     reviewed = csr_array((np.ones(len(users), bool), (businesses, users)), shape)
     common = np.zeros_like(neighbours)
-    _count_common(
-        reviewed.indptr, reviewed.indices, np.full(shape[1], -1, np.int32), neighbours, common
-    )
+
+    def fill(start: int) -> None:
+        block = slice(start, start + BLOCK)
+        _count_common(start, _parts(reviewed), shape[1], neighbours[block], common[block])
+
+    list(parallel_map(fill, range(0, len(neighbours), BLOCK)))
     return common
 
 
 @njit(cache=True, nogil=True)
 def _count_common(
-    starts: np.ndarray,
-    reviewers: np.ndarray,
-    marks: np.ndarray,
+    start: int,
+    by_business: tuple[np.ndarray, np.ndarray, np.ndarray],
+    user_count: int,
     neighbours: np.ndarray,
     common: np.ndarray,
 ) -> None:
-    for business in range(len(neighbours)):
-        for at in range(starts[business], starts[business + 1]):
-            marks[reviewers[at]] = business
-        for rank, other in enumerate(neighbours[business]):
+    starts, reviewers, _ = by_business
+    is_reviewer = np.zeros(user_count, np.bool_)
+    for row in range(len(neighbours)):
+        own = reviewers[starts[start + row] : starts[start + row + 1]]
+        is_reviewer[own] = True
+        for rank, other in enumerate(neighbours[row]):
             if other >= 0:
-                for at in range(starts[other], starts[other + 1]):
-                    common[business, rank] += marks[reviewers[at]] == business
+                shared = 0
+                for user in reviewers[starts[other] : starts[other + 1]]:
+                    shared += is_reviewer[user]
+                common[row, rank] = shared
+        is_reviewer[own] = False
 
 
 def _parts(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -104,6 +112,7 @@ def _correlate(
     businesses: np.ndarray,
     similarity: np.ndarray,
 ) -> None:
+    """For each restaurant in turn, sum n, x, y, xx, yy and xy with every other that it meets."""
     reviewer_starts, reviewers, given = by_business
     place_starts, places, received = by_user
     sums = np.zeros((len(businesses), 6))

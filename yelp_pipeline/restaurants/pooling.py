@@ -27,7 +27,7 @@ class Pools:
     """A row for each restaurant, whose columns are the numbers of its pooled reviews."""
 
     @classmethod
-    def before(cls, evidence: Evidence, day: date, most: int = NEWEST_REVIEWS) -> Self:
+    def before(cls, evidence: Evidence, day: date) -> Self:
         snapshot = evidence.snapshot
         reviews = snapshot.in_scope_between(None, day)
         reviews = reviews[evidence.tokens.has_text[reviews]]
@@ -35,7 +35,7 @@ class Pools:
         shape = snapshot.restaurant_count, snapshot.review_count
         pooled = csr_array((np.ones(len(reviews), bool), (owners, reviews)), shape)
         ends = np.repeat(pooled.indptr[1:], np.diff(pooled.indptr))
-        pooled.data = ends - np.arange(pooled.nnz) <= most
+        pooled.data = ends - np.arange(pooled.nnz) <= NEWEST_REVIEWS
         pooled.eliminate_zeros()
         return cls(evidence.tokens, pooled)
 

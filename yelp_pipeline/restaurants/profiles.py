@@ -1,9 +1,10 @@
 """What each restaurant is like on a given day: its topics, category groups, cluster and content."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,9 +18,6 @@ from yelp_pipeline.restaurants.pooling import Pools
 from yelp_pipeline.restaurants.topics import Topics
 from yelp_pipeline.snapshot.tables import Snapshot
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 
 @dataclass
 class Profiles:
@@ -27,12 +25,8 @@ class Profiles:
 
     topics: np.ndarray
     """Shares that sum to 1, and are all alike where there is no text."""
-    category_groups: np.ndarray
-    """1 for each group that holds one of the restaurant's categories, else 0."""
     cluster: np.ndarray
     """From 0 to `Profiler.cluster_count` - 1."""
-    content: np.ndarray
-    """Unit vectors whose products are similarities, or zero where nothing is known."""
     features: np.ndarray
     """What the clusters are drawn from: position, mean stars, topics and category groups."""
 
@@ -80,18 +74,28 @@ class Profiler:
 
     def describe(self, evidence: Evidence, day: date) -> Profiles:
         """Every restaurant as the reviews before `day` show it."""
-        pools = Pools.before(evidence, day)
-        categories = evidence.snapshot.restaurants["categories"]
-        listed = category_matrix(categories, self.lexicon.categories)
-
-        def read(restaurants: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            counts = pools.documents(restaurants).counts(self.lexicon.word_ids)
-            return self.topics.shares(counts), self.embedding.vectors(counts, listed[restaurants])
-
-        topics, content = map(np.concatenate, zip(*pools.map(read), strict=True))
-        groups = self.lexicon.grouped(listed)
+        topics = self._read(evidence, day, lambda counts, _: self.topics.shares(counts))
+        groups = self.lexicon.grouped(self._listed(evidence.snapshot))
         features = np.hstack([place_and_stars(evidence.snapshot, day), topics, groups])
-        return Profiles(topics, groups, self.clusters.assign(features), content, features)
+        return Profiles(topics, self.clusters.assign(features), features)
+
+    def content(self, evidence: Evidence, day: date) -> np.ndarray:
+        """A unit vector for each restaurant, whose products are similarities, or else zero."""
+        listed = self._listed(evidence.snapshot)
+        return self._read(
+            evidence, day, lambda counts, rows: self.embedding.vectors(counts, listed[rows])
+        )
+
+    def _listed(self, snapshot: Snapshot) -> csr_array:
+        return category_matrix(snapshot.restaurants["categories"], self.lexicon.categories)
+
+    def _read(
+        self, evidence: Evidence, day: date, model: Callable[[csr_array, np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """The model's row for each restaurant, from a block's word counts and numbers."""
+        pools, words = Pools.before(evidence, day), self.lexicon.word_ids
+        blocks = pools.map(lambda rows: model(pools.documents(rows).counts(words), rows))
+        return np.concatenate(list(blocks))
 
     def topic_words(self, n: int) -> list[list[str]]:
         """Each topic's most probable words."""
@@ -100,11 +104,6 @@ class Profiler:
 
     def category_groups(self) -> list[list[str]]:
         return [self.lexicon.categories[held].tolist() for held in self.lexicon.membership.T]
-
-    def plots(self) -> dict[str, "Figure"]:
-        from yelp_pipeline.restaurants.plots import topics_figure
-
-        return {"topics": topics_figure(self.topics, self.topic_words(7))}
 
     def save(self, folder: Path) -> None:
         for name in PARTS:

@@ -32,13 +32,16 @@ def write_index(evidence: Evidence, folder: Path) -> None:
         return np.bincount(tokens.take(some).counts(ids).indices, minlength=len(ids))
 
     def lengths(some: np.ndarray) -> np.ndarray:
-        counts = tokens.take(some).counts(ids)
+        counts = tokens.take(some).counts(by_rarity)
         counts.data *= counts.data
-        return np.sqrt(counts @ weights**2)
+        return np.sqrt(counts @ squares)
 
     sample = reviews[:: len(reviews) // REVIEWS_FOR_RARITY + 1]
     spread = sum(parallel_map(holders, _batches(sample)))
     weights = np.log((len(sample) + 2) / (spread + 1)).astype(np.float32)
+    # With the common words side by side, counting them stays in the processor's cache.
+    order = np.argsort(weights, kind="stable")
+    by_rarity, squares = ids[order], weights[order] ** 2
     known = np.zeros(snapshot.review_count, np.float32)
     known[reviews] = np.concatenate(list(parallel_map(lengths, _batches(reviews))))
     np.savez(folder / "word_weights.npz", ids=ids, weights=weights)

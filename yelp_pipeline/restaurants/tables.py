@@ -50,7 +50,7 @@ def write_similarities(evidence: Evidence, profiler: Profiler, folder: Path) -> 
         snapshot.reviews[name].to_numpy()[reviews] for name in ("user", "business", "stars")
     )
     is_open, metros = (snapshot.restaurants[name].to_numpy() for name in ("is_open", "metro"))
-    content = profiler.describe(evidence, snapshot.as_of).content
+    content = profiler.content(evidence, snapshot.as_of)
 
     def compare(candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         columns = content[candidates].T
@@ -60,14 +60,16 @@ def write_similarities(evidence: Evidence, profiler: Profiler, folder: Path) -> 
         "rating": pearson_neighbours(users, businesses, stars, len(metros), NEIGHBOURS, is_open),
         "content": nearest_in_metro(compare, metros, is_open, NEIGHBOURS),
     }
-    pairs = [_as_rows(kind, found, users, businesses) for kind, found in kinds.items()]
+    both = np.hstack([found.businesses for found in kinds.values()])
+    common = np.hsplit(common_reviewers(users, businesses, both), len(kinds))
+    pairs = map(_as_rows, kinds, kinds.values(), common)
     connection = snapshot.connect().register("pairs", pa.concat_tables(pairs))
     query = sql.script(__file__, "similar_restaurants")
     sql.write_parquet(connection, query, folder / "similar_restaurants.parquet")
     write_index(evidence, folder)
 
 
-def _as_rows(kind: str, found: Neighbours, users: np.ndarray, businesses: np.ndarray) -> pa.Table:
+def _as_rows(kind: str, found: Neighbours, common: np.ndarray) -> pa.Table:
     kept = np.nonzero(found.similarity > 0)
     return pa.table({
         "business": kept[0],
@@ -75,5 +77,5 @@ def _as_rows(kind: str, found: Neighbours, users: np.ndarray, businesses: np.nda
         "rank": kept[1] + 1,
         "neighbour": found.businesses[kept],
         "similarity": np.minimum(found.similarity[kept], 1),
-        "common_reviewers": common_reviewers(users, businesses, found.businesses)[kept],
+        "common_reviewers": common[kept],
     })  # fmt: skip

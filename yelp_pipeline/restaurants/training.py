@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ MOST_RESTAURANTS = 15_000
 def train_profiler(evidence: Evidence, until: date) -> Profiler:
     settings, snapshot = evidence.settings.restaurants, evidence.snapshot
     facts = place_and_stars(snapshot, until)
-    # Restaurants are in order of id, which is arbitrary, so the first are a fair sample.
+    # Those with stars. They are in order of id, which is arbitrary, so the first are a fair sample.
     sample = np.flatnonzero(np.isfinite(facts[:, -1]))[:MOST_RESTAURANTS]
     if not len(sample):
         raise PipelineError(
@@ -41,19 +42,17 @@ def train_profiler(evidence: Evidence, until: date) -> Profiler:
     listed = categories.category_matrix(labels, names)
 
     jobs: tuple[Callable[[], Any], ...] = (
-        lambda: search_topics(counts[np.diff(counts.indptr) > 0], settings.topics),
+        lambda: search_topics(counts, settings.topics),
         lambda: _group_categories(settings, counts, words, listed, names),
         lambda: Embedding.fit(counts, listed),
     )
     topic_models, groups, embedding = parallel_map(lambda job: job(), jobs)
-    lexicon, topics = (
-        Lexicon(word_ids, words, names, groups),
-        max(topic_models, key=Topics.mean_divergence),
-    )
+    lexicon = Lexicon(word_ids, words, names, groups)
+    topics = max(topic_models, key=Topics.mean_divergence)
 
     features = np.hstack([facts[sample], topics.shares(counts), lexicon.grouped(listed)])
     clusterings = search_clusters(features, settings.clustering, settings.clusters)
-    silhouette, clusters = max(clusterings, key=lambda scored: scored[0])
+    silhouette, clusters = max(clusterings, key=itemgetter(0))
     metrics = {
         "topics": len(topics),
         "topic_divergence": topics.mean_divergence(),

@@ -29,7 +29,7 @@ def choose_topics(case: Case) -> Iterator[Finding]:
     need(len(lexicon.words), 10, "telling words")
     everyone = np.arange(evidence.snapshot.restaurant_count)
     counts = Pools.before(evidence, case.split).documents(everyone).counts(lexicon.word_ids)
-    models = search_topics(counts[np.diff(counts.indptr) > 0], "auto")
+    models = search_topics(counts, "auto")
     best = max(models, key=Topics.mean_divergence)
     rows = {
         f"{len(each)} topics": {"Mean KL divergence": each.mean_divergence()} for each in models
