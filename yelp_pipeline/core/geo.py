@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 EARTH_RADIUS_KM = 6371.0
+KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
 
 
 def to_space(latitude: ArrayLike, longitude: ArrayLike) -> np.ndarray:

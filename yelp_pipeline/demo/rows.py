@@ -11,9 +11,8 @@ from yelp_pipeline.demo.size import Size
 from yelp_pipeline.demo.visits import Town
 from yelp_pipeline.demo.words import TRADES, invented_ids, invented_names
 from yelp_pipeline.demo.world import DAY, END, STATES
+from yelp_pipeline.ingest.tables import COMPLIMENTS, VOTES
 
-VOTES = "useful", "funny", "cool"
-COMPLIMENTS = "hot more profile cute list note plain cool funny writer photos"
 WEEK = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 AMENITIES = (
     "BusinessAcceptsCreditCards RestaurantsTakeOut RestaurantsDelivery OutdoorSeating GoodForKids"
@@ -105,7 +104,7 @@ class Rows:
             "friends": self.friend_lists(random, part),
             "fans": random.poisson(fame),
             "average_stars": pa.array(stars.round(2), mask=count == 0),
-            **{f"compliment_{kind}": random.poisson(fame) for kind in COMPLIMENTS.split()},
+            **{name: random.poisson(fame) for name in COMPLIMENTS},
         }
 
     def friend_lists(self, random: np.random.Generator, part: slice) -> pa.Array:

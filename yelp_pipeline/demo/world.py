@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
+from yelp_pipeline.core.geo import KM_PER_DEGREE
 from yelp_pipeline.demo.size import Size
 from yelp_pipeline.demo.words import CUISINES, TRADES, invented_ids, invented_names
 
 DAY = 86_400
 END = int(np.datetime64("2022-01-20", "s").astype(int))
-KM_PER_DEGREE = 111.2
 STATES = "PA", "FL", "TN", "IN", "MO", "LA", "AZ", "NV", "ID", "CA", "NJ"
 CHAIN_SHARE, CHAINS_PER_TRADE = 0.15, 3
 CLOSED_SHARE = 0.2

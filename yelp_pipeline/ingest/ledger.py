@@ -1,19 +1,15 @@
 """The warehouse's record of its batches and files."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.files import digest, read_json, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest.merge import Arrival
 from yelp_pipeline.ingest.report import FileReport
 from yelp_pipeline.ingest.tables import TABLES
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def validation_folder(home: Home, batch_id: int) -> Path:

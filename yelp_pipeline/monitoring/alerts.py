@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
+from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import AuditFailed, NoData, SuspectData, explain
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.release.journal import now
 from yelp_pipeline.settings import Settings
 
 log = logging.getLogger(__name__)

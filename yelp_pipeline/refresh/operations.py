@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.refresh.publishing import Outcome
 from yelp_pipeline.refresh.sealing import with_blocks
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.journal import Journal, now, release_before, switching
+from yelp_pipeline.release.journal import Journal, release_before, switching
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 

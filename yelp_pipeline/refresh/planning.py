@@ -8,6 +8,7 @@ from importlib.metadata import version as installed
 from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.files import PACKAGE, checksum, digest
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
@@ -16,7 +17,7 @@ from yelp_pipeline.refresh.standing import Standing, read_standing
 from yelp_pipeline.registry.models import training_digest
 from yelp_pipeline.registry.tracking import Tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.journal import Journal, now, switching
+from yelp_pipeline.release.journal import Journal, switching
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.steps import SNAPSHOT

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from yelp_pipeline.core import progress, sql
+from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.files import checksum, write_json
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend.finish import add_published_views
-from yelp_pipeline.release.journal import now
 from yelp_pipeline.release.reader import DATABASE, FORMAT_VERSION, TABLES, Release
 from yelp_pipeline.release.stable_ids import carry_ids
 

@@ -6,11 +6,11 @@ cut short. Hold `switching(home)` to change anything.
 
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, replacing, sync, write_json
 from yelp_pipeline.core.home import Home
@@ -23,10 +23,6 @@ if TYPE_CHECKING:
 
 def switching(home: Home) -> AbstractContextManager[None]:
     return locked(home.state / "publishing.lock")
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat()
 
 
 @dataclass

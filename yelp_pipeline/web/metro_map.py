@@ -6,7 +6,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 
-from yelp_pipeline.core.geo import EARTH_RADIUS_KM
+from yelp_pipeline.core.geo import KM_PER_DEGREE
 from yelp_pipeline.web.charts import COLOURS, as_svg, canvas
 from yelp_pipeline.web.opened import OpenRelease, Row
 from yelp_pipeline.web.users import Located, User
@@ -14,7 +14,6 @@ from yelp_pipeline.web.users import Located, User
 WIDTH, HEIGHT = 440, 380
 LEAST_KM = 3.0
 PIN = 20
-KM_PER_DEGREE = np.radians(EARTH_RADIUS_KM)
 SCALES_KM = np.array([0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500])
 
 

@@ -1,0 +1,8 @@
+"""The time, as the home's records write it."""
+
+from datetime import UTC, datetime
+
+
+def now() -> str:
+    """ISO 8601 in UTC, so that later moments sort after earlier ones as text."""
+    return datetime.now(UTC).isoformat()
