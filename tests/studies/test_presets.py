@@ -47,6 +47,12 @@ def test_what_is_asked_for_is_kept(whole):
     assert "lowered" not in preset.explanation
 
 
+def test_least_counts_never_fall_below_the_settings(whole):
+    scope = Scope(min_user_reviews=4, min_restaurant_reviews=30)
+    found = presets.thesis_preset(whole, scope, Options()).scope
+    assert (found.min_user_reviews, found.min_restaurant_reviews) == (4, 30)
+
+
 @pytest.mark.parametrize(("asked", "state"), [(None, "ZZ"), ("yy", "yy")])
 def test_the_quality_paper_takes_one_states_open_restaurants(whole, asked, state):
     preset = presets.quality_preset(whole, Scope(), Options(state=asked))

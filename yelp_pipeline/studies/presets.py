@@ -31,8 +31,11 @@ def thesis_preset(whole: Snapshot, scope: Scope, options: Options) -> Preset:
         rows.groupby(each)[each].transform("size") for each in ("user", "business")
     )
     left = {}
-    for usual in LEAST_COUNTS:
-        least = options.min_user_reviews or usual[0], options.min_restaurant_reviews or usual[1]
+    for per_user, per_restaurant in LEAST_COUNTS:
+        least = (
+            max(options.min_user_reviews or per_user, scope.min_user_reviews),
+            max(options.min_restaurant_reviews or per_restaurant, scope.min_restaurant_reviews),
+        )
         left[least] = int(((by_user >= least[0]) & (by_place >= least[1])).sum())
         if left[least] >= ENOUGH_REVIEWS:
             break
