@@ -166,9 +166,8 @@ class ItemNeighbours(Recommender):
         parts = {"restaurant's mean stars": baseline.restaurant_mean[businesses]}
         if self.options.order == "adjusted":
             parts["user's generosity"] = baseline.user_bias[users]
-            parts["similar restaurants"] = self.model.stars(users, businesses) - baseline.stars(
-                users, businesses
-            )
+            predicted = self.model.stars(users, businesses)
+            parts["similar restaurants"] = predicted - baseline.stars(users, businesses)
         return pd.DataFrame(parts, index=businesses)
 
     def save(self, folder: Path) -> None:

@@ -9,7 +9,9 @@ import pandas as pd
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.ratings import Ratings
 from yelp_pipeline.refresh.runner import evidence_for
+from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.snapshot.tables import Snapshot
 from yelp_pipeline.studies.options import Options
@@ -21,7 +23,7 @@ TEST_MONTHS = 6
 @dataclass(eq=False)
 class Case:
     settings: Settings
-    """With the paper's scope, and the default models."""
+    """With the paper's scope, and the default recommender."""
     options: Options
     whole: Snapshot
     """The data before the paper's scope narrows it."""
@@ -48,6 +50,14 @@ class Case:
     def earlier(self) -> Evidence:
         """What a refresh on the day of the split would have had, with all its models."""
         return evidence_for(self.settings, self.split, through="gate_recommender")
+
+    @cached_property
+    def earlier_ratings(self) -> Ratings:
+        return Ratings.before(self.earlier.snapshot, self.split)
+
+    @cached_property
+    def profiler(self) -> Profiler:
+        return Profiler.load(self.earlier.folders["profiler"])
 
     @cached_property
     def later(self) -> pd.DataFrame:

@@ -110,8 +110,7 @@ def excerpt(text: str) -> str:
     return textwrap.shorten(text, 400)
 
 
-def values(figures: Mapping[str, Any]) -> Rows:
-    """The rows of a table with one column."""
+def one_column(figures: Mapping[str, Any]) -> Rows:
     return {name: {"Value": value} for name, value in figures.items()}
 
 

@@ -89,12 +89,12 @@ class Later:
         given = ranking.satisfaction(lists, self.stars)
         candidates = self.default_model.maker.facts.column("catalogue", "is_candidate").sum()
         return {
-            "Satisfaction": mean(given),
+            "Satisfaction": _mean(given),
             "Visits": len(given),
-            "Diversity": mean(self.diversity(lists)),
-            "List overlap": mean(ranking.list_overlap(lists)),
+            "Diversity": _mean(self.diversity(lists)),
+            "List overlap": _mean(ranking.list_overlap(lists)),
             "Coverage": ranking.coverage(lists, candidates),
-            f"NDCG@{LIST_LENGTH}": mean(self.ndcg(lists)),
+            f"NDCG@{LIST_LENGTH}": _mean(self.ndcg(lists)),
         }
 
     def on_errors(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Verdict:
@@ -109,5 +109,5 @@ class Later:
         return Verdict.on_gains(claim, first - second, "Gain", context)
 
 
-def mean(values: np.ndarray) -> float:
+def _mean(values: np.ndarray) -> float:
     return float(values.mean()) if len(values) else np.nan

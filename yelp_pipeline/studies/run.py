@@ -10,7 +10,7 @@ from yelp_pipeline.studies.options import Options
 LIBRARIES = "catboost", "lightgbm", "textblob", "vaderSentiment", "wordcloud"
 
 
-def run_studies(settings: Settings, options: Options | None = None) -> Path:
+def run_studies(settings: Settings, options: Options) -> Path:
     """Run the papers' experiments and return the report's path. Nothing is published."""
     if missing := [name for name in LIBRARIES if not find_spec(name)]:
         raise PipelineError(
@@ -19,4 +19,4 @@ def run_studies(settings: Settings, options: Options | None = None) -> Path:
         )
     from yelp_pipeline.studies.study import conduct
 
-    return conduct(settings, options or Options())
+    return conduct(settings, options)

@@ -12,6 +12,7 @@ from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.refresh.runner import evidence_for
 from yelp_pipeline.registry.tracking import Tracking, tracking
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.settings.lists import Lists
 from yelp_pipeline.studies.case import Case
 from yelp_pipeline.studies.findings import Section, Verdict
 from yelp_pipeline.studies.logbook import EXPERIMENT, log_section
@@ -40,10 +41,7 @@ def conduct(settings: Settings, options: Options) -> Path:
             store.log(run_id, {"options": options.model_dump()} | facts)
             sections = []
             for paper in papers:
-                chosen = {
-                    "scope": presets[paper.title].scope,
-                    "lists": Settings.model_fields["lists"].default,
-                }
+                chosen = {"scope": presets[paper.title].scope, "lists": Lists()}
                 case = Case(settings.model_copy(update=chosen), options, whole)
                 sections += _run_paper(paper, case, store, run_id)
             facts |= {"synthetic": data.synthetic, "run_id": run_id}
@@ -64,9 +62,10 @@ def _run_paper(paper: Paper, case: Case, store: Tracking, parent: str) -> list[S
         log.info("%s: %s", paper.title, title.lower())
         with store.child_run(title, parent) as run_id:
             store.log(run_id, {"paper": paper.title, "scope": scope, "split": case.split})
-            sections.append(Section(paper.title, title))
-            _run_experiment(paper.experiments[title], case, sections[-1])
-            log_section(store, run_id, sections[-1])
+            section = Section(paper.title, title)
+            _run_experiment(paper.experiments[title], case, section)
+            log_section(store, run_id, section)
+        sections.append(section)
     return sections
 
 

@@ -44,11 +44,8 @@ class Cells:
         """`values` and `weights` are per rating, and `clusters` per restaurant."""
         kept = weights > 0
         users, rows = np.unique(ratings.users[kept], return_inverse=True)
-        businesses, values, weights = (
-            ratings.businesses[kept],
-            values[kept],
-            weights[kept] / weights[kept].mean(),
-        )
+        businesses, values = ratings.businesses[kept], values[kept]
+        weights = weights[kept] / weights[kept].mean()
         mean, columns = float(np.average(values, weights=weights)), clusters[businesses]
         keys, cell = np.unique(rows * count + columns, return_inverse=True)
 
@@ -101,9 +98,8 @@ class Matrix:
             weights = similarity[:, :, None] * self.weights[nearest]
             return (weights * self.filled[nearest]).sum(axis=1) / weights.sum(axis=1)
 
-        return np.vstack(
-            list(parallel_map(of_block, np.split(rows, range(BLOCK, len(rows), BLOCK))))
-        )
+        blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
+        return np.vstack(list(parallel_map(of_block, blocks)))
 
     def nearest(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """For each row, the `k` others with the highest cosine (equation 3), and the cosines."""

@@ -56,9 +56,8 @@ class QualityHybrid(Recommender):
         """The same, around a restaurant that each user picked, and in that restaurant's metro."""
         seeds = pd.DataFrame({"turn": np.arange(len(users)), "business": picked})
         rated = seeds.merge(self.ratings.given_by(users), "left", ["turn", "business"])
-        return self._from_seeds(
-            users, seeds.assign(stars=rated["stars"].fillna(0).astype(np.int8)), depth
-        )
+        seeds["stars"] = rated["stars"].fillna(0).astype(np.int8)
+        return self._from_seeds(users, seeds, depth)
 
     def _from_seeds(self, users: np.ndarray, seeds: pd.DataFrame, depth: int) -> pd.DataFrame:
         found = self.ratings.around(users, seeds, self.similar.businesses[seeds["business"]])
@@ -93,10 +92,8 @@ class QualityHybrid(Recommender):
             {name: Autoencoder.load(folder / f"{name}.npz") for name in saved["signals"]},
             {name: load_arrays(Matrix, folder / name) for name in saved["signals"]},
         )
-        ratings, similar = (
-            load_arrays(Ratings, folder / "ratings"),
-            load_arrays(Neighbours, folder / "similar"),
-        )
+        ratings = load_arrays(Ratings, folder / "ratings")
+        similar = load_arrays(Neighbours, folder / "similar")
         return cls(estimator, ratings, similar)
 
 
@@ -110,8 +107,6 @@ def _fit(
     ratings, count = Ratings.before(evidence.snapshot, day), profiler.cluster_count
     # Before the texts are read, which can take minutes.
     check_size(ratings, count)
-    signals, clusters = (
-        Signals.read(evidence, ratings, options),
-        profiler.describe(evidence, day).cluster,
-    )
+    signals = Signals.read(evidence, ratings, options)
+    clusters = profiler.describe(evidence, day).cluster
     return ratings, Estimator.fit(ratings, signals, clusters, count, options, nets)

@@ -32,19 +32,18 @@ class Signals:
         if options.opinion == "sentiment":
             values["opinion"] = scores("opinion")
         elif options.opinion == "textblob":
-            values["opinion"] = like_stars(
-                polarity(evidence.snapshot, ratings.reviews), ratings.stars
-            )
+            polarities = polarity(evidence.snapshot, ratings.reviews)
+            values["opinion"] = like_stars(polarities, ratings.stars)
         values = {
             name: np.where(np.isnan(each), ratings.stars, each) for name, each in values.items()
         }
-        if options.quality_use == "none":
-            return cls(values, np.ones(len(ratings.stars)))
         return cls(values, quality_weights(scores("quality"), options))
 
 
 def quality_weights(quality: np.ndarray, options: Options) -> np.ndarray:
     """A review of unknown quality passes the filter, and weighs as much as the average one."""
+    if options.quality_use == "none":
+        return np.ones(len(quality))
     if options.quality_use == "filter":
         return np.where(quality < options.least_quality, 0.0, 1.0)
     known = quality[~np.isnan(quality)]
@@ -59,7 +58,7 @@ def like_stars(polarities: np.ndarray, stars: np.ndarray) -> np.ndarray:
 
 
 def polarity(snapshot: Snapshot, reviews: np.ndarray) -> np.ndarray:
-    """TextBlob's polarity of each review, or NaN without a text. It reads 2,400 a second."""
+    """TextBlob's polarity of each review, or NaN without a text."""
     try:
         from textblob.en import polarity as of_text
     except ImportError as error:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV
@@ -33,20 +34,28 @@ from yelp_pipeline.studies.quality_paper.features import (
     WITHOUT_TOTALS,
     Features,
     features_of,
+    without_categories,
 )
 
 Probabilities = dict[str, dict[str, np.ndarray]]
 """For the test rows, by variant and then by method."""
 
 
+class Tuned(NamedTuple):
+    search: GridSearchCV
+    probabilities: np.ndarray
+    """For the test rows."""
+
+
 def by_classifier(case: Case) -> Iterator[Finding]:
     features, found = features_of(case), _searched(case)
     said = {
-        variant: {name: each[1] for name, each in row.items()} for variant, row in found.items()
+        variant: {name: each.probabilities for name, each in row.items()}
+        for variant, row in found.items()
     }
     said[WITHOUT_TOTALS][OURS] = _by_default(case)
-    table = features.non_text[WITH_TOTALS]
-    absent = ", ".join(table.filter(regex="^(?!category)").loc[:, lambda t: t.nunique() < 2])
+    table = without_categories(features.non_text[WITH_TOTALS])
+    absent = ", ".join(table.columns[table.nunique() < 2])
     note = (
         f"{features.description} Without the totals, their counterparts from each user's and "
         f"restaurant's earlier reviews stand in. Our model learns from all years before "
@@ -54,7 +63,9 @@ def by_classifier(case: Case) -> Iterator[Finding]:
     )
     yield Table.beside_printed("quality_classifiers", _scored(features, said), note)
     chosen = {
-        variant: {name: {"Parameters": _spell(each[0].best_params_)} for name, each in row.items()}
+        variant: {
+            name: {"Parameters": _spell(each.search.best_params_)} for name, each in row.items()
+        }
         for variant, row in found.items()
     }
     yield Table.of("quality_grid", "What the grid search chose, by 3-fold AUC", chosen)
@@ -80,7 +91,7 @@ def by_feature_set(case: Case) -> Iterator[Finding]:
         return try_feature_sets(features, variant, *found[variant]["XGBoost"])
 
     results = dict(zip(found, parallel_map(vary, found), strict=True))
-    said = {variant: each[0] for variant, each in results.items()}
+    said = {variant: by_set for variant, (by_set, _) in results.items()}
     said[WITHOUT_TOTALS][OURS] = _by_default(case)
     note = (
         "The same reviews, and XGBoost as it was tuned. Text statistics are structure, parts "
@@ -89,7 +100,8 @@ def by_feature_set(case: Case) -> Iterator[Finding]:
     rows = _scored(features, said)
     yield Table.beside_printed("quality_feature_sets", rows, note)
     top = {
-        variant: {"By gain": {"Features": ", ".join(each[1])}} for variant, each in results.items()
+        variant: {"By gain": {"Features": ", ".join(names)}}
+        for variant, (_, names) in results.items()
     }
     yield Table.of("quality_top_features", "The top 20 features", top)
 
@@ -120,18 +132,18 @@ def by_feature_set(case: Case) -> Iterator[Finding]:
 
 
 @lru_cache(1)
-def _searched(case: Case) -> dict[str, dict[str, tuple[GridSearchCV, np.ndarray]]]:
-    """Each classifier on each variant's non-text features, with its test probabilities."""
+def _searched(case: Case) -> dict[str, dict[str, Tuned]]:
+    """Each classifier on each variant's non-text features."""
     features = features_of(case)
     is_test, found = features.is_test, {}
     for variant, table in features.non_text.items():
         rows = standardised(table, is_test).to_numpy(np.float32)
 
-        def classify(name: str, rows: np.ndarray = rows) -> tuple[GridSearchCV, np.ndarray]:
+        def classify(name: str, rows: np.ndarray = rows) -> Tuned:
             if name == "Multinomial naive Bayes":  # It takes no negative value.
                 rows = np.maximum(rows - rows[~is_test].min(axis=0), 0)
             fitted = search(name, rows[~is_test], features.is_high[~is_test])
-            return fitted, fitted.predict_proba(rows[is_test])[:, 1]
+            return Tuned(fitted, fitted.predict_proba(rows[is_test])[:, 1])
 
         found[variant] = dict(zip(CLASSIFIERS, parallel_map(classify, CLASSIFIERS), strict=True))
     return found

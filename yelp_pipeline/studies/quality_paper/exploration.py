@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from yelp_pipeline.learning.plots import GUIDE, RAISES
@@ -11,13 +10,22 @@ from yelp_pipeline.quality.ledger import MANY_VOTES
 from yelp_pipeline.recommend.quality_hybrid.signals import like_stars, polarity
 from yelp_pipeline.studies.case import Case, need, sample
 from yelp_pipeline.studies.figures import bars, cloud, heatmap, panels
-from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, excerpt, values
+from yelp_pipeline.studies.findings import (
+    MEASURED,
+    Finding,
+    Plot,
+    Table,
+    Verdict,
+    excerpt,
+    one_column,
+)
 from yelp_pipeline.studies.quality_paper.features import (
     PARTS_OF_SPEECH,
     WITH_TOTALS,
     Features,
     features_of,
     labelled,
+    without_categories,
 )
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
 
@@ -34,7 +42,7 @@ def explore(case: Case) -> Iterator[Finding]:
         sizes[f"{name} year, low quality"] = int((~high).sum())
         sizes[f"{name} year, high quality"] = int(high.sum())
     note = f"The years are {case.test_year - 1} and {case.test_year}; the paper's, 2018 and 2019."
-    yield Table.beside_printed("quality_scope", {MEASURED: values(sizes)}, note)
+    yield Table.beside_printed("quality_scope", {MEASURED: one_column(sizes)}, note)
     shares = reviews["stars"].value_counts(normalize=True)
     evidence = f"The commonest is {shares.idxmax()} stars, with {shares.max():.1%}."
     yield Verdict.that("Five stars is the commonest rating.", shares.idxmax() == 5, evidence)
@@ -64,9 +72,9 @@ def explore(case: Case) -> Iterator[Finding]:
 def compare_reviews(case: Case) -> Iterator[Finding]:
     features = features_of(case)
     statistics, is_high = features.text_statistics, features.is_high
-    columns = features.non_text[WITH_TOTALS].filter(regex="^(?!category)").astype(float)
-    columns = pd.concat([columns, statistics[["words", "vader"]]], axis=1).assign(high=is_high)
-    columns = columns.loc[:, columns.nunique() > 1].rename(columns={"high": "high quality"})
+    columns = without_categories(features.non_text[WITH_TOTALS]).astype(float)
+    columns = columns.join(statistics[["words", "vader"]]).assign(**{"high quality": is_high})
+    columns = columns.loc[:, columns.nunique() > 1]
     figure, [panel] = panels(1, height=2.5 + 0.18 * columns.shape[1])
     heatmap(panel, columns.corr(), cmap="RdBu", vmin=-1, vmax=1)
     panel.set_xticks(panel.get_xticks(), columns.columns, rotation=40, ha="right")

@@ -94,16 +94,14 @@ def labelled(case: Case, year: int) -> np.ndarray:
 
 def export_totals(case: Case, reviews: np.ndarray) -> pd.DataFrame:
     """Snapshots leave these out, so they come from the warehouse. `reviews` must ascend."""
-    connection = case.evidence.snapshot.connect().register(
-        "asked", pd.DataFrame({"review": reviews})
-    )
+    connection = case.evidence.snapshot.connect()
+    connection.register("asked", pd.DataFrame({"review": reviews}))
     wanted = connection.sql("""
         SELECT review, user_id, business_id FROM asked JOIN reviews USING (review)
         JOIN users USING ("user") JOIN businesses USING (business)""").df()
     with warehouse.reading(case.settings.paths) as stored:
-        return (
-            stored.register("wanted", wanted).sql(sql.script(__file__, "totals")).df().astype(float)
-        )
+        stored.register("wanted", wanted)
+        return stored.sql(sql.script(__file__, "totals")).df().astype(float)
 
 
 def text_statistics(texts: list[str], documents: Documents, tokens: Tokens) -> pd.DataFrame:
@@ -118,6 +116,10 @@ def text_statistics(texts: list[str], documents: Documents, tokens: Tokens) -> p
     for name, tag in PARTS_OF_SPEECH.items():
         columns[name] = counts @ np.strings.startswith(tags, tag) / sizes
     return pd.DataFrame(columns).assign(vader=[vader.polarity_scores(t)["compound"] for t in texts])
+
+
+def without_categories(table: pd.DataFrame) -> pd.DataFrame:
+    return table.loc[:, ~table.columns.str.startswith("category: ")]
 
 
 def _categories(case: Case, reviews: np.ndarray) -> pd.DataFrame:

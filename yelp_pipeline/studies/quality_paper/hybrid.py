@@ -23,34 +23,31 @@ class History:
     """The earlier ratings of some users, with their opinions and the quality of their reviews."""
 
     ratings: Ratings
-    signals: Signals
+    values: dict[str, np.ndarray]
+    """The stars and the opinion of each rating."""
     quality: np.ndarray
     description: str
 
     @classmethod
     def read(cls, case: Case, ratings: Ratings, options: Options, description: str) -> Self:
         quality = case.earlier.review_scores["quality"].to_numpy()[ratings.reviews]
-        return cls(ratings, Signals.read(case.earlier, ratings, options), quality, description)
+        values = Signals.read(case.earlier, ratings, options).values
+        return cls(ratings, values, quality, description)
 
     def narrowed(self, tested: np.ndarray, most: int) -> "History":
         ratings, kept, description = _narrow(self.ratings, tested, most)
-        values = {name: each[kept] for name, each in self.signals.values.items()}
-        signals = Signals(values, self.signals.weights[kept])
-        return History(ratings, signals, self.quality[kept], description)
+        values = {name: each[kept] for name, each in self.values.items()}
+        return History(ratings, values, self.quality[kept], description)
 
     def fit(self, clusters: np.ndarray, options: Options) -> Estimator:
-        weights = np.ones(len(self.quality))
-        if options.quality_use != "none":
-            weights = quality_weights(self.quality, options)
-        signals = replace(self.signals, weights=weights)
+        signals = Signals(self.values, quality_weights(self.quality, options))
         return Estimator.fit(self.ratings, signals, clusters, clusters.max() + 1, options)
 
 
 @lru_cache(1)
 def history_of(case: Case) -> History:
     """Kept between experiments, because TextBlob is slow."""
-    everyone = Ratings.before(case.earlier.snapshot, case.split)
-    ratings, _, description = _narrow(everyone, Later.of(case).users, MOST_USERS)
+    ratings, _, description = _narrow(case.earlier_ratings, Later.of(case).users, MOST_USERS)
     return History.read(case, ratings, PAPER, description)
 
 

@@ -99,11 +99,9 @@ def _verdicts(later: Later, lists: dict[str, np.ndarray], rows: pd.DataFrame) ->
 
 def _example(case: Case, later: Later, lists: np.ndarray) -> Table:
     """The first user with a list, whether or not they went on to visit any of it."""
-    turn, restaurants = (
-        slice(at := int((lists[:, 0] >= 0).argmax()), at + 1),
-        case.earlier.snapshot.restaurants,
-    )
-    seed = history_of(case).ratings.favourites(later.users[turn], later.metros[turn], 1)
+    at = int((lists[:, 0] >= 0).argmax())
+    turn, restaurants = slice(at, at + 1), case.earlier.snapshot.restaurants
+    seed = case.earlier_ratings.favourites(later.users[turn], later.metros[turn], 1)
     given = ranking.values_at(lists[turn], later.stars[turn])[0]
     shown = [
         ("Favourite", business, stars) for business, stars in seed[["business", "stars"]].values

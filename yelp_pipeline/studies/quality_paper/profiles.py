@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ import pandas as pd
 from yelp_pipeline.restaurants.clusters import MOST_ROWS, Clusters, search_clusters
 from yelp_pipeline.restaurants.lda import search_topics
 from yelp_pipeline.restaurants.pooling import NEWEST_REVIEWS, Pools
-from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.restaurants.topics import Topics
 from yelp_pipeline.settings.restaurants import Clustering
 from yelp_pipeline.studies.case import Case, extent, need
@@ -22,10 +22,11 @@ METHODS: dict[str, Clustering] = {
     "Gaussian mixture": "gaussian_mixture",
 }
 SHOWN_GROUPS = 10
+BY_SILHOUETTE = itemgetter(0)
 
 
 def choose_topics(case: Case) -> Iterator[Finding]:
-    evidence, lexicon = case.earlier, Profiler.load(case.earlier.folders["profiler"]).lexicon
+    evidence, lexicon = case.earlier, case.profiler.lexicon
     need(len(lexicon.words), 10, "telling words")
     everyone = np.arange(evidence.snapshot.restaurant_count)
     counts = Pools.before(evidence, case.split).documents(everyone).counts(lexicon.word_ids)
@@ -61,7 +62,7 @@ def choose_topics(case: Case) -> Iterator[Finding]:
 
 
 def choose_clusters(case: Case) -> Iterator[Finding]:
-    profiler = Profiler.load(case.earlier.folders["profiler"])
+    profiler = case.profiler
     groups = sorted(profiler.category_groups(), key=len, reverse=True)
     rows = {
         f"Group {at + 1}": {"Categories": ", ".join(group)}
@@ -74,11 +75,12 @@ def choose_clusters(case: Case) -> Iterator[Finding]:
     yield Table.of("quality_categories", "Section 5.2.1: category groups", {MEASURED: rows}, note)
 
     features, searches = _search(case)
-    best = {name: _summary(*max(found, key=_score)) for name, found in searches.items()}
+    best = {name: _summary(*max(found, key=BY_SILHOUETTE)) for name, found in searches.items()}
     winner = max(best, key=lambda name: best[name]["Silhouette"])
     best[OURS] = _summary(profiler.clusters.silhouette(features), profiler.clusters)
     used = extent(min(len(features), MOST_ROWS["hierarchical"]), len(features), "restaurants")
-    note = f"On {used}. The counts tried stop at a third of them. Our default is K-means."
+    method = case.settings.restaurants.clustering
+    note = f"On {used}. The counts tried stop at a third of them. Our model's method is {method}."
     yield Table.beside_printed("quality_clusters", {MEASURED: best}, note)
     yield Verdict.that(
         "Hierarchical clusters have the highest silhouette.",
@@ -98,20 +100,17 @@ def choose_clusters(case: Case) -> Iterator[Finding]:
 def best_clusters(case: Case) -> dict[str, np.ndarray]:
     """For each method, each restaurant's cluster under the best silhouette."""
     features, searches = _search(case)
-    return {name: max(found, key=_score)[1].assign(features) for name, found in searches.items()}
+    return {
+        name: max(found, key=BY_SILHOUETTE)[1].assign(features) for name, found in searches.items()
+    }
 
 
 @lru_cache(1)
 def _search(case: Case) -> tuple[np.ndarray, dict[str, list[tuple[float, Clusters]]]]:
-    profiler = Profiler.load(case.earlier.folders["profiler"])
-    features = profiler.describe(case.earlier, case.split).features
+    features = case.profiler.describe(case.earlier, case.split).features
     return features, {
         name: search_clusters(features, method, "auto") for name, method in METHODS.items()
     }
-
-
-def _score(scored: tuple[float, Clusters]) -> float:
-    return scored[0]
 
 
 def _summary(silhouette: float, clusters: Clusters) -> dict[str, float]:

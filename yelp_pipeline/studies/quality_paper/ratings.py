@@ -10,6 +10,7 @@ from sklearn.metrics import r2_score
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.recommend.quality_hybrid.options import Options
+from yelp_pipeline.recommend.quality_hybrid.signals import quality_weights
 from yelp_pipeline.studies.case import Case, need
 from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict
 from yelp_pipeline.studies.later import Later
@@ -98,7 +99,7 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     }
     fitted = parallel_map(partial(history.fit, clusters), configurations.values())
     estimators = dict(zip(configurations, fitted, strict=True))
-    profiler = later.default_model.profiler
+    profiler = case.profiler
     served = History.read(case, history.ratings, Options(), history.description)
     name = f"As served: offsets, our sentiment model, {profiler.cluster_count} clusters"
     estimators[name] = served.fit(profiler.describe(case.earlier, case.split).cluster, Options())
@@ -139,9 +140,7 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
 
 
 def _dropped(history: History, options: Options) -> float:
-    return float(
-        np.mean(history.quality < options.least_quality) * (options.quality_use == "filter")
-    )
+    return float(np.mean(quality_weights(history.quality, options) == 0))
 
 
 def _scores(later: Later, predicted: np.ndarray) -> dict[str, float]:

@@ -9,7 +9,7 @@ from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.pearson import preferences
 from yelp_pipeline.studies.case import Case, need, sample
 from yelp_pipeline.studies.figures import bars, histogram, panels
-from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, values
+from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, one_column
 
 MOST_PAIRED = 3_000
 
@@ -31,7 +31,7 @@ def explore(case: Case) -> Iterator[Finding]:
     }
     sampled = f"Pairs are among a sample of {MOST_PAIRED:,} restaurants."
     note = sampled if paired.shape != centred.shape else ""
-    yield Table.beside_printed("thesis_scope", {MEASURED: values(sizes)}, note)
+    yield Table.beside_printed("thesis_scope", {MEASURED: one_column(sizes)}, note)
     positive = np.mean(stars >= LIKED)
     claim = "Nearly three quarters of the reviews give 4 or 5 stars (taken as 70% to 80%)."
     yield Verdict.that(claim, 0.7 <= positive <= 0.8, f"{positive:.1%} do.")
@@ -66,7 +66,7 @@ def _text_lengths(case: Case) -> Iterator[Finding]:
     shares = {"Least": 0, "25%": 0.25, "50%": 0.5, "75%": 0.75, "93.3%": 0.933, "Most": 1}
     summary |= {name: int(sizes.quantile(share)) for name, share in shares.items()}
     note = "The thesis calls these words, but its figures are characters."
-    yield Table.beside_printed("thesis_text_length", {MEASURED: values(summary)}, note)
+    yield Table.beside_printed("thesis_text_length", {MEASURED: one_column(summary)}, note)
 
     figure, axes = panels(2)
     histogram(axes[0], sizes, "Characters", "Reviews")

@@ -23,7 +23,7 @@ def predict_stars(case: Case) -> Iterator[Finding]:
     everything = Ratings.before(case.evidence.snapshot, case.whole.as_of)
     seen = _predictions(everything, everything.users, everything.businesses)
     later = Later.of(case)
-    unseen = _predictions(Ratings.before(case.earlier.snapshot, case.split), *later.pairs)
+    unseen = _predictions(case.earlier_ratings, *later.pairs)
     unseen[OURS], actual = later.default_stars, later.reviews["stars"].to_numpy()
 
     on_training = {name: errors(each, everything.stars) for name, each in seen.items()}
@@ -68,7 +68,7 @@ def predict_stars(case: Case) -> Iterator[Finding]:
 
 def make_lists(case: Case) -> Iterator[Finding]:
     later = Later.of(case)
-    model = Neighbourhood.fit(Ratings.before(case.earlier.snapshot, case.split), Options())
+    model = Neighbourhood.fit(case.earlier_ratings, Options())
     orders = {
         "c x k, by mean stars": Options(order="mean"),
         "c x k, by user-adjusted prediction": Options(order="adjusted"),
