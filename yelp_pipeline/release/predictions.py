@@ -1,8 +1,9 @@
 """A model's answers to JSON Lines."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pandas as pd
@@ -16,9 +17,12 @@ ECHOED = ("review_id", "user_id", "business_id")
 
 def predict_lines(model: Model, lines: Iterable[bytes]) -> Iterator[str]:
     """Blocks of JSON Lines, an answer for each line that is not blank. Its ids are repeated."""
+    # A binary file is cut at line feeds only, and some editors end a line with a carriage return.
+    lines = chain.from_iterable(map(bytes.splitlines, lines))
     numbered = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
     while batch := [parse(model, *each) for each in islice(numbered, BATCH_LINES)]:
-        rows = pd.DataFrame(batch)
+        # pandas's own types would refuse half an emoji, and round an id that is a large number.
+        rows = pd.DataFrame(batch, dtype=object)
         answers = model.predict(rows).reset_index(drop=True)
         echoed = rows[[column for column in ECHOED if column in rows]]
         both = pd.concat([echoed, answers], axis=1)
@@ -27,6 +31,9 @@ def predict_lines(model: Model, lines: Iterable[bytes]) -> Iterator[str]:
 
 def parse(model: Model, number: int, line: bytes) -> dict[str, Any]:
     shape = f"Each line must be a JSON object in UTF-8 with: {', '.join(model.required)}."
+    if line.removeprefix(BOM_UTF8).lstrip().startswith(b"["):
+        fix = f"{shape} `jq -c '.[]'` turns an array into such lines."
+        raise PipelineError(f"Line {number} starts a JSON array.", fix)
     try:
         row = json.loads(line)
     except (ValueError, RecursionError) as error:
