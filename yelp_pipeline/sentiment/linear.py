@@ -43,6 +43,7 @@ def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.
     table[:, POLARITY_RATE] = scaled((contrast**2 + LEAST_CONTRAST) * damping, POLARITY_PACE)
     table[:, STARS_RATE] = scaled(damping, STARS_PACE)
     _train(table, documents, stars, rows)
+    # The rates have done their work, so their columns take the two forms of naive Bayes.
     table[:, POLARITY_RATE], table[:, STARS_RATE] = contrast, contrast * damping
     return table
 
@@ -75,10 +76,9 @@ def _train(table: np.ndarray, documents: Documents, stars: np.ndarray, rows: np.
     order = np.concatenate([random.permutation(rows) for _ in range(EPOCHS)])
     labels, paces = stars[order].astype(np.float64), np.linspace(1, 0, len(order), endpoint=False)
     intercepts, hashed = np.array([0, labels.mean()]), parallel_map(hash_block, blocks(order))
-    for (slots, offsets), stars_now, paces_now in zip(
-        hashed, blocks(labels), blocks(paces), strict=True
-    ):
-        _descend(slots.ravel(), offsets, stars_now, paces_now, table, intercepts)
+    lessons = zip(blocks(labels), blocks(labels >= LIKED), blocks(paces), strict=True)
+    for (slots, offsets), lesson in zip(hashed, lessons, strict=True):
+        _descend(slots.ravel(), offsets, *lesson, table, intercepts)
 
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
@@ -96,6 +96,7 @@ def _descend(
     slots: np.ndarray,
     offsets: np.ndarray,
     stars: np.ndarray,
+    liked: np.ndarray,
     paces: np.ndarray,
     table: np.ndarray,
     intercepts: np.ndarray,
@@ -109,7 +110,7 @@ def _descend(
             polarity += table[found[at], POLARITY]
             estimate += table[found[at], STARS]
         probability = 1 / (1 + np.exp(-polarity * scale - intercepts[POLARITY]))
-        polarity_step = paces[row] * ((stars[row] >= LIKED) - probability)
+        polarity_step = paces[row] * (liked[row] - probability)
         error = stars[row] - estimate * scale - intercepts[STARS]
         stars_step = paces[row] * min(max(error, -LARGEST_ERROR), LARGEST_ERROR)
         intercepts[POLARITY] += INTERCEPT_PACE * polarity_step

@@ -33,10 +33,8 @@ class Phrases(NamedTuple):
 
 def hash_phrases(documents: Documents, table_size: int) -> Phrases:
     """The slots of the documents' features in a table whose size is a power of two."""
-    slots, offsets = (
-        np.empty((len(documents.ids), len(KINDS)), np.uint32),
-        frozen(documents.offsets),
-    )
+    slots = np.empty((len(documents.ids), len(KINDS)), np.uint32)
+    offsets = frozen(documents.offsets)
     shift = np.uint64(65 - table_size.bit_length())
     _hash(frozen(documents.ids), offsets, _negation_table(), shift, slots)
     return Phrases(slots, offsets)

@@ -11,11 +11,10 @@ from scipy.special import expit, logit
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.learning.probabilities import LEAST_PER_CLASS, calibrate, hold_out
-from yelp_pipeline.sentiment.linear import FEATURES_PER_TOKEN, blocks, fit_models
+from yelp_pipeline.sentiment.linear import FEATURES_PER_TOKEN, POLARITY, STARS, blocks, fit_models
 from yelp_pipeline.sentiment.phrases import hash_phrases
 from yelp_pipeline.text.documents import Documents
 
-POLARITY, STARS = range(2)
 # Past these log-odds more praise says little, since some people praise and still give 3 stars.
 CONVINCING = 4
 
