@@ -2,6 +2,7 @@
 
 import io
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 
 import numpy as np
@@ -97,6 +98,12 @@ class ModelContract:
         monkeypatch.setattr(limits, "threads", threads)
         again = self.kind.train(town, UNTIL).at(town)
         assert_frame_equal(again.predict(ASKED), model.predict(ASKED), check_exact=True)
+
+    def test_trainings_in_threads_of_one_process_do_not_meet(self, model, town):
+        with ThreadPoolExecutor(2) as pool:
+            trained = list(pool.map(self.kind.train, [town] * 2, [UNTIL] * 2))
+        for again in trained:
+            assert np.array_equal(again.at(town).predict(ASKED), model.predict(ASKED))
 
     def test_training_sees_no_future(self, model, town, other_future):
         other = self.kind.train(other_future, UNTIL).at(town)

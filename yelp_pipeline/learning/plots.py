@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 BINS = 10
+LETTER_INCHES = 0.08
 RAISES, LOWERS, GUIDE = "#2a6fbb", "#c8502d", "#999999"
 
 
@@ -21,12 +23,8 @@ def reliability(predicted: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray
 
 
 def calibration_plot(predicted: np.ndarray, observed: np.ndarray, quantity: str) -> "Figure":
-    from matplotlib.figure import Figure
-
-    figure = Figure((4.5, 4.5), layout="constrained")
-    axes = figure.add_subplot(
-        xlabel=f"Predicted {quantity}", ylabel="Observed", title="Calibration"
-    )
+    figure, axes = canvas(4.5, 4.5, left=0.8)
+    axes.set(xlabel=f"Predicted {quantity}", ylabel="Observed", title="Calibration")
     ends = [min(*predicted, *observed), max(*predicted, *observed)]
     axes.plot(ends, ends, "--", color=GUIDE)
     axes.plot(predicted, observed, "o-", color=RAISES)
@@ -35,13 +33,20 @@ def calibration_plot(predicted: np.ndarray, observed: np.ndarray, quantity: str)
 
 def bar_plot(bars: Iterable[tuple[str, float]], title: str, quantity: str) -> "Figure":
     """Horizontal bars, the largest on top."""
-    from matplotlib.figure import Figure
-
     names, values = zip(*sorted(bars, key=lambda bar: bar[1]), strict=True)
-    figure = Figure((6, 1 + len(names) / 5), layout="constrained")
-    axes = figure.add_subplot(xlabel=quantity, title=title)
-    axes.barh(
-        range(len(names)), values, color=[RAISES if value > 0 else LOWERS for value in values]
-    )
+    left = 0.4 + LETTER_INCHES * max(map(len, names))
+    figure, axes = canvas(left + 4, 1 + len(names) / 5, left)
+    axes.set(xlabel=quantity, title=title)
+    colours = [RAISES if value > 0 else LOWERS for value in values]
+    axes.barh(range(len(names)), values, color=colours)
     axes.set_yticks(range(len(names)), names, parse_math=False)
     return figure
+
+
+def canvas(width: float, height: float, left: float) -> tuple["Figure", "Axes"]:
+    """In inches. The margins are fixed, because a layout engine draws everything twice."""
+    from matplotlib.figure import Figure
+
+    figure = Figure((width, height))
+    figure.subplots_adjust(left / width, 0.55 / height, 1 - 0.2 / width, 1 - 0.35 / height)
+    return figure, figure.add_subplot()

@@ -20,7 +20,7 @@ from yelp_pipeline.quality.features import Describer
 from yelp_pipeline.quality.history import NO_VOTES, Authors, Reviews, counted
 from yelp_pipeline.text.tokens import as_arrow
 
-USUAL_STARS = 4
+STARS_IF_MISSING = 4
 
 
 @dataclass
@@ -53,15 +53,14 @@ class Facts:
         )
         asked["print"] = _fingerprints(sql.connect().register("reviews", _review_ids(rows)))
         days = day_number(given.fillna(pd.Timestamp(self.as_of)).to_numpy())
-        days = np.fmin(days, _known_days(asked, history, self.fingerprints[related])).astype(
-            np.int32
-        )
+        known_days = _known_days(asked, history, self.fingerprints[related])
+        days = np.fmin(days, known_days).astype(np.int32)
 
         reviews = Reviews(
             user,
             business,
             days,
-            stars.fillna(USUAL_STARS).to_numpy(),
+            stars.fillna(STARS_IF_MISSING).to_numpy(),
             counted(lengths),
             np.full(len(rows), NO_VOTES),
             business < self.restaurant_count,

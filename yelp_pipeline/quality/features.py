@@ -58,12 +58,12 @@ class Describer:
         year = horizons.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
         # A badge is known only once its year is over.
         this_year = 1 << np.clip(year - FIRST_YEAR, 0, 62)
-        badges = self.authors.elite[reviews.user] & this_year - 1
+        badges = self.authors.elite[reviews.user] & (this_year - 1)
+        days_active = reviews.day - self.authors.joined[reviews.user]
         return {
-            "user_months_active": (reviews.day - self.authors.joined[reviews.user])
-            / DAYS_PER_MONTH,
+            "user_months_active": days_active / DAYS_PER_MONTH,
             "user_elite_years": np.bitwise_count(badges),
-            "user_elite_last_year": badges & this_year >> 1 > 0,
+            "user_elite_last_year": (badges & (this_year >> 1)) > 0,
             "user_friends": self.authors.friends[reviews.user],
         }
 

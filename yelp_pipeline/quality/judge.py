@@ -58,13 +58,17 @@ class Judge:
         matrix = xgb.QuantileDMatrix(
             table.iloc[learned], grades[learned], weight=weights[learned], max_bin=BINS, **threads
         )
-        trees = xgb.train(PARAMETERS | threads, matrix, ROUNDS)
-        margins = trees.inplace_predict(table, predict_type="margin")
+        # Unlike `xgb.train`, this keeps the matrix's margins, which are slow to work out again.
+        trees = xgb.Booster(PARAMETERS | threads, [matrix])
+        for number in range(ROUNDS):
+            trees.update(matrix, number)
+        residuals = grades[learned] - expit(trees.predict(matrix, output_margin=True))
+        margins = trees.reset().inplace_predict(table.iloc[held_out], predict_type="margin")
 
-        texts = learned[evidence.tokens.has_text[reviews[learned]]][-MOST_TEXTS:]
-        words = Words.fit(evidence.tokens.take(reviews[texts]), (grades - expit(margins))[texts])
+        texts = np.flatnonzero(evidence.tokens.has_text[reviews[learned]])[-MOST_TEXTS:]
+        words = Words.fit(evidence.tokens.take(reviews[learned[texts]]), residuals[texts])
         _, scores = words.read(evidence.tokens.take(reviews[held_out]))
-        to_odds = calibrate(np.column_stack([margins[held_out], scores]), high[held_out])
+        to_odds = calibrate(np.column_stack([margins, scores]), high[held_out])
         return None if to_odds is None else cls(trees, words, to_odds)
 
     def __post_init__(self) -> None:

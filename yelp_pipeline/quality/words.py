@@ -42,7 +42,6 @@ class Words:
 
 
 def _root_shares(counts: sparse.csr_array, lengths: np.ndarray) -> sparse.csr_array:
-    totals = np.repeat((lengths + 10).astype(np.float32), np.diff(counts.indptr))
-    return sparse.csr_array(
-        (np.sqrt(counts.data / totals), counts.indices, counts.indptr), counts.shape
-    )
+    shares = np.repeat((lengths + 10).astype(np.float32), np.diff(counts.indptr))
+    np.sqrt(np.divide(counts.data, shares, out=shares), out=shares)
+    return sparse.csr_array((shares, counts.indices, counts.indptr), counts.shape)

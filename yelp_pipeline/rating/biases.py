@@ -55,9 +55,8 @@ class TraitRegression:
         from scipy.sparse.linalg import LinearOperator, cg
 
         def normal(effects: np.ndarray) -> np.ndarray:
-            return (
-                self.weights * (self.traits @ effects)
-            ) @ self.traits + TRAIT_SHRINKAGE * effects
+            fitted = self.traits @ effects
+            return (self.weights * fitted) @ self.traits + TRAIT_SHRINKAGE * effects
 
         operator = LinearOperator((len(self.effects),) * 2, normal, dtype=np.float64)
         wanted = (self.weights * targets) @ self.traits

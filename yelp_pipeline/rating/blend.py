@@ -56,10 +56,8 @@ class Blend:
         weighted = facts.businesses @ matrix
 
         def predict(start: int) -> np.ndarray:
-            who, where = (
-                users[start : start + PAIRS_AT_ONCE],
-                businesses[start : start + PAIRS_AT_ONCE],
-            )
+            piece = slice(start, start + PAIRS_AT_ONCE)
+            who, where = users[piece], businesses[piece]
             stars = np.einsum("ij,ij->i", facts.users.take(who, 0), weighted.take(where, 0))
             stars += facts.mean + self.weights[-1] * facts.fondness_for(who, where)
             return stars.clip(1, 5)

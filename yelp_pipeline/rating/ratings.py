@@ -5,6 +5,7 @@ from datetime import date
 from typing import Self
 
 import numpy as np
+import pyarrow.parquet as pq
 
 from yelp_pipeline.learning.evidence import Evidence
 
@@ -30,7 +31,6 @@ class Ratings:
         stars = reviews["stars"].to_numpy(np.float32)
         opinion = evidence.review_scores["opinion"].to_numpy(np.float32)[: len(reviews)]
         age = np.datetime64(day) - reviews["date"].to_numpy().astype("datetime64[D]")
-        [(business_count,)] = snapshot.connect().sql("SELECT count(*) FROM businesses").fetchall()
         return cls(
             reviews["user"].to_numpy(np.intp),
             reviews["business"].to_numpy(np.intp),
@@ -39,7 +39,7 @@ class Ratings:
             age.astype(np.float32),
             reviews["in_scope"].to_numpy(),
             snapshot.user_count,
-            business_count,
+            pq.read_metadata(snapshot.folder / "businesses.parquet").num_rows,
         )
 
     def by_user(self, values: np.ndarray | None = None) -> np.ndarray:

@@ -1,6 +1,9 @@
 -- Each business's traits, numbered. Every business has exactly one of kind `chain`.
 WITH named AS (
-    SELECT *, regexp_extract_all(lower(replace(name, '''', '')), '[\pL\pN]+') AS words FROM businesses
+    SELECT
+        business, business_id, categories,
+        regexp_extract_all(lower(replace(name, '''', '')), '[\pL\pN]+') AS words
+    FROM businesses
 ),
 traits AS (
     SELECT business, 'category' AS kind, unnest(categories) AS label FROM named
