@@ -35,8 +35,7 @@ class Content:
         pools, phrases = Pools.before(evidence, day), Phrases.of(evidence.tokens)
         reviewed = np.isfinite(place_and_stars(evidence.snapshot, day)[:, -1])
         sample = np.flatnonzero(reviewed)[:RESTAURANTS_FOR_VOCABULARY]
-        ids, times = np.unique(pools.documents(sample, phrases).ids, return_counts=True)
-        vocabulary = ids[np.argsort(-times, kind="stable")[:MOST_PHRASES]]
+        vocabulary = pools.documents(sample, phrases).commonest(MOST_PHRASES)
         counts = pools.map(lambda block: pools.documents(block, phrases).counts(vocabulary))
         labels = evidence.snapshot.restaurants["categories"]
         listed = category_matrix(labels, category_names(labels[reviewed]))

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from yelp_pipeline.learning.vectors import main_axes, unit
+
 WORD_DIMENSIONS = 40
 CATEGORY_DIMENSIONS = 24
 MOST_ROWS = 8_000
@@ -24,30 +26,21 @@ class Embedding:
 
     def vectors(self, counts: csr_array, listed: csr_array) -> np.ndarray:
         """Unit vectors in which words and categories weigh the same, or zero without either."""
-        halves = _unit(_damped(counts) @ self.words), _unit(listed @ self.categories)
-        return _unit(np.hstack(halves))
+        halves = unit(_damped(counts) @ self.words), unit(listed @ self.categories)
+        return unit(np.hstack(halves))
 
 
 def _directions(counts: csr_array, dimensions: int) -> np.ndarray:
     """The main axes of the TF-IDF rows, with the IDF folded in."""
     from sklearn.preprocessing import normalize
-    from sklearn.utils.extmath import randomized_svd
 
-    directions = np.zeros((counts.shape[1], dimensions), np.float32)
     holders = np.bincount(counts.indices, minlength=counts.shape[1])
     rarity = np.log((counts.shape[0] + 1) / (holders + 1)).astype(np.float32)
     rows = _damped(counts[:MOST_ROWS])
     rows.data *= rarity[rows.indices]
-    if rows.data.any():
-        _, strengths, axes = randomized_svd(normalize(rows), dimensions, n_iter=2, random_state=0)
-        axes = axes[strengths > 1e-4]
-        directions[:, : len(axes)] = axes.T * rarity[:, None]
-    return directions
+    # scikit-learn refuses a matrix without columns.
+    return main_axes(normalize(rows) if rows.nnz else rows, dimensions) * rarity[:, None]
 
 
 def _damped(counts: csr_array) -> csr_array:
     return csr_array((np.log1p(counts.data), counts.indices, counts.indptr), counts.shape)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

@@ -54,13 +54,20 @@ def nearest_in_metro(
     `compare(candidates)(restaurants)` gives the matrix of similarities, a row for each restaurant.
     """
     found = Neighbours.empty(len(metros), k)
-    for metro in np.unique(metros):
-        members = np.flatnonzero(metros == metro)
+
+    def search(members: np.ndarray) -> None:
         candidates = members[eligible[members]]
-        blocks = np.split(members, range(BLOCK, len(members), BLOCK))
-        for block, scores in zip(blocks, parallel_map(compare(candidates), blocks), strict=True):
-            scores = np.ascontiguousarray(scores, np.float32)
+        similarities = compare(candidates)
+
+        def fill(start: int) -> None:
+            block = members[start : start + BLOCK]
+            scores = np.ascontiguousarray(similarities(block), np.float32)
             _keep_best(scores, block, candidates, found.businesses, found.similarity)
+
+        list(parallel_map(fill, range(0, len(members), BLOCK)))
+
+    for metro in np.unique(metros):
+        search(np.flatnonzero(metros == metro))
     return found
 
 

@@ -29,6 +29,7 @@ def pearson_neighbours(
     by_user = preferences(users, businesses, stars, restaurant_count)
     by_business = by_user.tocsc()
     found = Neighbours.empty(restaurant_count, k)
+    # A copy is writable, so Numba compiles one kernel for both cases.
     allowed = np.ones(restaurant_count, bool) if eligible is None else eligible.copy()
 
     def fill(start: int) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.parallel import both
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.restaurants.neighbours import Neighbours, nearest_in_metro
 from yelp_pipeline.restaurants.pearson import common_reviewers, pearson_neighbours
@@ -44,8 +45,17 @@ def write_restaurants(evidence: Evidence, profiler: Profiler, folder: Path) -> N
 
 def write_similarities(evidence: Evidence, profiler: Profiler, folder: Path) -> None:
     """Write each restaurant's open neighbours of both kinds, and the index for review search."""
+    reviews = evidence.snapshot.in_scope_between(None, evidence.snapshot.as_of)
+    both(
+        lambda: _write_neighbours(evidence, profiler, reviews, folder),
+        lambda: write_index(evidence, folder),
+    )
+
+
+def _write_neighbours(
+    evidence: Evidence, profiler: Profiler, reviews: np.ndarray, folder: Path
+) -> None:
     snapshot = evidence.snapshot
-    reviews = snapshot.in_scope_between(None, snapshot.as_of)
     users, businesses, stars = (
         snapshot.reviews[name].to_numpy()[reviews] for name in ("user", "business", "stars")
     )
@@ -60,13 +70,12 @@ def write_similarities(evidence: Evidence, profiler: Profiler, folder: Path) -> 
         "rating": pearson_neighbours(users, businesses, stars, len(metros), NEIGHBOURS, is_open),
         "content": nearest_in_metro(compare, metros, is_open, NEIGHBOURS),
     }
-    both = np.hstack([found.businesses for found in kinds.values()])
-    common = np.hsplit(common_reviewers(users, businesses, both), len(kinds))
+    every = np.hstack([found.businesses for found in kinds.values()])
+    common = np.hsplit(common_reviewers(users, businesses, every), len(kinds))
     pairs = map(_as_rows, kinds, kinds.values(), common)
     connection = snapshot.connect().register("pairs", pa.concat_tables(pairs))
     query = sql.script(__file__, "similar_restaurants")
     sql.write_parquet(connection, query, folder / "similar_restaurants.parquet")
-    write_index(evidence, folder)
 
 
 def _as_rows(kind: str, found: Neighbours, common: np.ndarray) -> pa.Table:

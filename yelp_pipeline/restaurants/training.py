@@ -1,15 +1,13 @@
 """Training the models that describe restaurants."""
 
-from collections.abc import Callable
 from datetime import date
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.core.parallel import both
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.restaurants import categories
 from yelp_pipeline.restaurants.clusters import search_clusters
@@ -41,12 +39,10 @@ def train_profiler(evidence: Evidence, until: date) -> Profiler:
     names = categories.category_names(labels)
     listed = categories.category_matrix(labels, names)
 
-    jobs: tuple[Callable[[], Any], ...] = (
-        lambda: search_topics(counts, settings.topics),
+    groups, (topic_models, embedding) = both(
         lambda: _group_categories(settings, counts, words, listed, names),
-        lambda: Embedding.fit(counts, listed),
+        lambda: (search_topics(counts, settings.topics), Embedding.fit(counts, listed)),
     )
-    topic_models, groups, embedding = parallel_map(lambda job: job(), jobs)
     lexicon = Lexicon(word_ids, words, names, groups)
     topics = max(topic_models, key=Topics.mean_divergence)
 

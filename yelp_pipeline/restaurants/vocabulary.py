@@ -19,8 +19,7 @@ COMMONPLACE = frozenset(
 
 def choose_vocabulary(documents: Documents, tokens: Tokens) -> np.ndarray:
     """The sorted ids of the commonest telling words."""
-    ids, times = np.unique(documents.ids, return_counts=True)
-    common = ids[np.argsort(-times, kind="stable")[: 2 * MOST_WORDS]]
+    common = documents.commonest(2 * MOST_WORDS)
     telling = common[np.array([_is_telling(word) for word in tokens.words(common)], bool)]
     spread = np.bincount(documents.counts(telling).indices, minlength=len(telling))
     return np.sort(telling[spread >= LEAST_RESTAURANTS][:MOST_WORDS])

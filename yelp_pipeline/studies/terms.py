@@ -10,9 +10,8 @@ from yelp_pipeline.text.tokens import tokenize
 
 def commonest_terms(documents: Documents, most: int) -> np.ndarray:
     """The ids of the commonest words that are not stop words, the commonest first."""
-    ids, times = np.unique(documents.only_words().ids, return_counts=True)
-    kept = ~np.isin(ids, tokenize(ENGLISH_STOP_WORDS).ids)
-    return ids[kept][np.argsort(-times[kept], kind="stable")[:most]]
+    ids = documents.only_words().commonest()
+    return ids[~np.isin(ids, tokenize(ENGLISH_STOP_WORDS).ids)][:most]
 
 
 def term_counts(documents: Documents, terms: np.ndarray) -> csr_array:
