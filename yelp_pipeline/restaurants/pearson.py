@@ -94,7 +94,7 @@ def _count_common(
             if other >= 0:
                 shared = 0
                 for user in reviewers[starts[other] : starts[other + 1]]:
-                    shared += is_reviewer[user]
+                    shared += int(is_reviewer[user])
                 common[row, rank] = shared
         is_reviewer[own] = False
 
