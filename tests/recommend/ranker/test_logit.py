@@ -35,7 +35,7 @@ def planted():
     utility = (0.2 + 0.4 * wealth[:, None]) * price + random.gumbel(size=shape)
     chosen = np.float32(utility == utility.max(axis=1, keepdims=True))
     features = {"price": price, "absent": np.zeros_like(price)}
-    return fit_logit(Choices(features, {"wealth": wealth}, chosen, np.zeros_like(price)))
+    return fit_logit([Choices(features, {"wealth": wealth}, chosen, np.zeros_like(price))])
 
 
 def test_weights_that_depend_on_the_user_are_recovered_and_not_extrapolated(planted):

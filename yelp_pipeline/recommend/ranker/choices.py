@@ -15,19 +15,8 @@ class Choices:
     chosen: np.ndarray
     """The weight of each choice, and 0 for the others."""
     offset: np.ndarray
-    """The log of how many restaurants an entry stands for. Minus infinity marks padding."""
-
-    @classmethod
-    def join(cls, parts: list["Choices"]) -> "Choices":
-        def joined(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-            return {name: np.concatenate([each[name] for each in tables]) for name in tables[0]}
-
-        return cls(
-            joined([each.features for each in parts]),
-            joined([each.context for each in parts]),
-            np.concatenate([each.chosen for each in parts]),
-            np.concatenate([each.offset for each in parts]),
-        )
+    """Added to each score: the log of how many restaurants the entry stands for, and what earlier
+    stages gave it. Minus infinity marks padding."""
 
     def loss(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's negative log-likelihood, and its gradient by each score.

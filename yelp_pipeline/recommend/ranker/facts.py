@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.core.parallel import both, parallel_map
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.vectors import unit
 from yelp_pipeline.recommend.ranker import graph, nearness, traits
@@ -106,21 +107,28 @@ def gather_facts(
     users, meals = reviews.split(metro)
     regulars = np.flatnonzero(meals.counts > 1)
     users, meals = users[regulars], meals.of(regulars)
-    axes = graph.smooth_axes(meals, metro, max(ranks)) if ranks else np.empty(0)
-    shared = {"text": text_taste(records, day, popularity)} | {
-        f"visitors/rank_{rank}": Taste.from_vectors(unit(axes[:, :rank], 0.01), metro, popularity)
-        for rank in ranks
-    }
-    tastes = {
-        name: taste.with_audience(users, meals, metro, popularity) for name, taste in shared.items()
-    }
-    return Facts(
-        visits,
-        _describe_places(records, reviews, popularity, tastes),
-        _active_friends(records, visits),
-        graph.shared_visitors(meals, count, links),
-        tastes | {"attributes": Taste.from_vectors(records.attributes, metro, popularity)},
-    )
+
+    def describe() -> tuple[dict[str, Taste], Places]:
+        axes, text = both(
+            lambda: graph.smooth_axes(meals, metro, max(ranks)) if ranks else np.empty(0),
+            lambda: text_taste(records, day, popularity),
+        )
+        found = {"text": text}
+        for rank in ranks:
+            vectors = unit(axes[:, :rank], 0.01)
+            found[f"visitors/rank_{rank}"] = Taste.from_vectors(vectors, metro, popularity)
+        widened = parallel_map(
+            lambda taste: taste.with_audience(users, meals, metro, popularity), found.values()
+        )
+        tastes = dict(zip(found, widened, strict=True))
+        return tastes, _describe_places(records, reviews, popularity, tastes)
+
+    def connect() -> tuple[Friends, graph.Links]:
+        return _active_friends(records, visits), graph.shared_visitors(meals, count, links)
+
+    (tastes, places), (friends, linked) = both(describe, connect)
+    tastes["attributes"] = Taste.from_vectors(records.attributes, metro, popularity)
+    return Facts(visits, places, friends, linked, tastes)
 
 
 def _describe_places(

@@ -139,9 +139,10 @@ class Diners:
     def features(self, candidates: np.ndarray) -> dict[str, np.ndarray]:
         """Every feature of each user with each restaurant in the user's row of `candidates`."""
         places, meals, layout = self.facts.places, self.meals, self.lay_out(candidates)
-        found = dict(zip(places.trait_names.tolist(), places.traits[:, candidates], strict=True))
+        traits = places.traits.take(candidates, axis=1)
+        found = dict(zip(places.trait_names.tolist(), traits, strict=True))
         for name, (vectors, offered) in self.matches.items():
-            found[name] = np.einsum("ucd,ud->uc", offered[candidates], vectors)
+            found[name] = np.einsum("ucd,ud->uc", offered.take(candidates, axis=0), vectors)
         verdicts = np.where(meals.stars > 0, meals.stars - USUAL_STARS, 0)
         chains = meals.starts, places.chain[meals.business], verdicts
         found["chain/verdict"] = self._look_up(*chains, places.chain[candidates]).clip(-2, 2)

@@ -14,7 +14,7 @@ from yelp_pipeline.recommend.ranker.vectors import sums
 from yelp_pipeline.recommend.ranker.visits import Visits, fading
 
 NEIGHBOURS = 300
-BUSINESSES_AT_ONCE = 2048
+BUSINESSES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A conditional logit whose weights depend on the kind of user."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ PENALTY = 10
 # On how far a weight moves with the user's context.
 PERSONAL_PENALTY = 300
 ITERATIONS = 25
-USERS_AT_ONCE = 4096
+WHITENING_USERS = 2000
 
 
 @dataclass(frozen=True)
@@ -42,59 +43,74 @@ class Logit:
     def score(self, features: dict[str, np.ndarray], context: dict[str, np.ndarray]) -> np.ndarray:
         return np.asarray(sum(self.terms(features, context).values()))
 
+    def applied_to(self, choices: Choices) -> Choices:
+        """The choices with this logit's scores in their offset, for a later stage to correct."""
+        scores = self.score(choices.features, choices.context)
+        return replace(choices, offset=choices.offset + scores)
 
-def fit_logit(choices: Choices) -> Logit:
+
+def fit_logit(parts: list[Choices]) -> Logit:
+    """Each part is worked on whole, on one thread, so it should fit in the processor's cache."""
     from scipy.optimize import minimize
 
-    # A feature that the source lacks is left out, and so costs nothing when serving.
-    used = {name: each for name, each in choices.features.items() if np.ptp(each) > 1e-4}
-    used = used or choices.features
-    features = np.stack([*used.values()], axis=1)
-    usual, spread = _standardise(features, (0, 2))
-    context = np.column_stack([*choices.context.values()])
-    bounds = np.stack([context.min(axis=0), context.max(axis=0)])
-    typical, variety = _standardise(context, (0,))
-    context = np.column_stack([np.ones(len(context), np.float32), context])
+    features = list(parallel_map(lambda part: np.stack([*part.features.values()], axis=1), parts))
+    usual, spread = _standardise(features)
+    context = [np.column_stack([*part.context.values()]) for part in parts]
+    bounds = np.quantile(np.concatenate(context), [0, 1], axis=0).astype(np.float32)
+    typical, variety = _standardise([each[:, :, None] for each in context])
+    context = [np.insert(each, 0, 1, axis=1) for each in context]
 
     # The features are strongly correlated, and L-BFGS needs far fewer steps without that.
-    sample = features[:: len(features) // 2000 + 1]
+    step = sum(map(len, features)) // WHITENING_USERS + 1
+    sample = np.concatenate([each[::step] for each in features])
     sample = (sample - sample.mean(axis=2, keepdims=True)).swapaxes(1, 2)
-    left, right = _whitener(context), _whitener(sample.reshape(-1, len(usual)))
+    left, right = _whitener(np.concatenate(context)), _whitener(sample.reshape(-1, len(usual)))
     penalty = np.array([PENALTY] + [PERSONAL_PENALTY] * len(typical))[:, None]
-    size = choices.chosen.sum(dtype=float) + PERSONAL_PENALTY
+    size = sum(part.chosen.sum(dtype=float) for part in parts) + PERSONAL_PENALTY
 
     def unpack(point: np.ndarray) -> np.ndarray:
         return (left.T @ point.reshape(len(left), -1) @ right).astype(np.float32)
 
     def objective(point: np.ndarray) -> tuple[float, np.ndarray]:
         weights = unpack(point)
-        losses, slopes = choices.loss(_products((context @ weights)[:, None], features)[:, 0])
-        gradient = context.T @ _products(features, slopes[:, :, None])[:, :, 0] + penalty * weights
-        loss = losses.sum() + (penalty * weights**2).sum() / 2
+        pieces = zip(parts, features, context, strict=True)
+        loss, gradient = (penalty * weights**2).sum() / 2, penalty * weights
+        for part_loss, part_gradient in parallel_map(lambda each: _fit(weights, *each), pieces):
+            loss, gradient = loss + part_loss, gradient + part_gradient
         return loss / size, (left @ gradient @ right.T).ravel() / size
 
     start, options = np.zeros(len(left) * len(right)), {"maxiter": ITERATIONS}
     weights = unpack(minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x)
     weights[1:] /= variety[:, None]
     weights[0] -= typical @ weights[1:]
-    names = np.array([*used]), np.array([*choices.context])
-    return Logit(names[0], usual, names[1], bounds, weights / spread)
+
+    # A feature that the source lacks is left out, and so costs nothing when serving.
+    used = np.isfinite(spread) | np.isinf(spread).all()
+    names, context_names = np.array([*parts[0].features]), np.array([*parts[0].context])
+    return Logit(names[used], usual[used], context_names, bounds, (weights / spread)[:, used])
 
 
-def _products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Each user's product of matrices, on every thread."""
-    pieces = (slice(start, start + USERS_AT_ONCE) for start in range(0, len(left), USERS_AT_ONCE))
-    return np.concatenate(list(parallel_map(lambda rows: left[rows] @ right[rows], pieces)))
+def _fit(
+    weights: np.ndarray, choices: Choices, features: np.ndarray, context: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The loss of these choices, and its gradient by the weights."""
+    losses, slopes = choices.loss(((context @ weights)[:, None] @ features)[:, 0])
+    return losses.sum(), context.T @ (features @ slopes[:, :, None])[:, :, 0]
 
 
-def _standardise(values: np.ndarray, axes: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
-    """In place. What never varies becomes 0, and so gets no weight."""
-    mean = values.mean(axes, float, keepdims=True).astype(np.float32)
-    values -= mean
-    spread = np.sqrt(np.square(values).mean(axes, float, keepdims=True)).astype(np.float32)
-    spread[spread < 1e-5] = np.inf
-    values /= spread
-    return mean.ravel(), spread.ravel()
+def _standardise(parts: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Along the middle axis, in place. What never varies becomes 0, and so gets no weight."""
+    count = sum(part[:, 0].size for part in parts)
+
+    def mean(sums: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        return np.concatenate(list(parallel_map(sums, parts))).sum(axis=0, dtype=float) / count
+
+    usual = mean(lambda part: np.einsum("ufc->uf", part)).astype(np.float32)
+    list(parallel_map(lambda part: np.subtract(part, usual[:, None], out=part), parts))
+    spread = np.sqrt(mean(lambda part: np.einsum("ufc,ufc->uf", part, part))).astype(np.float32)
+    spread[spread < 1e-4] = np.inf
+    list(parallel_map(lambda part: np.divide(part, spread[:, None], out=part), parts))
+    return usual, spread
 
 
 def _whitener(rows: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Learning from past windows: what was known on a first day, and where people then went."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -93,13 +93,11 @@ def learn(
     lessons: list[Lesson], candidates: int = CANDIDATES, boosting: Boosting = BOOSTING
 ) -> Stages:
     _require(sum(len(each.diners.users) for each in lessons))
-    broad = fit_logit(Choices.join(list(parallel_map(against_sample, lessons))))
-    best = Choices.join(list(parallel_map(partial(against_best, broad, candidates), lessons)))
-    _require(len(best.chosen))
-    margins = broad.score(best.features, best.context)
-    close = fit_logit(replace(best, offset=best.offset + margins))
-    margins += close.score(best.features, best.context)
-    return Stages(broad, close, fit_trees(best, margins, boosting))
+    broad = fit_logit(list(parallel_map(against_sample, lessons)))
+    best = list(parallel_map(partial(against_best, broad, candidates), lessons))
+    _require(sum(len(each.chosen) for each in best))
+    close = fit_logit(best)
+    return Stages(broad, close, fit_trees(list(parallel_map(close.applied_to, best)), boosting))
 
 
 def _require(users: int) -> None:
@@ -136,17 +134,18 @@ def against_sample(lesson: Lesson, rivals: int = RIVALS) -> Choices:
 
 
 def against_best(logit: Logit, count: int, lesson: Lesson) -> Choices:
-    """The first stage's candidates, for the users who chose at least one of them."""
+    """The first stage's candidates and scores, for the users who chose at least one of them."""
     diners = lesson.diners
     candidates = find_candidates(diners, logit.personal(diners.context), count)
     weights = values_at(candidates, lesson.chosen) * _user_weights(lesson.chosen.sum(axis=1))
     rows = np.flatnonzero(weights.any(axis=1))
-    return Choices(
+    choices = Choices(
         {name: values[rows] for name, values in diners.features(candidates.clip(0)).items()},
         {name: values[rows] for name, values in diners.context.items()},
         weights[rows].astype(np.float32),
         np.where(candidates[rows] < 0, -np.inf, 0).astype(np.float32),
     )
+    return logit.applied_to(choices)
 
 
 def _user_weights(choices: np.ndarray) -> np.ndarray:

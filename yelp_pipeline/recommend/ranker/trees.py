@@ -5,8 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import xgboost
 
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.recommend.ranker.choices import Choices
+
+BINS = 64
+SKETCHED_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -16,14 +20,20 @@ class Boosting:
     rate: float
 
 
-def fit_trees(choices: Choices, margins: np.ndarray, boosting: Boosting) -> xgboost.Booster:
-    """Trees to be added to the margins, by the same listwise likelihood."""
-    is_real = np.isfinite(choices.offset)
-    rows = tree_inputs(choices.features, choices.context)[is_real.ravel()]
+def fit_trees(parts: list[Choices], boosting: Boosting) -> xgboost.Booster:
+    """Trees to be added to the choices' offsets, by the same listwise likelihood."""
+
+    def inputs(part: Choices) -> np.ndarray:
+        return tree_inputs(part.features, part.context)[np.isfinite(part.offset).ravel()]
+
+    rows = np.concatenate(list(parallel_map(inputs, parts)))
+    offset = np.concatenate([part.offset for part in parts])
+    choices = Choices({}, {}, np.concatenate([part.chosen for part in parts]), offset)
+    is_real = np.isfinite(offset)
 
     def objective(corrections: np.ndarray, _: xgboost.DMatrix) -> tuple[np.ndarray, np.ndarray]:
-        scores = margins.copy()
-        scores[is_real] += corrections
+        scores = np.zeros_like(offset)
+        scores[is_real] = corrections
         slopes = choices.loss(scores)[1][is_real]
         # Under the model, the curvature and half the size of the slope have about the same mean.
         return slopes, np.abs(slopes) / 2
@@ -35,11 +45,13 @@ def fit_trees(choices: Choices, margins: np.ndarray, boosting: Boosting) -> xgbo
         "lambda": 100,
         "colsample_bytree": 0.5,
         "base_score": 0,
-        "max_bin": 64,
+        "max_bin": BINS,
         "nthread": limits.threads,
     }
     # The cuts of a matrix that several threads sketch can depend on how many they are.
-    data = xgboost.QuantileDMatrix(rows, max_bin=64, nthread=1)
+    sample = rows[np.random.default_rng(0).integers(len(rows), size=SKETCHED_ROWS)]
+    cuts = xgboost.QuantileDMatrix(sample, max_bin=BINS, nthread=1)
+    data = xgboost.QuantileDMatrix(rows, max_bin=BINS, nthread=limits.threads, ref=cuts)
     return serial(xgboost.train(parameters, data, boosting.rounds, obj=objective))
 
 
