@@ -22,6 +22,8 @@ def connect() -> Connection:
             "threads": limits.threads,
             "memory_limit": f"{limits.memory_gb * DUCKDB_SHARE_OF_MEMORY}GB",
             "autoinstall_known_extensions": False,
+            # The files are local, so the system caches them already.
+            "enable_external_file_cache": False,
         }
     )
     connection.execute("SET enable_progress_bar = false")
