@@ -1,4 +1,5 @@
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -76,7 +77,9 @@ class Built:
 def scripted_model():
     def make(snapshot, offers, variety=0.0):
         facts = Facts.gather(snapshot, snapshot.as_of)
-        return RecommenderModel(None, Scripted(snapshot, offers), variety, facts)
+        return RecommenderModel(
+            SimpleNamespace(metrics={}), Scripted(snapshot, offers), variety, facts
+        )
 
     return make
 
@@ -94,7 +97,7 @@ def build(scripted_model, tmp_path_factory):
         (folder / "lookup/snapshot").symlink_to(snapshot.folder)
         evidence = Evidence(Settings(), folders | {"snapshot": snapshot.folder})
         model = scripted_model(snapshot, offers, variety)
-        write_popular(evidence, folders["popular"])
+        write_popular(model.facts, folders["popular"])
         for shard, name in enumerate(steps[1:]):
             write_candidates(model, FixedStars(), shard, shards, folders[name])
         return Built(evidence, model, folder)

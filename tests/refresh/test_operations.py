@@ -28,6 +28,18 @@ def test_a_rollback_moves_tables_and_aliases_and_holds_until_resume(second, firs
     assert second.lists() == newer
 
 
+def test_a_rollback_to_a_deleted_version_serves_its_tables_and_ends(second, first_release):
+    with tracking(second.home) as store:
+        store.client.set_registered_model_alias("sentiment", "champion", "2")
+        store.client.delete_model_version("sentiment", "1")
+
+    second.ask("rollback")
+
+    assert second.lists() == first_release.lists()
+    assert second.aliases() == first_release.aliases() | {"sentiment": "2"}
+    assert second.ask("resume")["ended"] == ["the rollback's hold"]
+
+
 def test_a_rollback_needs_a_whole_earlier_release(second, first_release):
     assert "no release ../x" in second.refuse("rollback", "../x")
     (second.home.releases / first_release.live.id / "recommendations.parquet").write_bytes(b"PAR1")

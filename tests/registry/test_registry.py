@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 
 from tests.scenario import write_tables
+from yelp_pipeline.refresh import runner
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking, tracking_uri
+from yelp_pipeline.steps.plan import Request
 
 ASK_CHAMPIONS = """
 import json, sys, mlflow, pandas
@@ -70,5 +72,22 @@ def test_a_refresh_is_a_run_with_a_child_and_a_reviewable_version_for_each_model
         assert "Over the champion" in version.description
         plots = [each.path for each in client.list_artifacts(version.run_id, "plots")]
         assert "plots/comparison.png" in plots
+        recommender = client.get_run(manifest["mlflow_run_ids"]["recommender"])
+        assert any(name.startswith("restaurants/") for name in recommender.data.metrics)
         trained_with = client.get_model_version("recommender", "2").tags["trained_with"]
         assert json.loads(trained_with).items() < manifest["model_versions"].items()
+
+
+@pytest.mark.parametrize("deleted", ["run", "experiment"])
+def test_a_failed_refresh_is_taken_up_after_someone_tidied_mlflow(first, deleted):
+    plan = runner.start(first.settings, Request(retrain=True))
+    runner.abandon(plan)
+    with tracking(first.home) as store:
+        ids = {"run": plan.tracking_run, "experiment": store.experiment_id}
+        getattr(store.client, f"delete_{deleted}")(ids[deleted])
+
+    assert runner.start(first.settings, Request(retrain=True)).id == plan.id
+
+    with tracking(first.home) as store:
+        store.log(plan.tracking_run, metrics={"rows": 1})
+        assert store.client.get_run(plan.tracking_run).info.status == "RUNNING"

@@ -89,7 +89,7 @@ def parse_position(text: str | None) -> tuple[float, float] | None:
     return latitude, longitude
 
 
-def print_list(rows: list[dict[str, Any]], whom: str = "one user") -> None:
+def print_list(rows: list[dict[str, Any]], whom: str) -> None:
     from yelp_pipeline.recommend.fill import LIST_LENGTH
 
     if not rows:

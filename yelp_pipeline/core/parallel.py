@@ -23,8 +23,11 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     if hasattr(_worker, "pool"):
         yield from _in_order(_worker.pool, function, items)
         return
-    pool = ThreadPoolExecutor(limits.threads, initializer=lambda: setattr(_worker, "pool", pool))
-    with pool:
+
+    def enlist() -> None:
+        _worker.pool = pool
+
+    with ThreadPoolExecutor(limits.threads, initializer=enlist) as pool:
         yield from _in_order(pool, function, items)
 
 

@@ -43,15 +43,19 @@ def exact_path(path: Path) -> str:
     return literal(glob.escape(str(path)))
 
 
-def parquet(path: Path) -> str:
-    """One Parquet file as a table, whatever its folders are called."""
-    return f"read_parquet({exact_path(path)}, hive_partitioning = false)"
+def parquet(*paths: Path) -> str:
+    """Parquet files as one table, whatever their folders are called."""
+    return f"read_parquet([{', '.join(map(exact_path, paths))}], hive_partitioning = false)"
+
+
+def add_view(connection: Connection, name: str, *paths: Path) -> None:
+    connection.execute(f'CREATE OR REPLACE TEMP VIEW "{name}" AS FROM {parquet(*paths)}')
 
 
 def add_views(connection: Connection, folder: Path) -> Connection:
     """Make each Parquet file in the folder a view of its name."""
     for path in sorted(folder.glob("*.parquet")):
-        connection.execute(f'CREATE OR REPLACE TEMP VIEW "{path.stem}" AS FROM {parquet(path)}')
+        add_view(connection, path.stem, path)
     return connection
 
 

@@ -29,22 +29,15 @@ QUERIES = {
 }
 
 
-def connect_on(snapshot: Snapshot, day: date) -> sql.Connection:
-    """A connection to the snapshot that also has the tables above, from what preceded the day."""
-    connection = snapshot.connect()
-    connection.execute("SET VARIABLE day = ?", [day])
-    connection.execute(sql.script(__file__, "catalogue"))
-    connection.execute(sql.script(__file__, "audience"))
-    return connection
-
-
 @dataclass(frozen=True)
 class Facts:
     tables: dict[str, pa.Table]
 
     @classmethod
     def gather(cls, snapshot: Snapshot, day: date) -> Self:
-        with connect_on(snapshot, day) as connection:
+        with snapshot.connect() as connection:
+            connection.execute("SET VARIABLE day = ?", [day])
+            connection.execute(sql.script(__file__, "catalogue") + sql.script(__file__, "audience"))
             return cls({name: connection.sql(q).to_arrow_table() for name, q in QUERIES.items()})
 
     def column(self, table: str, name: str) -> np.ndarray:

@@ -33,10 +33,5 @@ def add_list_views(connection: sql.Connection, folders: Mapping[str, Path]) -> N
     """Views of what the steps wrote: `candidates`, `listed_users`, and the popular step's facts."""
     sql.add_views(connection, folders["popular"])
     shards = [folders[name] for name in sorted(folders) if name.startswith("lists_")]
-    for name, paths in {
-        "candidates": [shard / "candidates.parquet" for shard in shards],
-        "listed_users": [folders["snapshot"] / "users.parquet"],
-    }.items():
-        files = ", ".join(map(sql.exact_path, paths))
-        source = f"read_parquet([{files}], hive_partitioning = false)"
-        connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS FROM {source}")
+    sql.add_view(connection, "candidates", *(shard / "candidates.parquet" for shard in shards))
+    sql.add_view(connection, "listed_users", folders["snapshot"] / "users.parquet")

@@ -59,7 +59,9 @@ class RecommenderModel(Model):
         return cls(profiler, kind.train(evidence, profiler, until), chosen.variety)
 
     def measure(self, evidence: Evidence, since: date) -> Measurement:
-        return measure_lists(self.at(evidence, since).maker, evidence.snapshot, since)
+        measured = measure_lists(self.at(evidence, since).maker, evidence.snapshot, since)
+        carried = {f"restaurants/{name}": value for name, value in self.profiler.metrics.items()}
+        return replace(measured, metrics=measured.metrics | carried)
 
     def at(self, evidence: Evidence, day: date | None = None) -> Self:
         day = day or evidence.snapshot.as_of

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.facts import QUERIES, connect_on
+from yelp_pipeline.recommend.facts import Facts
 
 
-def write_popular(evidence: Evidence, folder: Path) -> None:
-    snapshot = evidence.snapshot
-    with connect_on(snapshot, snapshot.as_of) as connection:
+def write_popular(facts: Facts, folder: Path) -> None:
+    with facts.connect() as connection:
         for name in ("catalogue", "user_metros", "visited"):
-            sql.write_parquet(connection, QUERIES[name], folder / f"{name}.parquet")
+            sql.write_parquet(connection, f"FROM {name}", folder / f"{name}.parquet")

@@ -61,11 +61,8 @@ def block(settings: Settings, business_ids: Iterable[str]) -> Outcome:
     with switching(settings.paths):
         live, wanted = Release.live(settings.paths), set(business_ids)
         blocked = set(Journal.read(settings.paths).blocked)
-        restaurants = sql.parquet(live.folder / "restaurants.parquet")
-        known = {
-            each
-            for (each,) in sql.connect().sql(f"SELECT business_id FROM {restaurants}").fetchall()
-        }
+        query = f"SELECT business_id FROM {sql.parquet(live.parquet('restaurants'))}"
+        known = {each for (each,) in sql.connect().sql(query).fetchall()}
         if unknown := sorted(wanted - known - blocked):
             fix = "Give the `business_id` of a row of the `restaurants` table."
             raise PipelineError(f"The live release has no restaurant {', '.join(unknown)}.", fix)

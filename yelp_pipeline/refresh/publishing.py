@@ -36,12 +36,11 @@ def publish(plan: Plan, approved: bool) -> Outcome:
     with tracking(home) as store, switching(home):
         registry, journal = Registry(store), Journal.read(home)
         journal.complete(home, registry)
-        folder = home.releases / plan.id
-        if not (folder.exists() and Release(folder).is_whole()):
+        if not is_built(plan):
             results = read_json(output_of(plan, "audit") / "audit.json")
             draft = Release(output_of(plan, "assemble"))
             seal(draft, results, plan.folder / "audit", plan.settings)
-        release = Release(folder)
+        release = Release(home.releases / plan.id)
         record(plan, release, store)
 
         aliases = registry.aliases()
@@ -59,6 +58,11 @@ def publish(plan: Plan, approved: bool) -> Outcome:
             journal.switch(home, [*earlier, release.id])
             journal.complete(home, registry)
     return Outcome.of(release, objection is None, objection or "It passed its audit.")
+
+
+def is_built(plan: Plan) -> bool:
+    release = Release.find(plan.home, plan.id)
+    return bool(release and release.is_whole())
 
 
 def objection_to(
@@ -89,9 +93,8 @@ def awaiting_approval(plan: Plan) -> dict[str, dict[str, Any]]:
     is_exempt = plan.request.go_live or plan.aside_reason or not Release.find_live(plan.home)
     if is_exempt or not plan.settings.training.require_approval:
         return {}
-    built = plan.home.releases / plan.id
-    if built.exists():
-        records = Release(built).manifest["models"]
+    if built := Release.find(plan.home, plan.id):
+        records = built.manifest["models"]
     else:
         records = {
             name: read_json(output_of(plan, f"gate_{name}") / "verdict.json") for name in MODELS

@@ -7,7 +7,6 @@ import logging
 import time
 from contextlib import suppress
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yelp_pipeline.core import progress
@@ -18,8 +17,9 @@ from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.alerts import remember, watched
 from yelp_pipeline.refresh import retention
-from yelp_pipeline.refresh.planning import Basis, plan_refresh
-from yelp_pipeline.refresh.publishing import Outcome, publish
+from yelp_pipeline.refresh.basis import Basis
+from yelp_pipeline.refresh.planning import plan_refresh
+from yelp_pipeline.refresh.publishing import Outcome, is_built, publish
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
@@ -66,6 +66,7 @@ def start(settings: Settings, request: Request) -> Plan | None:
             return None
         if (plan.folder / "plan.json").exists():
             plan.tracking_run = Plan.load(settings, plan.id).tracking_run
+            store.reopen_run(str(plan.tracking_run))
         else:
             plan.tracking_run = store.start_run(f"refresh {plan.id}", synthetic=plan.synthetic)
             store.log(plan.tracking_run, plan.recorded_params())
@@ -111,11 +112,6 @@ def abandon(plan: Plan) -> None:
     with suppress(Unavailable, OSError), tracking(plan.home) as store:
         plan.end()
         store.end_run(str(plan.tracking_run), succeeded=False)
-
-
-def is_built(plan: Plan) -> bool:
-    folder: Path = plan.home.releases / plan.id
-    return folder.exists() and Release(folder).is_whole()
 
 
 def evidence_for(settings: Settings, as_of: date | None, through: str) -> "Evidence":

@@ -19,6 +19,8 @@ from yelp_pipeline.settings import Settings
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+log = logging.getLogger(__name__)
+
 EXPERIMENT = "yelp-pipeline"
 
 
@@ -45,6 +47,11 @@ class Tracking:
         lineage = {"mlflow.parentRunId": parent} if parent else {}
         labels = lineage | {key: str(value) for key, value in tags.items()}
         return str(self.client.create_run(self.experiment_id, None, labels, name).info.run_id)
+
+    def reopen_run(self, run_id: str) -> None:
+        """Take up a run that failed, even if someone has tidied it away since."""
+        self.client.restore_run(run_id)
+        self.client.update_run(run_id, "RUNNING")
 
     @contextmanager
     def child_run(self, name: str, parent: str) -> Iterator[str]:
@@ -92,12 +99,9 @@ def tracking(home: Home, experiment: str = EXPERIMENT) -> Iterator[Tracking]:
             if uri == sqlite_uri(database := home.mlflow / "mlflow.db") and not database.exists():
                 create_database(database)
             client = MlflowClient(uri, uri)
-            found = client.get_experiment_by_name(experiment)
             # A server chooses where artifacts go; a database would use the working folder.
             artifacts = None if uri.startswith("http") else (home.mlflow / "artifacts").as_uri()
-            number = (
-                found.experiment_id if found else client.create_experiment(experiment, artifacts)
-            )
+            number = open_experiment(client, experiment, artifacts)
         yield Tracking(client, number)
     except MlflowException as error:
         cause = re.sub(r"//[^/@\s]*@", "//", f"MLflow at {uri} failed: {error.message[:300]}.")
@@ -107,13 +111,21 @@ def tracking(home: Home, experiment: str = EXPERIMENT) -> Iterator[Tracking]:
 
 def create_database(path: Path) -> None:
     """Build it aside, because MLflow cannot open a database whose creation was cut short."""
-    from mlflow.store.db.utils import _initialize_tables
-    from sqlalchemy import create_engine
+    from mlflow import MlflowClient
 
     with replacing(path) as aside:
-        engine = create_engine(sqlite_uri(aside))
-        _initialize_tables(engine)
-        engine.dispose()
+        MlflowClient(sqlite_uri(aside))
+
+
+def open_experiment(client: "MlflowClient", name: str, artifacts: str | None) -> str:
+    found = client.get_experiment_by_name(name)
+    if found is None:
+        return client.create_experiment(name, artifacts)
+    # A deleted experiment takes no runs, and keeps its name from any new one.
+    if found.lifecycle_stage == "deleted":
+        log.warning("Restoring the deleted MLflow experiment %s", name)
+        client.restore_experiment(found.experiment_id)
+    return str(found.experiment_id)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -17,8 +17,8 @@ from yelp_pipeline.release.stable_ids import carry_ids
 
 # Readers on DuckDB 1.2 and later can open it.
 STORAGE_VERSION = "v1.2.0"
-LARGEST_COPY = 50_000_000
-WITHOUT_BLOCKS = ("restaurants", "review_scores")
+LARGEST_COPY_BYTES = 50_000_000
+UNCHANGED_BY_BLOCKS = ("restaurants", "review_scores")
 
 
 def assemble(
@@ -34,8 +34,8 @@ def assemble(
     tables = {}
     for table in progress.track(TABLES, "Writing the tables"):
         path = folder / f"{table}.parquet"
-        if previous and is_variant and table in WITHOUT_BLOCKS:
-            os.link(previous.folder / path.name, path)
+        if previous and is_variant and table in UNCHANGED_BY_BLOCKS:
+            os.link(previous.parquet(table), path)
         else:
             options = "FORMAT parquet, COMPRESSION snappy"
             connection.execute(f"COPY published_{table} TO {sql.literal(path)} ({options})")
@@ -58,13 +58,10 @@ def published_views(
     connection = evidence.snapshot.connect()
     add_published_views(connection, evidence, manifest["blocked"])
     restaurants = evidence.folders["restaurants"] / "restaurants.parquet"
-    sources = {
-        "described_restaurants": restaurants,
-        "neighbours": evidence.folders["similarities"] / "similar_restaurants.parquet",
-        "scores": evidence.folders["review_scores"] / "scores.parquet",
-    }
-    for view, path in sources.items():
-        connection.execute(f"CREATE OR REPLACE TEMP VIEW {view} AS FROM {sql.parquet(path)}")
+    neighbours = evidence.folders["similarities"] / "similar_restaurants.parquet"
+    sql.add_view(connection, "described_restaurants", restaurants)
+    sql.add_view(connection, "neighbours", neighbours)
+    sql.add_view(connection, "scores", evidence.folders["review_scores"] / "scores.parquet")
     connection.register("stable_ids", stable_ids(restaurants, previous))
     connection.execute("SET VARIABLE release_id = ?", [manifest["release_id"]])
     connection.execute("SET VARIABLE blocked = ?::VARCHAR[]", [manifest["blocked"]])
@@ -73,12 +70,11 @@ def published_views(
 
 def stable_ids(restaurants: Path, previous: Release | None) -> pd.DataFrame:
     def groups(path: Path) -> pd.DataFrame:
-        return pd.read_parquet(path, columns=["business_id", "metro", "cluster"]).set_index(
-            "business_id"
-        )
+        columns = ["business_id", "metro", "cluster"]
+        return pd.read_parquet(path, columns=columns).set_index("business_id")
 
     found = groups(restaurants)
-    earlier = groups(previous.folder / "restaurants.parquet") if previous else found
+    earlier = groups(previous.parquet("restaurants")) if previous else found
     rows = [
         (kind, *pair) for kind in found for pair in carry_ids(found[kind], earlier[kind]).items()
     ]
@@ -88,7 +84,8 @@ def stable_ids(restaurants: Path, previous: Release | None) -> pd.DataFrame:
 def keep_lookups(evidence: Evidence, folder: Path) -> None:
     def keep(source: str, target: str) -> None:
         # A copy is safe from damage to the step's output, and a link costs no time or space.
-        (os.link if Path(source).stat().st_size > LARGEST_COPY else shutil.copyfile)(source, target)
+        is_large = Path(source).stat().st_size > LARGEST_COPY_BYTES
+        (os.link if is_large else shutil.copyfile)(source, target)
 
     for step, output in evidence.folders.items():
         if not step.startswith(("train_", "profiler")):

@@ -23,19 +23,14 @@ def audit(
     `accept` allows a great change from the live release, but never a faulty list.
     """
     connection = Snapshot(draft.lookup("snapshot")).connect()
-    sources = {
-        "drafted": draft.folder / "recommendations.parquet",
-        "expected_lists": draft.lookup("expected_lists.parquet"),
-    }
-    if live:
-        sources["live"] = live.folder / "recommendations.parquet"
-    for view, path in sources.items():
-        connection.execute(f"CREATE TEMP VIEW {view} AS FROM {sql.parquet(path)}")
+    sql.add_view(connection, "drafted", draft.parquet("recommendations"))
+    sql.add_view(connection, "expected_lists", draft.lookup("expected_lists.parquet"))
     connection.execute("SET VARIABLE blocked = ?::VARCHAR[]", [draft.manifest["blocked"]])
     connection.execute(sql.script(__file__, "audit"))
 
     figures, tables = shape(connection, "drafted"), ["lists"]
     if live:
+        sql.add_view(connection, "live", live.parquet("recommendations"))
         figures |= changes(connection, figures, shape(connection, "live"))
         connection.register("figures", pd.DataFrame([figures]))
         connection.execute("CREATE TEMP TABLE changes AS FROM figures")

@@ -12,8 +12,7 @@ def diff(old: Release, new: Release, user_id: str | None = None) -> dict[str, An
     connection.execute("SET VARIABLE user_id = ?::VARCHAR", [user_id])
     for side, release in {"old": old, "new": new}.items():
         for table in ("recommendations", "restaurants"):
-            source = sql.parquet(release.folder / f"{table}.parquet")
-            connection.execute(f"CREATE TEMP VIEW {side}_{table} AS FROM {source}")
+            sql.add_view(connection, f"{side}_{table}", release.parquet(table))
     connection.execute(sql.script(__file__, "diff"))
 
     before, after = facts(old), facts(new)

@@ -74,7 +74,10 @@ class Journal:
         if self.moving:
             found = registry.aliases()
             for name, expected in self.moving.items():
-                if expected in (None, found.get(name)):
+                if self.aliases[name] not in (each.number for each in registry.versions(name)):
+                    # Someone deleted the version, so the alias stays where it is.
+                    del self.aliases[name]
+                elif expected in (None, found.get(name)):
                     registry.point_champion(name, self.aliases[name])
             self.moving = {}
             self.write(home)

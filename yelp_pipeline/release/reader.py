@@ -59,12 +59,15 @@ class Release:
         return sorted(found, key=lambda release: (release.manifest["created_at"], release.id))
 
     @classmethod
+    def find(cls, home: Home, release_id: str | None) -> Self | None:
+        return next((release for release in cls.all(home) if release.id == release_id), None)
+
+    @classmethod
     def named(cls, home: Home, release_id: str) -> Self:
-        kept = {release.id: release for release in cls.all(home)}
-        if release_id not in kept:
-            fix = f"The kept releases are: {', '.join(kept) or 'none'}."
-            raise PipelineError(f"There is no release {release_id}.", fix)
-        return kept[release_id]
+        if release := cls.find(home, release_id):
+            return release
+        kept = ", ".join(each.id for each in cls.all(home)) or "none"
+        raise PipelineError(f"There is no release {release_id}.", f"The kept releases are: {kept}.")
 
     def connect(self) -> sql.Connection:
         """A read-only connection to the published tables."""
@@ -72,6 +75,9 @@ class Release:
         database = sql.literal(self.folder / DATABASE)
         connection.execute(f"ATTACH {database} AS published (READ_ONLY); USE published")
         return connection
+
+    def parquet(self, table: str) -> Path:
+        return self.folder / f"{table}.parquet"
 
     def lookup(self, step: str) -> Path:
         """The output of a step that the release keeps for look-ups, such as `snapshot`."""
@@ -85,9 +91,7 @@ class Release:
 
     def is_whole(self) -> bool:
         """Whether the published files still match the manifest's checksums."""
-        wanted = {
-            f"{name}.parquet": each["checksum"] for name, each in self.manifest["tables"].items()
-        }
-        wanted[DATABASE] = self.manifest["database_checksum"]
-        paths = {self.folder / name: expected for name, expected in wanted.items()}
-        return all(path.exists() and checksum(path) == expected for path, expected in paths.items())
+        tables = self.manifest["tables"].items()
+        wanted = {self.parquet(name): table["checksum"] for name, table in tables}
+        wanted[self.folder / DATABASE] = self.manifest["database_checksum"]
+        return all(path.exists() and checksum(path) == each for path, each in wanted.items())

@@ -1,14 +1,11 @@
 """The steps that write a draft of the release and audit it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from yelp_pipeline.core.files import digest, read_json, write_json
 from yelp_pipeline.registry.models import MODELS
-from yelp_pipeline.steps.plan import Plan
+from yelp_pipeline.release.reader import Release
 from yelp_pipeline.steps.work import Work
-
-if TYPE_CHECKING:
-    from yelp_pipeline.release.reader import Release
 
 
 def look_back(work: Work) -> None:
@@ -20,27 +17,20 @@ def look_back(work: Work) -> None:
 def write_draft(work: Work) -> None:
     from yelp_pipeline.release.assemble import assemble
 
-    previous = previous_release(work.plan)
+    previous = Release.find(work.plan.home, work.plan.previous)
     assemble(work.evidence, manifest(work, previous), previous, work.folder)
 
 
 def audit_draft(work: Work) -> None:
     from yelp_pipeline.release.audit import audit
-    from yelp_pipeline.release.reader import Release
 
     plan, draft = work.plan, Release(work.evidence.folders["assemble"])
-    live = None if plan.aside_reason else previous_release(plan)
+    live = None if plan.aside_reason else Release.find(plan.home, plan.previous)
     results = audit(draft, live, plan.settings, plan.folder / "audit", plan.request.accept)
     write_json(work.folder / "audit.json", results)
 
 
-def previous_release(plan: Plan) -> "Release | None":
-    from yelp_pipeline.release.reader import Release
-
-    return next((each for each in Release.all(plan.home) if each.id == plan.previous), None)
-
-
-def manifest(work: Work, previous: "Release | None") -> dict[str, Any]:
+def manifest(work: Work, previous: Release | None) -> dict[str, Any]:
     plan, folders = work.plan, work.evidence.folders
     models = {name: read_json(folders[f"gate_{name}"] / "verdict.json") for name in MODELS}
     metrics = {name: record.pop("metrics", {}) for name, record in models.items()}

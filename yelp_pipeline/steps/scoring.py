@@ -45,7 +45,7 @@ def relate(work: Work) -> None:
 def rank_popular(work: Work) -> None:
     from yelp_pipeline.recommend.popular import write_popular
 
-    write_popular(work.evidence, work.folder)
+    write_popular(served_recommender(work).maker.facts, work.folder)
 
 
 def make_lists(work: Work) -> None:

@@ -1,0 +1,98 @@
+"""What a refresh is built from: the data, the settings and the code, and the snapshot of them."""
+
+import math
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cache, partial
+from importlib.metadata import version as installed
+from typing import TYPE_CHECKING, Any
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.clock import now
+from yelp_pipeline.core.files import PACKAGE, checksum, digest
+from yelp_pipeline.core.outputs import build_once
+from yelp_pipeline.ingest import warehouse
+from yelp_pipeline.registry.models import training_digest
+from yelp_pipeline.settings import Settings
+from yelp_pipeline.steps import SNAPSHOT
+from yelp_pipeline.steps.plan import Plan
+
+if TYPE_CHECKING:
+    from yelp_pipeline.snapshot.tables import Snapshot
+
+# On thin data the held-out window grows to this many reviews, but never past this share of them.
+WANTED_HOLDOUT_REVIEWS = 300
+LARGEST_HOLDOUT_SHARE = 0.3
+
+
+@dataclass
+class Basis:
+    """The warehouse as it stands, open for reading, and the part of it that is asked for."""
+
+    settings: Settings
+    connection: sql.Connection
+    data: warehouse.State
+    as_of: date
+
+    @classmethod
+    def of(cls, settings: Settings, connection: sql.Connection, as_of: date | None) -> "Basis":
+        data = warehouse.state(settings.paths)
+        assert data and data.newest_review, "an empty warehouse does not open for reading"
+        end = data.newest_review + timedelta(days=1)
+        return cls(settings, connection, data, as_of or min(end, settings.scope.until or end))
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        shaping = training_digest("recommender", self.settings), self.settings.lists
+        return {"data": self.data.digest, "settings": digest(shaping), "code": code_digest()}
+
+    @property
+    def batch_ids(self) -> list[int]:
+        return [batch["id"] for batch in self.data.batches]
+
+    @property
+    def snapshot_key(self) -> str:
+        return digest(
+            self.data.digest, self.batch_ids, self.settings.scope, self.as_of, code_digest()
+        )
+
+    def cut_snapshot(self) -> "Snapshot":
+        from yelp_pipeline.snapshot.build import build_snapshot
+        from yelp_pipeline.snapshot.tables import Snapshot
+
+        folder = self.settings.paths.outputs / f"{SNAPSHOT}-{self.snapshot_key}"
+        build_once(
+            folder, partial(build_snapshot, self.connection, self.settings.scope, self.as_of)
+        )
+        return Snapshot(folder)
+
+    def plan(self, snapshot: "Snapshot", **decided: Any) -> Plan:
+        settings = self.settings
+        return Plan(
+            settings=settings,
+            planned_at=now(),
+            as_of=self.as_of,
+            inputs=self.inputs,
+            batches=self.data.batches,
+            synthetic=self.data.synthetic,
+            snapshot_key=self.snapshot_key,
+            shards=min(math.ceil(snapshot.user_count / settings.shard_users), settings.max_shards),
+            trained_until=end_of_training(snapshot, settings.training.holdout_days),
+            **decided,
+        )
+
+
+def end_of_training(snapshot: "Snapshot", holdout_days: int) -> date:
+    query = """SELECT max(date)::DATE + 1, list_min(max(date, ?))::DATE,
+        quantile_disc(date, ?)::DATE FROM reviews WHERE in_scope"""
+    values = WANTED_HOLDOUT_REVIEWS, 1 - LARGEST_HOLDOUT_SHARE
+    [(latest, wanted, earliest)] = snapshot.connect().execute(query, values).fetchall()
+    until: date = max(min(latest - timedelta(days=holdout_days), wanted), earliest)
+    return until
+
+
+@cache
+def code_digest() -> str:
+    sources = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.sql")])
+    libraries = [installed(name) for name in ("duckdb", "gensim", "numpy", "scikit-learn")]
+    return digest([checksum(path) for path in sources], libraries)
