@@ -1,3 +1,4 @@
+import hashlib
 from datetime import date
 
 import numpy as np
@@ -77,6 +78,12 @@ def test_a_reviews_own_votes_never_reach_it(model, make_snapshot):
     rows, lengths = pd.DataFrame([own | {"review_id": "later", "date": "2021-03-01"}]), np.ones(1)
     votes = [each.facts.describe(rows, lengths)["user_votes"] for each in (famous, model)]
     assert votes[0] - votes[1] == 500 - own["useful"]
+
+
+def test_fingerprints_are_those_that_saved_models_hold(model):
+    digests = [hashlib.md5(row["review_id"].encode()).digest() for row in REVIEWS]
+    expected = {int.from_bytes(digest[-4:], "little") for digest in digests}
+    assert set(model.facts.fingerprints.tolist()) == expected
 
 
 def test_young_votes_are_neither_learned_nor_measured(model, town, make_snapshot):

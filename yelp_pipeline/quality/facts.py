@@ -108,7 +108,8 @@ def _review_ids(rows: pd.DataFrame) -> pa.Table:
 
 def _fingerprints(connection: sql.Connection) -> np.ndarray:
     """32 bits of each id in `reviews`: enough to know a review among its author's."""
-    query = "SELECT (md5_number_lower(review_id) >> 32)::UINTEGER AS bits FROM reviews"
+    # `md5_number_lower` is a macro that goes through a string of bits, and is four times slower.
+    query = "SELECT (md5_number(review_id) >> 96)::UINTEGER AS bits FROM reviews"
     return connection.sql(query).fetchnumpy()["bits"]
 
 
