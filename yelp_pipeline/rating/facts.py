@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from yelp_pipeline.core.parallel import both
 from yelp_pipeline.rating.biases import Biases, fit_biases
 from yelp_pipeline.rating.ratings import Ratings
 from yelp_pipeline.rating.traits import Traits
@@ -35,13 +36,16 @@ class Facts:
         # Stars are coarse and everyone uses them differently, so the text is a second witness.
         values = ratings.stars + OPINION_SHARE * (ratings.opinion - ratings.stars)
         reviews, chain = ratings.by_business(), np.append(traits.chain, traits.chain.max() + 1)
-        biases = fit_biases(ratings, values, _known_traits(traits, chain, reviews))
+        keys = visit_keys(ratings.user, chain[ratings.business])
+        biases, distinct = both(
+            lambda: fit_biases(ratings, values, _known_traits(traits, chain, reviews)),
+            lambda: np.unique(keys, return_inverse=True, return_counts=True),
+        )
         surprise = values - biases.of(ratings.user, ratings.business)
 
         businesses = _business_facts(ratings, biases, surprise, reviews)
         users = _user_facts(ratings, biases, surprise, businesses["size"])
-        keys = visit_keys(ratings.user, chain[ratings.business])
-        visits, visit, times = np.unique(keys, return_inverse=True, return_counts=True)
+        visits, visit, times = distinct
         return cls(
             np.array([biases.mean]),
             np.stack([users[name] for name in USER_FACTS], axis=1, dtype=np.float32),

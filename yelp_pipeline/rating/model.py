@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.core.parallel import both
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.ids import Ids
@@ -65,11 +66,14 @@ class RatingModel(Model):
         users, businesses, stars = _rated(evidence, since, snapshot.as_of)
         if not len(stars) or not len(ratings.stars):
             return Measurement(np.empty(0), np.empty(0))
-        predicted = self.blend.stars(Facts.of(ratings, Traits.of(snapshot)), users, businesses)
+        predicted, factorised = both(
+            lambda: self.blend.stars(Facts.of(ratings, Traits.of(snapshot)), users, businesses),
+            lambda: factorised_stars(ratings, users, businesses),
+        )
         errors = {
             "": (predicted - stars) ** 2,
             "baseline/": (stars.mean() - stars) ** 2,
-            "factorisation/": (factorised_stars(ratings, users, businesses) - stars) ** 2,
+            "factorisation/": (factorised - stars) ** 2,
         }
         metrics = {f"{name}rmse": float(np.sqrt(each.mean())) for name, each in errors.items()}
         metrics |= {"mae": float(np.abs(predicted - stars).mean()), "rows": float(len(stars))}
