@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.resources import limits
 
 REQUIRED = ["user_id", "business_id", "stars", "date"]
 OPTIONAL = ["useful", "funny", "text"]
@@ -128,3 +129,16 @@ def test_replace_starts_afresh_and_can_be_undone(site):
     site.undo(replacement)
     assert site.tables() == before
     assert ([batch["id"] for batch in site.state.batches], site.state.synthetic) == ([1], False)
+
+
+def test_a_file_that_threads_share_keeps_its_order(site, monkeypatch):
+    """Each part of the file has a bad line, and an edit of the same review."""
+    monkeypatch.setattr(limits, "threads", 4)
+    rows = [site.review(number, text="x" * 4000) for number in range(30_000)]
+    for line in range(1000, 30_001, 1000):
+        rows[line - 2 : line] = site.review(0, useful=line), f"broken {line}"
+    site.deliver(rows)
+    assert site.column("SELECT useful FROM reviews WHERE review_id = 'r0'") == [30_000]
+    assert site.rows("SELECT position, raw FROM quarantine ORDER BY position") == [
+        {"position": line, "raw": f"broken {line}"} for line in range(1000, 30_001, 1000)
+    ]

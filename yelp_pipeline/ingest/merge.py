@@ -10,6 +10,11 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.ingest.tables import Table
 
 
+def hash_of(names: Iterable[str]) -> str:
+    """Hashed twice: DuckDB only XORs the last column in, and the digest sums these hashes."""
+    return f"hash(hash({', '.join(names)}))"
+
+
 class Arrival:
     """The rows that one file brings to a table."""
 
@@ -18,14 +23,12 @@ class Arrival:
         self.batch_id, self.file_id = batch_id, file_id
         self.columns = table.columns(connection)
         self.target = f"warehouse.{table.name}"
+        # An undo merges a file again, so its id alone does not tell the arrivals.
         last = self.value(f"SELECT coalesce(max(rowid), -1) FROM {self.target}")
         self.arrived = f"(rowid > {last} AND file_id = {file_id})"
 
     def value(self, query: str) -> int:
         return int(self.connection.execute(query).fetchall()[0][0])
-
-    def hash_of(self, names: Iterable[str]) -> str:
-        return f"hash(hash({', '.join(names)}))"
 
     def append(self, query: str, problem: str = "NULL") -> int:
         """Append the query's rows in order, and count them.
@@ -34,11 +37,15 @@ class Arrival:
         It has no fingerprint, and carries the problem in place of its id until it is removed.
         """
         key, *others = self.columns
-        return self.value(f"""
+        # DuckDB would turn a long IN list into a join, and threads do not keep a join in order.
+        self.connection.execute("SET disabled_optimizers = 'in_clause'")
+        appended = self.value(f"""
             INSERT INTO {self.target}
             SELECT coalesce(fault, {key}), {", ".join(others)}, {self.batch_id}, {self.file_id},
-                CASE WHEN fault IS NULL THEN {self.hash_of(self.columns)} END
+                CASE WHEN fault IS NULL THEN {hash_of(self.columns)} END
             FROM (SELECT *, ({problem})::VARCHAR AS fault FROM ({query}))""")
+        self.connection.execute("RESET disabled_optimizers")
+        return appended
 
     def filled(self, names: Collection[str]) -> set[str]:
         """Those of the columns in which some arrival has a value."""
@@ -84,7 +91,7 @@ class Arrival:
             return 0, 0
         lacking = [name for name in self.columns if name not in given]
         # The fingerprint is the hash of every column, and spares reading all the stored text.
-        compared = self.hash_of(name for name in self.columns if name in given)
+        compared = hash_of(name for name in self.columns if name in given)
         script = sql.script(__file__, "merge").format(
             table=self.table.name,
             key=key,
