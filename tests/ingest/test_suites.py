@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,25 @@ def test_a_users_suite_can_refuse_a_batch(site):
         site.deliver([site.review(2), site.review(3, text="Meh")])
     assert site.column("SELECT review_id FROM reviews") == ["r1"]
     assert "Meh" in (site.home.validation / "batch-2" / "index.html").read_text()
+
+
+@pytest.mark.parametrize("mistake", ["nam = 'x'", "name::INTEGER = 1"])
+def test_a_faulty_query_is_blamed_alone_and_without_a_traceback(site, caplog, mistake):
+    query = "SELECT * FROM {batch} WHERE " + mistake
+    add_suite(site, "businesses.json", "unexpected_rows_expectation", unexpected_rows_query=query)
+    with pytest.raises(Refused) as refusal:
+        site.deliver([site.business(1)], [site.review(1)])
+    [blamed] = [line for line in refusal.value.cause.splitlines() if "(found " in line]
+    assert mistake in blamed and re.search("Binder Error|Conversion Error", blamed)
+    assert "Traceback" not in caplog.text
+    assert site.state is None
+
+
+def test_a_query_of_whole_tables_leaves_standard_output_to_the_result(site, capsys):
+    query = "SELECT * FROM warehouse.reviews WHERE stars > 5"
+    add_suite(site, "reviews.json", "unexpected_rows_expectation", unexpected_rows_query=query)
+    assert site.deliver([site.review(1)]).changed
+    assert not capsys.readouterr().out
 
 
 def test_a_suite_that_would_never_run_is_an_error(site):

@@ -7,9 +7,9 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import bundled
 from yelp_pipeline.ingest.errors import Refused
-from yelp_pipeline.ingest.tables import TABLES
+from yelp_pipeline.ingest.tables import BOOKKEEPING, TABLES
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.validation.results import DATA_DOCS_FILE, CheckResult
+from yelp_pipeline.validation.results import DATA_DOCS_FILE, NOT_RUN, CheckResult
 
 SHOWN_FAILURES = 5
 MIN_EARLIER_REVIEWS = 100
@@ -30,7 +30,7 @@ def check_batch(
     own, suites = own_suites(settings), {}
     for table in TABLES:
         connection.execute(f"""CREATE TEMP VIEW {table} AS
-            SELECT * EXCLUDE (batch_id, file_id, fingerprint)
+            SELECT * EXCLUDE ({", ".join(BOOKKEEPING)})
             FROM warehouse.{table} WHERE batch_id = {batch_id}""")
         if connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall():
             suites[table] = [bundled("expectations") / f"{table}.json", *own[table]]
@@ -38,10 +38,11 @@ def check_batch(
     if parameters:
         suites["reviews"].append(bundled("expectations") / "drift" / "reviews.json")
     checks = validate(connection, suites, folder, parameters)
-    if failed := [str(check) for check in checks if check.blocks]:
+    if failed := [check for check in checks if check.blocks]:
+        causes = [check for check in failed if check.observed != NOT_RUN] or failed
+        listed = "".join(f"  {check}\n" for check in causes[:SHOWN_FAILURES])
         raise Refused(
-            "\n  ".join(["The batch is refused because checks failed:", *failed[:SHOWN_FAILURES]])
-            + "\n",
+            f"The batch is refused because checks failed:\n{listed}",
             f"Correct the data or the suite. All results are in {folder / DATA_DOCS_FILE}.",
         )
     return checks

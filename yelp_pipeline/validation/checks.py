@@ -1,6 +1,8 @@
 """Running expectation suites on tables, and keeping what they found."""
 
+import sys
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,7 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.validation.data_docs import sentence, write_data_docs
 from yelp_pipeline.validation.engine import validator_for
-from yelp_pipeline.validation.results import CHECKS_FILE, CheckResult
+from yelp_pipeline.validation.results import CHECKS_FILE, NOT_RUN, CheckResult
 
 SAMPLE_ROWS = 3
 SAMPLE_CHARACTERS = 80
@@ -35,14 +37,15 @@ def validate(
     `{"$PARAMETER": "name"}`. The connection may be inside a transaction.
     """
     found: dict[str, list[ExpectationValidationResult]] = {}
-    for table, paths in suites.items():
-        validator = validator_for(connection, table)
-        wanted = [
-            expectation
-            for path in ([paths] if isinstance(paths, Path) else paths)
-            for expectation in read_suite(path, parameters or {})
-        ]
-        found[table] = evaluate(validator, wanted)
+    # Great Expectations prints advice on some queries, which would land in a command's JSON.
+    with redirect_stdout(sys.stderr):
+        for table, paths in suites.items():
+            wanted = [
+                expectation
+                for path in ([paths] if isinstance(paths, Path) else paths)
+                for expectation in read_suite(path, parameters or {})
+            ]
+            found[table] = evaluate(validator_for(connection, table), wanted)
     checks = [summarise(table, result) for table, results in found.items() for result in results]
     full = {table: [each.to_json_dict() for each in results] for table, results in found.items()}
     write_json(report_folder / "results.json", full)
@@ -112,7 +115,8 @@ def summarise(table: str, result: Any) -> CheckResult:
     expectation = result.expectation_config
     check = expectation.description or sentence(expectation)
     if error := error_in(result.exception_info):
-        return CheckResult(table, check, "fail", False, f"an error: {error}")
+        observed = NOT_RUN if NOT_RUN in error else f"an error: {error}"
+        return CheckResult(table, check, "fail", False, observed)
     return CheckResult(
         table,
         check,

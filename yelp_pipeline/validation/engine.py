@@ -3,10 +3,8 @@
 All that leans on the internals of Great Expectations and duckdb-engine is in this file.
 """
 
-import os
+import logging
 from typing import Any
-
-os.environ["GX_ANALYTICS_ENABLED"] = "false"
 
 import duckdb
 import duckdb_engine
@@ -18,6 +16,10 @@ from great_expectations.validator.validator import Validator
 from sqlalchemy.dialects import postgresql, registry
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.validation.results import NOT_RUN
+
+# It logs a traceback for each try of a query that fails, and the result has that error too.
+logging.getLogger(SqlAlchemyExecutionEngine.__module__).setLevel(logging.CRITICAL)
 
 
 class GuestDialect(duckdb_engine.Dialect):
@@ -28,7 +30,7 @@ class GuestDialect(duckdb_engine.Dialect):
     """
 
     supports_statement_cache = False
-    last_error: duckdb.Error | None = None
+    failure: tuple[str, duckdb.Error] | None = None
 
     def leave_to_owner(self, connection: Any) -> None:
         pass
@@ -36,13 +38,15 @@ class GuestDialect(duckdb_engine.Dialect):
     do_begin = do_commit = do_rollback = do_close = do_terminate = leave_to_owner  # type: ignore[assignment]
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
-        """A query that fails aborts the transaction. Its retries must not hide why."""
+        """A query that fails aborts the transaction, and its retries must not hide why."""
+        if self.failure and self.failure[0] == statement:
+            raise self.failure[1]
         try:
             cursor.execute(statement, parameters)
-        except duckdb.TransactionException as error:
-            raise self.last_error or error from None
+        except duckdb.TransactionException:
+            raise duckdb.TransactionException(NOT_RUN) from None
         except duckdb.Error as error:
-            self.last_error = error
+            self.failure = statement, error
             raise
 
     def get_columns(self, connection: Any, table_name: str, *_: Any, **__: Any) -> Any:

@@ -8,6 +8,7 @@ from yelp_pipeline.core.files import read_json
 
 CHECKS_FILE = "checks.json"
 DATA_DOCS_FILE = "index.html"
+NOT_RUN = "not run, since the query of another check failed"
 
 
 @dataclass(frozen=True)
