@@ -73,3 +73,41 @@ def test_a_batch_is_refused_only_past_both_the_count_and_the_share(new_site):
     with pytest.raises(Refused, match=r"(?s)3 of its 29 rows.*outside 1-5.*at 27: .*r26"):
         site.deliver([site.business(1)], rows(good=26, bad=3))
     assert (site.tables(), site.rows("FROM quarantine"), site.state) == before
+
+
+def test_a_clean_csv_is_not_blamed_for_the_one_before_it(site):
+    site.write("a.csv", HEADER + "r1,u,b,5,2020-01-01,x\nr2,u\n")
+    site.write("b.csv", HEADER + "r3,u,b,5,2020-01-01,x\n")
+    site.write("c.csv", HEADER + "r4,u,b,5,2020-01-01,x\nr5,u,b,5,2020-01-01,x\nr6\n")
+    counts = [(file.read, file.quarantined) for file in site.ingest(site.files).files]
+    assert counts == [(2, 1), (1, 0), (3, 1)]
+    assert site.column("SELECT file || ' ' || raw FROM quarantine") == ["a.csv r2,u", "c.csv r6"]
+
+
+def test_a_line_of_unicode_space_is_a_bad_row_like_any_other(site):
+    site.deliver(["\xa0", site.review(1), "broken"])
+    assert site.column("SELECT raw FROM quarantine ORDER BY position") == ["\xa0", "broken"]
+
+
+def test_a_count_that_may_be_one_or_a_thousand_is_not_guessed(site):
+    counts = ["1.000", "1,000", "12.345", "2.0", "0.000", "1000"]
+    site.deliver([site.review(n, useful=text, stars="5.000") for n, text in enumerate(counts)])
+    reason = "useful has a separator that may mark thousands or decimals"
+    assert site.column("SELECT reason FROM quarantine") == [reason] * 3
+    assert site.column("SELECT useful FROM reviews WHERE stars = 5 ORDER BY ALL") == [0, 2, 1000]
+
+
+def test_the_columns_of_older_releases_are_checked_too(site):
+    tip = {"user_id": "u", "business_id": "b", "text": "Soup", "date": "2015-05-06"}
+    site.deliver(
+        [site.review(n, useful=None, votes={"useful": v}) for n, v in enumerate([None, 2.5])],
+        [{"user_id": name, "compliments": {"hot": name}} for name in ("1", "1,000")],
+        [tip | {"likes": likes} for likes in (1, "many")],
+        [{"business_id": "b", "time": time} for time in ({}, "14:00")],
+    )
+    assert site.column("SELECT reason FROM quarantine ORDER BY file") == [
+        "useful is not a whole number",
+        "compliment_hot has a separator that may mark thousands or decimals",
+        "compliment_count is not a whole number",
+        "the check-ins are not counts by weekday and hour",
+    ]

@@ -109,6 +109,18 @@ def test_reviews_of_every_release(site):
     ]
 
 
+def test_a_twelve_hour_clock(site):
+    times = "2020-01-02 3:04 PM", "2020-01-02 03:04:05 pm", "2020-01-02 12:04:05 AM"
+    site.deliver([site.review(number, date=time) for number, time in enumerate(times)])
+    assert site.column("SELECT hour(date) FROM reviews ORDER BY review_id") == [15, 15, 0]
+
+
+def test_a_name_that_was_escaped_twice_is_read_as_meant(site):
+    names = {r'Caf\u00e9 "Ol\u00e9"': 'Café "Olé"', r"Down\up": r"Down\up", r"A\n B": r"A\n B"}
+    site.deliver([site.business(number, name=name) for number, name in enumerate(names)])
+    assert site.column("SELECT name FROM businesses ORDER BY business_id") == list(names.values())
+
+
 def test_users_of_every_release(site):
     friends = ["A" * 22, "-" + "b" * 21]
     flat = {"useful": 7, "compliment_hot": 4, "yelping_since": "2010-06-01"}

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import string
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -79,7 +80,7 @@ class JsonLines(Reader):
         """DuckDB gives a row of NULLs for a broken line and none for a blank one."""
         wanted, found = set(numbers), {}
         with self.path.open(encoding="utf-8-sig", errors="backslashreplace", newline="\n") as file:
-            lines = (each for each in enumerate(file, 1) if not each[1].isspace())
+            lines = (each for each in enumerate(file, 1) if each[1].strip(string.whitespace))
             for number, (position, line) in zip(range(1, max(wanted) + 1), lines, strict=False):
                 if number in wanted:
                     found[number] = position, line.rstrip("\r\n")
@@ -137,6 +138,8 @@ class Csv(Columnar):
 
     def __init__(self, connection: sql.Connection, path: Path) -> None:
         super().__init__(connection, path)
+        # DuckDB records only scans that reject a row, so another file's could pass for the last.
+        connection.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
         # Given a few broken rows, DuckDB's sniffer settles on one column. A header cannot mislead.
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             header = file.readline(4096).strip("\n")
@@ -151,7 +154,8 @@ class Csv(Columnar):
 
     def unparsed(self) -> list[tuple[int, str, str]]:
         rejected = self.connection.execute("""
-            SELECT line, 'the row is not CSV in UTF-8: ' || max(lower(error_type)), min(csv_line)
+            SELECT line, 'the row is not CSV in UTF-8: ' || max(lower(error_type)),
+                ltrim(min(csv_line), chr(10))
             FROM reject_errors WHERE scan_id = (SELECT max(scan_id) FROM reject_scans)
                 AND trim(csv_line, ' ' || chr(9) || chr(10)) <> ''
             GROUP BY line ORDER BY line""").fetchall()

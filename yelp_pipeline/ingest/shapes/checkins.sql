@@ -33,6 +33,8 @@ SELECT
     * REPLACE (or_null(weekly) AS weekly),
     CASE
         WHEN list_count(date) < len(date) THEN 'date is not written as YYYY-MM-DD'
+        WHEN len(weekly) = 0 AND NOT is_blank(trim(coalesce(raw.checkin_info, raw.time), '[]{}'))
+            THEN 'the check-ins are not counts by weekday and hour'
         ELSE coalesce(impossible(date[1], 'date'), impossible(date[-1], 'date'))
     END AS problem
 FROM parsed

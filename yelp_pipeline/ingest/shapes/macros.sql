@@ -1,15 +1,21 @@
 -- Every field of a file arrives as text, nested ones as JSON or as Python wrote them. These macros
 -- give NULL for what they cannot read, and staging quarantines the row if the text was not blank.
+
+-- The last is the \N of database dumps, and no line break.
 CREATE OR REPLACE TEMP MACRO is_blank(v) AS
     v IS NULL OR lower(trim(v)) IN ('', 'none', 'null', 'nan', 'na', 'n/a', '\n');
 
 -- Python writes a missing value of pandas into JSON as NaN.
 CREATE OR REPLACE TEMP MACRO as_text(v) AS CASE WHEN v NOT IN ('', 'NaN') THEN v END;
-CREATE OR REPLACE TEMP MACRO as_label(v) AS as_text(trim(v));
+-- Some of Yelp's names were escaped twice, and arrive as Caf\u00e9.
+CREATE OR REPLACE TEMP MACRO unescaped(v) AS CASE
+    WHEN contains(v, '\u') THEN coalesce(try(replace(to_json(v), '\\u', '\u') ->> '$'), v)
+    ELSE v END;
+CREATE OR REPLACE TEMP MACRO as_label(v) AS as_text(trim(unescaped(v)));
 -- Yelp's ids can start with a minus, and a spreadsheet that takes one for a formula saves #NAME?.
 CREATE OR REPLACE TEMP MACRO as_id(v) AS CASE
     WHEN v IN ('', 'NaN', 'None', 'null', 'NULL', '#NAME?') THEN NULL
-    WHEN starts_with(v, ' ') OR ends_with(v, ' ') THEN as_label(v)
+    WHEN starts_with(v, ' ') OR ends_with(v, ' ') THEN as_text(trim(v))
     ELSE v END;
 
 CREATE OR REPLACE TEMP MACRO finite(n) AS CASE WHEN isfinite(n) THEN n END;
@@ -17,28 +23,35 @@ CREATE OR REPLACE TEMP MACRO as_number(v) AS finite(try_cast(v AS DOUBLE));
 -- A plain cast would round 4.5 to 5.
 CREATE OR REPLACE TEMP MACRO whole(n) AS CASE WHEN n = floor(n) THEN try_cast(n AS INTEGER) END;
 CREATE OR REPLACE TEMP MACRO as_count(v) AS whole(try_cast(v AS DOUBLE));
+-- 1.000 and 1,000 are one in some countries and a thousand in others.
+CREATE OR REPLACE TEMP MACRO is_ambiguous(v) AS
+    CASE WHEN strlen(v) > 4 THEN regexp_full_match(trim(v), '[+-]?[1-9]\d{0,2}[.,]\d{3}') END;
 CREATE OR REPLACE TEMP MACRO as_flag(v) AS coalesce(
     try_cast(trim(v) AS BOOLEAN), CASE as_number(v) WHEN 1 THEN true WHEN 0 THEN false END);
 
--- Only the year-first order is read: 01/02/12 could be any of three days. pandas writes milliseconds.
+-- 01/02/12 could be any of three days, and a cast takes it for one in the year 1.
 CREATE OR REPLACE TEMP MACRO from_year_100(moment) AS
     CASE WHEN moment >= TIMESTAMP '0100-01-01' AND isfinite(moment) THEN moment END;
+-- A cast would drop PM as the name of a time zone. pandas writes Unix milliseconds.
 CREATE OR REPLACE TEMP MACRO as_moment(v) AS coalesce(
-    from_year_100(try_cast(v AS TIMESTAMP)),
+    from_year_100(CASE
+        WHEN ends_with(v, 'M') OR ends_with(v, 'm')
+            THEN try_strptime(v, ['%Y-%m-%d %I:%M:%S %p', '%Y-%m-%d %I:%M %p'])
+        ELSE try_cast(v AS TIMESTAMP) END),
     CASE WHEN regexp_full_match(v, '\d{13}') THEN epoch_ms(v::BIGINT) END);
 CREATE OR REPLACE TEMP MACRO impossible(moment, label) AS CASE
     WHEN moment < TIMESTAMP '2004-01-01' THEN label || ' is before 2004'
     WHEN moment >= getvariable('tomorrow') THEN label || ' is after today' END;
-
--- One count of an object such as {"useful": 2}.
-CREATE OR REPLACE TEMP MACRO member(v, label) AS CASE WHEN v IS NOT NULL THEN
-    as_count(regexp_extract(v, '(?i)["'']' || label || '["'']\s*:\s*["'']?(-?[\d.]+)', 1)) END;
 
 -- u'free' and "free" become free.
 CREATE OR REPLACE TEMP MACRO unquoted(v) AS CASE
     WHEN starts_with(v, 'u''') OR starts_with(v, 'u"') THEN v[3:-2]
     WHEN starts_with(v, '''') OR starts_with(v, '"') THEN v[2:-2]
     ELSE v END;
+
+-- The text of one value of an object such as {"useful": 2}.
+CREATE OR REPLACE TEMP MACRO member(v, label) AS CASE WHEN v IS NOT NULL THEN unquoted(regexp_extract(
+    v, '(?i)["'']' || label || '["'']\s*:\s*(u?["''][^"'']*["'']|[^,}]*)', 1)) END;
 
 -- The items of a JSON list, a Python list, or a text with commas or semicolons.
 CREATE OR REPLACE TEMP MACRO items(v) AS list_filter(

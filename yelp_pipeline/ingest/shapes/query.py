@@ -16,6 +16,7 @@ UNREADABLE = {
     "BOOLEAN": "is not true, false, 1 or 0",
     "TIMESTAMP": "is not written as YYYY-MM-DD",
 }
+AMBIGUOUS = "has a separator that may mark thousands or decimals"
 BROKEN = "the row is empty or not a JSON object in UTF-8"
 MIXED = "generated and real rows are mixed"
 TOO_DEEP = f"a value is nested more than {MAX_NESTING} deep"
@@ -37,16 +38,15 @@ def first_problem(
     table: Table, columns: Mapping[str, str], given: Collection[str], synthetic: bool
 ) -> str:
     """An expression over `typed_rows`: why the row is bad, or NULL."""
+    too_deep = (f"is_deeper(raw.{name}, {MAX_NESTING})" for name in NESTED if name in columns)
     faults = {
-        TOO_DEEP: " OR ".join(
-            [
-                "false",
-                *(f"is_deeper(raw.{name}, {MAX_NESTING})" for name in NESTED if name in columns),
-            ]
-        ),
+        TOO_DEEP: " OR ".join(too_deep) or "false",
         BROKEN: " AND ".join(f"raw.{name} IS NULL" for name in columns),
     }
     for name, kind in columns.items():
+        # No review has thousands of stars.
+        if kind == "INTEGER" and name != "stars":
+            faults[f"{name} {AMBIGUOUS}"] = f"is_ambiguous(raw.{name})"
         # Coordinates that are numbers but impossible become NULL on purpose.
         if kind in UNREADABLE and name not in ("latitude", "longitude"):
             unreadable = f"CASE WHEN {name} IS NULL THEN NOT is_blank(raw.{name}) END"

@@ -8,11 +8,17 @@ FROM (
         as_id(user_id) AS user_id,
         as_id(business_id) AS business_id,
         as_count(stars) AS stars,
-        coalesce(as_count(useful), member(votes, 'useful')) AS useful,
-        coalesce(as_count(funny), member(votes, 'funny')) AS funny,
-        coalesce(as_count(cool), member(votes, 'cool')) AS cool,
+        as_count(useful) AS useful,
+        as_count(funny) AS funny,
+        as_count(cool) AS cool,
         as_text(text) AS text,
         as_moment(date) AS date,
         raw
-    FROM raw
+    FROM (
+        SELECT * REPLACE (
+            coalesce(useful, member(votes, 'useful')) AS useful,
+            coalesce(funny, member(votes, 'funny')) AS funny,
+            coalesce(cool, member(votes, 'cool')) AS cool)
+        FROM raw
+    ) AS raw
 )

@@ -9,7 +9,7 @@ FROM (
         as_id(business_id) AS business_id,
         as_text(text) AS text,
         as_moment(date) AS date,
-        as_count(coalesce(compliment_count, likes)) AS compliment_count,
+        as_count(compliment_count) AS compliment_count,
         raw
-    FROM raw
+    FROM (SELECT * REPLACE (coalesce(compliment_count, likes) AS compliment_count) FROM raw) AS raw
 )

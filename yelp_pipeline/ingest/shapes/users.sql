@@ -7,9 +7,9 @@ FROM (
         -- Before 2017 this is a month.
         as_moment(CASE WHEN yelping_since LIKE '____-__' THEN yelping_since || '-01'
             ELSE yelping_since END) AS yelping_since,
-        coalesce(as_count(useful), member(votes, 'useful')) AS useful,
-        coalesce(as_count(funny), member(votes, 'funny')) AS funny,
-        coalesce(as_count(cool), member(votes, 'cool')) AS cool,
+        as_count(useful) AS useful,
+        as_count(funny) AS funny,
+        as_count(cool) AS cool,
         -- The 2022 release writes the year 2020 as 20,20.
         or_null(list_sort(regexp_extract_all(
             regexp_replace(elite, '\b20\W+20\b', '2020'), '\d{4}')::SMALLINT[])) AS elite,
@@ -21,17 +21,24 @@ FROM (
         END AS friends,
         as_count(fans) AS fans,
         as_number(average_stars) AS average_stars,
-        coalesce(as_count(compliment_hot), member(compliments, 'hot')) AS compliment_hot,
-        coalesce(as_count(compliment_more), member(compliments, 'more')) AS compliment_more,
-        coalesce(as_count(compliment_profile), member(compliments, 'profile')) AS compliment_profile,
-        coalesce(as_count(compliment_cute), member(compliments, 'cute')) AS compliment_cute,
-        coalesce(as_count(compliment_list), member(compliments, 'list')) AS compliment_list,
-        coalesce(as_count(compliment_note), member(compliments, 'note')) AS compliment_note,
-        coalesce(as_count(compliment_plain), member(compliments, 'plain')) AS compliment_plain,
-        coalesce(as_count(compliment_cool), member(compliments, 'cool')) AS compliment_cool,
-        coalesce(as_count(compliment_funny), member(compliments, 'funny')) AS compliment_funny,
-        coalesce(as_count(compliment_writer), member(compliments, 'writer')) AS compliment_writer,
-        coalesce(as_count(compliment_photos), member(compliments, 'photos')) AS compliment_photos,
+        as_count(COLUMNS('^compliment_')),
         raw
-    FROM raw
+    FROM (
+        SELECT * REPLACE (
+            coalesce(useful, member(votes, 'useful')) AS useful,
+            coalesce(funny, member(votes, 'funny')) AS funny,
+            coalesce(cool, member(votes, 'cool')) AS cool,
+            coalesce(compliment_hot, member(compliments, 'hot')) AS compliment_hot,
+            coalesce(compliment_more, member(compliments, 'more')) AS compliment_more,
+            coalesce(compliment_profile, member(compliments, 'profile')) AS compliment_profile,
+            coalesce(compliment_cute, member(compliments, 'cute')) AS compliment_cute,
+            coalesce(compliment_list, member(compliments, 'list')) AS compliment_list,
+            coalesce(compliment_note, member(compliments, 'note')) AS compliment_note,
+            coalesce(compliment_plain, member(compliments, 'plain')) AS compliment_plain,
+            coalesce(compliment_cool, member(compliments, 'cool')) AS compliment_cool,
+            coalesce(compliment_funny, member(compliments, 'funny')) AS compliment_funny,
+            coalesce(compliment_writer, member(compliments, 'writer')) AS compliment_writer,
+            coalesce(compliment_photos, member(compliments, 'photos')) AS compliment_photos)
+        FROM raw
+    ) AS raw
 )
