@@ -124,3 +124,12 @@ def test_a_disk_that_fills_up_loses_nothing(site, rows):
     assert (site.tables(), site.state) == before
     output, _ = start_ingest(site, "--source", source).communicate()
     assert json.loads(output)["files"][0]["new"] == rows - 1
+
+
+def test_a_warehouse_copied_into_a_new_home_survives_a_replace_and_its_undo(site, new_site):
+    site.deliver([site.review(1)])
+    moved = new_site()
+    moved.home.root.mkdir()
+    shutil.copy2(site.home.warehouse, moved.home.warehouse)
+    moved.undo(moved.deliver([site.review(2)], replace=True))
+    assert moved.state and moved.state.checksums == site.state.checksums

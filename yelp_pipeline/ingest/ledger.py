@@ -16,13 +16,18 @@ def validation_folder(home: Home, batch_id: int) -> Path:
     return home.validation / f"batch-{batch_id}"
 
 
-def open_batch(connection: sql.Connection, home: Home, source: Path, replaces: bool) -> int:
-    """Enter a batch under a number that this home has never used, even for a refused one."""
+def open_batch(
+    connection: sql.Connection, home: Home, source: Path, replaces: bool, after: int
+) -> int:
+    """Enter a batch under a number that this home has never used, even for a refused one.
+
+    `after` is the last batch in force, which the ledger of a replacement does not know.
+    """
     counter = home.state / "last_batch.json"
     [(entered,)] = connection.execute(
         "SELECT coalesce(max(batch_id), 0) FROM warehouse.ledger.batches"
     ).fetchall()
-    batch_id = 1 + max(entered, read_json(counter) if counter.exists() else 0)
+    batch_id = 1 + max(after, entered, read_json(counter) if counter.exists() else 0)
     write_json(counter, batch_id)
     connection.execute(
         "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'ingest', ?, ?)",

@@ -38,8 +38,9 @@ def take(settings: Settings, delivery: Delivery, replace: bool = False) -> Repor
         if files:
             warehouse.expect_change(home)
             target = scratch / "warehouse.duckdb" if replace else home.warehouse
+            last = before.batches[-1]["id"] if before else 0
             with writing.transaction(target) as connection:
-                batch_id = ledger.open_batch(connection, home, delivery.source, replace)
+                batch_id = ledger.open_batch(connection, home, delivery.source, replace, last)
                 load(connection, settings, batch_id, files, report)
                 delivery.require_unchanged()
                 if report.files:
