@@ -14,7 +14,7 @@ import duckdb
 import pytest
 
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
-from yelp_pipeline.ingest import locks, warehouse
+from yelp_pipeline.ingest import turns, warehouse
 
 PROGRAM = Path(sys.executable).with_name("yelp-pipeline")
 
@@ -68,7 +68,7 @@ def test_ingest_waits_for_a_refresh_that_is_reading(site):
 
 
 def test_a_notebook_that_holds_the_file_is_named(site, monkeypatch):
-    monkeypatch.setattr(locks, "STRANGER_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(turns, "STRANGER_WAIT_SECONDS", 0.1)
     site.deliver([site.review(1)])
     code = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); input()"
     command = [sys.executable, "-c", code, site.home.warehouse]

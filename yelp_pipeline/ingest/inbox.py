@@ -7,8 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from filelock import FileLock
-
+from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest.delivery import Delivery, stamp
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.load import take
@@ -29,9 +28,8 @@ def take_inbox(settings: Settings) -> Report | None:
     failure they stay for the next try.
     """
     home = settings.paths
-    for folder in home.inbox, home.state:
-        folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(home.state / "inbox.lock"):
+    home.inbox.mkdir(parents=True, exist_ok=True)
+    with locked(home.state / "inbox.lock"):
         paths = settled(home.inbox, settings.ingest.inbox_quiet_seconds)
         if not paths:
             return None

@@ -9,7 +9,7 @@ from yelp_pipeline.ingest.delivery import Delivery
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.report import Report
 from yelp_pipeline.ingest.shapes.query import define_macros
-from yelp_pipeline.ingest.sources import DataFile, list_source
+from yelp_pipeline.ingest.sources import FIX_SOURCE, DataFile, list_source
 from yelp_pipeline.ingest.staging import stage
 from yelp_pipeline.ingest.suites import check_batch
 from yelp_pipeline.settings import Settings
@@ -97,5 +97,5 @@ def nothing_found(source: Path, report: Report) -> Refused:
     return Refused(
         f"There is no Yelp data in {source}: "
         + (f"it has only {', '.join(passed_over[:5])}." if passed_over else "it is empty."),
-        "Give the Yelp zip or tar, a folder of its files, or one file.",
+        FIX_SOURCE,
     )

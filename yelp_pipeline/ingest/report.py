@@ -51,7 +51,9 @@ class Report:
             f"Warning, {each.table}: {each.check} (found {each.observed})." for each in warnings
         ]
         if self.replaced:
-            lines.append(f"The earlier warehouse is kept for an undo, as {self.replaced}.")
+            lines.append(
+                f"The earlier warehouse is kept for an undo until you delete {self.replaced}."
+            )
         if self.batch_id is None:
             return [*lines, "Nothing new to ingest."]
         outcome = "is in the warehouse" if self.changed else "changed nothing"

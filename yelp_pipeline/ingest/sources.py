@@ -23,6 +23,7 @@ FORMATS = {
     ".zip": "zip",
     ".gz": "gzip",
 }
+FIX_SOURCE = "Give the Yelp zip or tar, a folder of its files, or one file."
 ARCHIVES = ("zip", "tar", "gzip")
 # The official download is two deep, has about 20 members, and grows twofold.
 MAX_DEPTH = 4
@@ -73,10 +74,7 @@ def list_source(source: Path, home: Path) -> dict[str, Path]:
     if source.is_file():
         return {source.name: source}
     if not source.is_dir():
-        raise Refused(
-            f"There is no file or folder at {source}.",
-            "Give the Yelp zip or tar, a folder of its files, or one file.",
-        )
+        raise Refused(f"There is no file or folder at {source}.", FIX_SOURCE)
     holds_home = home.resolve().is_relative_to(source.resolve())
     return {
         name: path

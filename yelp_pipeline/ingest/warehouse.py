@@ -11,7 +11,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
 from yelp_pipeline.core.files import read_json, replacing, write_json
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import ledger, locks
+from yelp_pipeline.ingest import ledger, turns
 
 FORMAT_VERSION = 1
 READ_WAIT_SECONDS = 900
@@ -40,7 +40,7 @@ def state(home: Home) -> State | None:
     While a writer is at work, the answer is what it held before.
     """
     if is_stale(home):
-        with suppress(Unavailable), locks.turn(home, write=False, seconds=0):
+        with suppress(Unavailable), turns.turn(home, write=False, seconds=0):
             summarise(home, seconds=0)
     return last_state(home)
 
@@ -48,7 +48,7 @@ def state(home: Home) -> State | None:
 def settled_state(home: Home) -> State | None:
     """The state for one who has the turn, which is true even after a crash or a copy."""
     if is_stale(home):
-        summarise(home, locks.STRANGER_WAIT_SECONDS)
+        summarise(home, turns.STRANGER_WAIT_SECONDS)
     return last_state(home)
 
 
@@ -74,7 +74,7 @@ def reading(home: Home) -> Iterator[sql.Connection]:
     )
     if not home.warehouse.exists():
         raise nothing
-    with locks.turn(home, write=False, seconds=READ_WAIT_SECONDS):
+    with turns.turn(home, write=False, seconds=READ_WAIT_SECONDS):
         if not (held := settled_state(home)) or not held.newest_review:
             raise nothing
         with opened(home.warehouse, write=False, seconds=READ_WAIT_SECONDS) as connection:
@@ -85,7 +85,7 @@ def reading(home: Home) -> Iterator[sql.Connection]:
 def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
     """The caller has its turn. Closing rolls back whatever was not committed."""
     with sql.connect() as connection:
-        locks.attach(connection, path, write, seconds)
+        turns.attach(connection, path, write, seconds)
         if not connection.execute("""FROM duckdb_tables() WHERE database_name = 'warehouse'
                 AND schema_name = 'ledger' AND table_name = 'format'""").fetchall():
             cause = f"{path} is not a warehouse of this pipeline."
@@ -107,7 +107,7 @@ def require_known_format(path: Path, version: int) -> None:
 def create(path: Path) -> None:
     log_of(path).unlink(missing_ok=True)
     with replacing(path) as aside, sql.connect() as connection:
-        locks.attach(connection, aside, write=True, seconds=0)
+        turns.attach(connection, aside, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
             INSERT INTO warehouse.ledger.format VALUES ({FORMAT_VERSION});
             COMMIT; CHECKPOINT warehouse""")

@@ -8,14 +8,14 @@ from pathlib import Path
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import remove, replacing, sync
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import locks, warehouse
+from yelp_pipeline.ingest import turns, warehouse
 
 
 @contextmanager
 def sole_writer(home: Home, seconds: float) -> Iterator[Path]:
     """Wait for the turn to write, and yield an empty scratch folder."""
     scratch = home.scratch / "ingest"
-    with locks.turn(home, write=True, seconds=seconds):
+    with turns.turn(home, write=True, seconds=seconds):
         remove(scratch)  # what a killed ingest left
         scratch.mkdir(parents=True)
         try:
@@ -29,7 +29,7 @@ def transaction(path: Path) -> Iterator[sql.Connection]:
     """Nothing lasts unless the block commits. A crash leaves all of the change or none."""
     if not path.exists():
         warehouse.create(path)
-    with warehouse.opened(path, write=True, seconds=locks.STRANGER_WAIT_SECONDS) as connection:
+    with warehouse.opened(path, write=True, seconds=turns.STRANGER_WAIT_SECONDS) as connection:
         connection.begin()
         yield connection
 

@@ -2,6 +2,7 @@
 
 DuckDB's own lock fails at once and cannot say whether waiting will help. So the pipeline's
 processes queue on a lock of theirs, and whoever then still holds the file is someone else.
+Unlike those of `core.locks`, it is shared among readers, and the wait for it has an end.
 """
 
 import fcntl
