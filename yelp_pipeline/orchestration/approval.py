@@ -25,7 +25,8 @@ def add_approval(audit: BaseOperator, publish: BaseOperator, hours: float) -> No
         task_id="serve_champions",
         trigger_dag_id=publish.dag_id,
         logical_date=None,
-        trigger_rule="all_skipped",
+        # The last task's state is the run's. `all_skipped` would skip, and so pass, on a failure.
+        trigger_rule="none_failed",
         doc_md="After a rejection, refresh again with the champions, so the lists stay fresh",
     )
     audit >> approve >> publish >> serve_champions
