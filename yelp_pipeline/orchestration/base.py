@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.operators.python import PythonOperator
@@ -48,15 +48,32 @@ def quieten_libraries(_: Context) -> None:
 
 
 def report_failure(context: Context) -> None:
-    """Airflow calls this after the last try, also for a task that it found dead."""
+    """A task's callback, after its last try. A task that died has left no exception."""
     from yelp_pipeline.monitoring.alerts import record_failure
 
     error = context.get("exception")
     if not isinstance(error, BaseException):
-        error = Unavailable(
-            "The task was killed, or its worker was lost.", "See its log in Airflow."
-        )
+        fix = "See its log in Airflow. If memory ran out, lower `memory_gb`."
+        error = Unavailable("The task was killed, or its worker was lost.", fix)
     record_failure(load_settings(), f"{context['dag'].dag_id}.{context['ti'].task_id}", error)
+
+
+def catch_up_on_callbacks(context: Any) -> None:
+    """A failed run's callback, whose context is that of the task that failed last.
+
+    Airflow runs no callback of a task that is killed on its last try, as for want of memory.
+    """
+    from yelp_pipeline.monitoring.alerts import recall
+
+    last = recall(load_settings().paths, "last_failure")
+    is_reported = (
+        last
+        and last["stage"].startswith(f"{context['dag'].dag_id}.")
+        and datetime.fromisoformat(last["at"]) >= context["dag_run"].start_date
+    )
+    if not is_reported:
+        for callback in context["task"].on_failure_callback:
+            callback(context)
 
 
 TASK_DEFAULTS: dict[str, Any] = {
@@ -74,12 +91,17 @@ TASK_DEFAULTS: dict[str, Any] = {
     "on_execute_callback": quieten_libraries,
     "on_failure_callback": report_failure,
 }
-DAG_DEFAULTS: dict[str, Any] = {"catchup": False, "max_active_runs": 1, "tags": ["yelp"]}
+DAG_DEFAULTS: dict[str, Any] = {
+    "catchup": False,
+    "max_active_runs": 1,
+    "on_failure_callback": catch_up_on_callbacks,
+    "tags": ["yelp"],
+}
 
 
 @contextmanager
 def whole_machine(settings: Settings) -> Iterator[None]:
-    """Wait for this machine's turn, and take all its threads and memory, as a step of `run` does.
+    """Wait for this machine's turn, and take all its threads and memory.
 
     A lock and not a pool, because it counts each worker apart and needs no set-up in Airflow.
     """
