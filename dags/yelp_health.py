@@ -5,7 +5,7 @@
 still unpublished. `yelp-pipeline status` says more. It cannot notice that Airflow itself is down,
 so also call `status` from outside.
 
-`prune_logs` removes the task logs of these DAGs after 30 days.
+`prune_logs` removes the logs of these DAGs after 30 days.
 """
 
 from airflow.providers.standard.operators.python import PythonOperator

@@ -62,6 +62,18 @@ def test_a_process_that_ignores_the_request_is_killed():
         assert process.wait() == -9
 
 
+def test_a_log_begins_anew_under_its_running_server(tmp_path):
+    chatty = "import time\nfor n in range(9999): print(f'{n:04}', flush=True); time.sleep(0.01)"
+    with Services(tmp_path) as services:
+        services.start("server", python("-c", chatty), os.environ)
+        services.wait_until(services.log("server").read_text, "a line")
+        services.rotate_logs()
+        services.watch(0.1)
+        later = services.wait_until(services.log("server").read_text, "a line").split()
+    earlier = (tmp_path / "server.log.1").read_text().split()
+    assert earlier[0] == "0000" and int(earlier[-1]) < int(later[0])
+
+
 def test_a_failed_command_and_a_vain_wait_point_to_the_logs(tmp_path):
     with Services(tmp_path) as services:
         with pytest.raises(Unavailable, match=r"status 3.*migration\.log"):

@@ -1,14 +1,20 @@
 """The DAGs under the real scheduler, driven through the REST API."""
 
 import json
+import os
+import sqlite3
+from contextlib import closing
 
 import httpx2
+import psutil
 import pytest
 
 from yelp_pipeline.monitoring.status import status
+from yelp_pipeline.orchestration.client import DagRun
+from yelp_pipeline.orchestration.local import clean_database, environment
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.journal import Journal
+from yelp_pipeline.release.journal import Journal, switching
 from yelp_pipeline.steps import STEPS
 
 pytestmark = pytest.mark.system
@@ -24,6 +30,35 @@ def question(up, run):
     up.wait(lambda: run.outcome() or run.states().get("approve") == "awaiting_input")
     assert run.outcome() is None, run.states()
     return up.airflow.call("GET", f"{run.path}/taskInstances/approve/-1/hitlDetails")["body"]
+
+
+def answer(up, run, option):
+    path = f"{run.path}/taskInstances/approve/-1/hitlDetails"
+    up.airflow.call("PATCH", path, {"chosen_options": [option]})
+
+
+def backdate(up, table, column, where):
+    """Move a time in Airflow's database 31 days back."""
+    with closing(sqlite3.connect(up.settings.paths.airflow / "airflow.db")) as database, database:
+        earlier = f"datetime({column}, '-31 days')"
+        database.execute(f"UPDATE {table} SET {column} = {earlier} WHERE {where}")
+
+
+def finish_newest_refresh(up):
+    found = up.airflow.call("GET", "dags/yelp_refresh/dagRuns", order_by="-id", limit=1)
+    return up.finish(DagRun(up.airflow, "yelp_refresh", found["dag_runs"][0]["dag_run_id"]))
+
+
+def is_rolling_back(task):
+    return (task["task_id"], task["state"]) == ("rollback", "running")
+
+
+def failure_in(up, stage):
+    def look():
+        failure = status(up.settings)["last_failure"]
+        return failure and failure["stage"] == stage and failure
+
+    return up.services.wait_until(look, f"the alert of {stage}", seconds=60)
 
 
 def deliver_a_review(up, source, day):
@@ -68,33 +103,85 @@ def test_bad_input_fails_without_a_retry_and_reaches_status(published):
     run = published.airflow.trigger("yelp_ingest", source="no such folder")
     [task] = published.finish(run, "failed").tasks()
     assert task["try_number"] == 1
-    failure = published.wait(lambda: status(published.settings)["last_failure"])
-    assert failure["stage"] == "yelp_ingest.ingest" and "no such folder" in failure["cause"]
+    assert "no such folder" in failure_in(published, "yelp_ingest.ingest")["cause"]
 
 
-def test_fresh_data_passes_the_health_check(published):
+def test_a_failed_step_fails_the_run_although_approval_follows(published):
+    run = published.airflow.trigger("yelp_refresh", as_of="2004-01-02")
+    assert published.finish(run, "failed").states()["plan"] == "failed"
+    assert "2004-01-02" in failure_in(published, "yelp_refresh.plan")["cause"]
+
+
+def test_a_task_that_is_killed_on_its_last_try_is_reported(up):
+    # A rollback has one try, and waits for this lock.
+    with switching(up.settings.paths):
+        run = up.airflow.trigger("yelp_rollback")
+        [pid] = up.wait(lambda: [task["pid"] for task in run.tasks() if is_rolling_back(task)])
+        [task] = [each for each in psutil.Process(up.process.pid).children(True) if each.pid == pid]
+        task.kill()
+    up.finish(run, "failed")
+    assert "killed" in failure_in(up, "yelp_rollback.rollback")["cause"]
+
+
+def test_fresh_data_passes_the_health_check_which_removes_old_logs(published):
+    logs = published.settings.paths.airflow / "logs"
+    recent = list(logs.glob("dag_id=*/run_id=*"))
+    old, foreign = (logs / f"dag_id={name}" / "run_id=old" for name in ("yelp_ingest", "theirs"))
+    parse = next(logs.glob("dag_processor/2*/*/yelp_study.py.log"))
+    old_parse = logs / "dag_processor/2020-01-01" / parse.parent.name / parse.name
+    for path in old, foreign, old_parse:
+        path.mkdir(parents=True)
+        os.utime(path, (0, 0))
     run = published.finish(published.airflow.trigger("yelp_health"))
     assert set(run.states().values()) == {"success"}
+    assert recent and all(path.exists() for path in [foreign, parse, *recent])
+    assert not old.exists() and not old_parse.exists()
 
 
-def test_rejection_approval_and_rollback(published, small_source):
+def test_old_runs_leave_the_database_and_their_asset_events_stay(published):
+    up = published
+
+    def total(path):
+        return up.airflow.call("GET", path)["total_entries"]
+
+    events, refreshes = total("assets/events"), total("dags/yelp_refresh/dagRuns")
+    backdate(up, "dag_run", "start_date", "dag_id = 'yelp_ingest'")
+    backdate(up, "asset_event", "timestamp", "true")
+    clean_database(up.services, environment(up.settings.paths, None, port=0, mlflow_url=""))
+    assert total("dags/yelp_ingest/dagRuns") == 0
+    assert total("dags/yelp_ingest/dagRuns/~/taskInstances") == 0
+    assert (total("assets/events"), total("dags/yelp_refresh/dagRuns")) == (events, refreshes)
+
+
+def test_rejection_silence_approval_and_rollback(published, small_source):
     up, first_champions = published, champions(published)
 
     # Eight days of data make a retrain due. Rejected, it leaves the champions to serve the data.
     rejected = deliver_a_review(up, small_source, "2022-01-27")
     assert "[sentiment](" in question(up, rejected)
-    rejected.answer("approve", "Reject")
+    answer(up, rejected, "Reject")
     assert up.finish(rejected).states()["publish"] == "skipped"
-    up.finish(up.airflow.latest_run("yelp_refresh"))
+    finish_newest_refresh(up)
     second = up.live
     assert second.manifest["as_of"] == "2022-01-28"
     assert second.manifest["model_versions"] == champions(up) == first_champions
 
-    approved = up.airflow.trigger("yelp_refresh", retrain="now")
-    question(up, approved)
-    assert up.live.id == second.id
-    approved.answer("approve", "Approve")
-    assert up.finish(approved).states()["serve_champions"] == "skipped"
+    # Silence is a rejection too.
+    run = up.airflow.trigger("yelp_refresh", retrain="now")
+    question(up, run)
+    backdate(up, "task_instance", "trigger_timeout", "state = 'awaiting_input'")
+    states = up.finish(run).states()
+    assert (states["publish"], states["serve_champions"]) == ("skipped", "success")
+    finish_newest_refresh(up)
+    assert (up.live.id, champions(up)) == (second.id, first_champions)
+
+    # Cleared, the task asks again.
+    again = {"dag_run_id": run.run_id, "task_ids": ["approve"], "include_downstream": True}
+    again |= {"only_failed": False, "dry_run": False}
+    up.airflow.call("POST", "dags/yelp_refresh/clearTaskInstances", again)
+    question(up, run)
+    answer(up, run, "Approve")
+    assert up.finish(run).states()["serve_champions"] == "skipped"
     assert up.live.manifest["model_versions"] == champions(up) != first_champions
 
     up.finish(up.airflow.trigger("yelp_rollback"))

@@ -64,6 +64,11 @@ def test_the_dags_are_there_and_unpaused(up):
     assert up.airflow.call("GET", "plugins/importErrors")["import_errors"] == []
 
 
+def test_the_database_is_cleaned_after_the_start(up):
+    log = up.settings.paths.airflow / "servers/cleanup.log"
+    up.wait(lambda: log.exists() and "Checking table dag_run" in log.read_text())
+
+
 def test_another_airflow_is_left_alone(up):
     assert not (up.services.logs / "theirs.db").exists()
 

@@ -1,6 +1,5 @@
 """`yelp-pipeline up`."""
 
-import math
 import signal
 import sys
 from contextlib import suppress
@@ -43,7 +42,7 @@ def up(
         with local_stack(settings.paths, config, airflow_port, mlflow_port) as stack:
             result = {
                 "airflow_url": stack.airflow.url,
-                "recommendations_url": f"{stack.airflow.url}/recommendations/",
+                "recommendations_url": stack.page_url,
                 "mlflow_url": stack.mlflow_url,
                 "user": USER,
                 "password_file": password_file(settings.paths),
@@ -51,4 +50,4 @@ def up(
             }
             answer(result, as_json, lambda: print(plain(SUMMARY.format(**result))))
             sys.stdout.flush()
-            stack.services.wait_until(lambda: False, "an interrupt", math.inf)
+            stack.serve()

@@ -45,10 +45,6 @@ class AirflowClient:
         run = self.call("POST", f"dags/{dag_id}/dagRuns", {"logical_date": None, "conf": form})
         return DagRun(self, dag_id, run["dag_run_id"])
 
-    def latest_run(self, dag_id: str) -> "DagRun":
-        [run] = self.call("GET", f"dags/{dag_id}/dagRuns", order_by="-id", limit=1)["dag_runs"]
-        return DagRun(self, dag_id, run["dag_run_id"])
-
 
 class DagRun:
     def __init__(self, client: AirflowClient, dag_id: str, run_id: str) -> None:
@@ -76,11 +72,6 @@ class DagRun:
 
     def states(self) -> dict[str, str | None]:
         return {task["task_id"]: task["state"] for task in self.tasks()}
-
-    def answer(self, task_id: str, option: str) -> None:
-        """Choose `Approve` or `Reject` for a task that waits for it."""
-        path = f"{self.path}/taskInstances/{task_id}/-1/hitlDetails"
-        self.client.call("PATCH", path, {"chosen_options": [option]})
 
 
 def checked(response: httpx2.Response) -> Any:

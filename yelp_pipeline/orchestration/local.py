@@ -11,23 +11,28 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import NoReturn
 
 import httpx2
 from dotenv import dotenv_values
 from filelock import FileLock, Timeout
 
-from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.core.files import bundled, read_json, replacing
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.orchestration import HISTORY
 from yelp_pipeline.orchestration.client import USER, AirflowClient, answers
 from yelp_pipeline.orchestration.services import LOOPBACK, Services, python, require_free
 from yelp_pipeline.registry.tracking import tracking, tracking_uri
 from yelp_pipeline.settings import CONFIG_VARIABLE
+from yelp_pipeline.web.mount import PREFIX
 
 log = logging.getLogger(__name__)
 
 SHARED_SETTINGS = Path(__file__).with_name("airflow.env")
+DAY_SECONDS = 86_400
 COMPONENTS = {
     "api-server": [],
     "dag-processor": [],
@@ -42,6 +47,23 @@ class Stack:
     services: Services
     airflow: AirflowClient
     mlflow_url: str
+    env: dict[str, str]
+
+    @property
+    def page_url(self) -> str:
+        return f"{self.airflow.url}{PREFIX}/"
+
+    def serve(self) -> NoReturn:
+        """Until a server dies. Airflow's database and logs would grow for ever if left alone."""
+        # The page loads its libraries on the first request, so nobody else need wait for that.
+        answers(self.page_url)
+        while True:
+            try:
+                clean_database(self.services, self.env)
+            except Unavailable as error:
+                log.warning("%s It will be tried again in a day.", error)
+            self.services.watch(DAY_SECONDS)
+            self.services.rotate_logs()
 
 
 @contextmanager
@@ -71,7 +93,7 @@ def local_stack(
         airflow = connect(services, airflow_url, password)
         if needs_mlflow:
             services.wait_until(lambda: answers(f"{mlflow_url}/health"), "MLflow")
-        yield Stack(services, airflow, mlflow_url)
+        yield Stack(services, airflow, mlflow_url, env)
 
 
 def connect(services: Services, url: str, password: str) -> AirflowClient:
@@ -84,6 +106,15 @@ def connect(services: Services, url: str, password: str) -> AirflowClient:
     for dag_id in sorted(dag_ids):
         airflow.unpause(dag_id)
     return airflow
+
+
+def clean_database(services: Services, env: dict[str, str]) -> None:
+    """Remove old runs with their tasks. Asset events stay: the ingest compares with the last."""
+    command = python("-m", "airflow", "db", "clean", "--tables", "dag_run,job,log,callback")
+    command += ["--clean-before-timestamp", (datetime.now(UTC) - HISTORY).isoformat()]
+    # In batches, because the scheduler cannot write to SQLite meanwhile.
+    options = ["--batch-size", "500", "--skip-archive", "--yes", "--error-on-cleanup-failure"]
+    services.run("cleanup", command + options, env)
 
 
 @contextmanager

@@ -9,12 +9,12 @@ from airflow.sdk import Param, conf
 from airflow.sdk.exceptions import AirflowFailException
 
 from yelp_pipeline.core.files import remove
+from yelp_pipeline.orchestration import HISTORY
 from yelp_pipeline.orchestration.base import announce, whole_machine
 from yelp_pipeline.settings import load_settings
 
 log = logging.getLogger(__name__)
 
-LOG_DAYS = 30
 ROLLBACK_FORM = {
     "action": Param(
         "rollback",
@@ -76,10 +76,12 @@ def check_staleness() -> None:
 
 
 def prune_logs() -> None:
-    """Airflow never removes a task's log, and the inbox alone is looked at 96 times a day."""
-    for run in Path(conf.get("logging", "base_log_folder")).glob("dag_id=yelp_*/run_id=*"):
-        if run.stat().st_mtime < time.time() - LOG_DAYS * 86_400:
-            remove(run)
+    """Airflow never removes a log, and the inbox alone is looked at 96 times a day."""
+    logs = Path(conf.get("logging", "base_log_folder"))
+    runs, parses = logs.glob("dag_id=yelp_*/run_id=*"), logs.glob("dag_processor/2*/*/yelp_*.log")
+    for path in [*runs, *parses]:
+        if path.stat().st_mtime < time.time() - HISTORY.total_seconds():
+            remove(path)
 
 
 def study(params: dict[str, Any]) -> str:

@@ -1,5 +1,8 @@
 """Servers as child processes: started, watched, and all stopped together."""
 
+import math
+import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -47,7 +50,9 @@ class Services:
     def start(
         self, name: str, command: Sequence[str], env: Mapping[str, str], **options: Any
     ) -> None:
-        with self.log(name).open("wb") as log:
+        self.log(name).write_bytes(b"")
+        # Appending, so that the log can be emptied under the running server.
+        with self.log(name).open("ab") as log:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             process = subprocess.Popen(
                 command, env=env, start_new_session=True, **streams, **options
@@ -70,8 +75,19 @@ class Services:
             time.sleep(0.5)
         return found
 
+    def watch(self, seconds: float) -> None:
+        """Let the time pass. Raises as soon as a service dies."""
+        end = time.monotonic() + seconds
+        self.wait_until(lambda: time.monotonic() > end, "the time to pass", math.inf)
+
     def log(self, name: str) -> Path:
         return self.logs / f"{name}.log"
+
+    def rotate_logs(self) -> None:
+        """Begin each server's log anew, and keep the last one beside it."""
+        for log in map(self.log, self.running):
+            shutil.copyfile(log, f"{log}.1")
+            os.truncate(log, 0)
 
     def failure(self, name: str, status: int) -> Unavailable:
         return Unavailable(f"The {name} ended with status {status}.", f"See {self.log(name)}.")
