@@ -13,9 +13,10 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from yelp_pipeline.core.errors import PipelineError, explain
 from yelp_pipeline.recommend.model import RECOMMENDERS
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.text.tokens import tokenize
 from yelp_pipeline.web import api, pages
 from yelp_pipeline.web.opened import NotFound, NothingPublished
-from yelp_pipeline.web.rendering import render
+from yelp_pipeline.web.rendering import environment, render
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +47,18 @@ def create_app(settings: Settings, login: Callable[..., None]) -> FastAPI:
     app.add_exception_handler(RequestValidationError, invalid)
     for status in (401, 403):
         app.add_exception_handler(status, refused)
-    # With the libraries loaded and then frozen, no later view waits for an import or for a sweep.
-    resolve_name(RECOMMENDERS[settings.lists.recommender])
-    gc.freeze()
+    warm_up(settings)
     return app
+
+
+def warm_up(settings: Settings) -> None:
+    """Do now what a process does only once, so that no view waits for it."""
+    resolve_name(RECOMMENDERS[settings.lists.recommender])
+    tokenize(["Numba sets itself up on its first call."])
+    for name in environment.list_templates():
+        environment.get_template(name)
+    # Or the garbage collector would sweep all that was imported, in the middle of some view.
+    gc.freeze()
 
 
 async def guarded(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
