@@ -1,5 +1,6 @@
 """Telling the person on call, and remembering it for `status`."""
 
+import html
 import json
 import logging
 from collections.abc import Iterator
@@ -31,7 +32,7 @@ def post(settings: Settings, kind: Kind, message: str) -> None:
 
     if url := settings.monitoring.webhook_url:
         # `text` is what Slack and its imitators show, and they take <...> in it as a command.
-        text = f"yelp-pipeline {kind}: {message}".replace("<", "&lt;").replace(">", "&gt;")
+        text = html.escape(f"yelp-pipeline {kind}: {message}", quote=False)
         body = {"kind": kind, "message": message, "at": now(), "text": text}
         try:
             request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})

@@ -7,6 +7,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from yelp_pipeline.core.geo import KM_PER_DEGREE
+from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.web.charts import COLOURS, as_svg, canvas
 from yelp_pipeline.web.opened import OpenRelease, Row
 from yelp_pipeline.web.users import Located, User
@@ -45,10 +46,11 @@ def map_of(opened: OpenRelease, user: User) -> Markup | None:
         return None
     places, visited = degrees(listed), degrees(visits)
     frame = Frame(np.append(places, without_strays(visited, places.mean())))
+    rated = [(each, each.stars if each.is_restaurant else None) for each in visits]
     marks = {
-        ("s", "muted"): [each for each in visits if not (each.is_restaurant and each.stars)],
-        ("v", "bad"): [each for each in visits if each.is_restaurant and 0 < (each.stars or 0) < 4],
-        ("^", "good"): [each for each in visits if each.is_restaurant and (each.stars or 0) >= 4],
+        ("s", "muted"): [each for each, stars in rated if not stars],
+        ("v", "bad"): [each for each, stars in rated if stars and stars < LIKED],
+        ("^", "good"): [each for each, stars in rated if stars and stars >= LIKED],
     }
     streets = frame(opened.restaurants_near(listed[0].business_id))
     with canvas(WIDTH, HEIGHT) as axes:
