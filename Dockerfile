@@ -11,11 +11,15 @@ WORKDIR /app
 COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-cache --no-dev --all-extras --no-install-project
 COPY . .
-RUN uv sync --frozen --no-cache --no-dev --all-extras
+# The user cannot write here, so each task would compile the source anew. COPY keeps the host's modes.
+RUN uv sync --frozen --no-cache --no-dev --all-extras \
+    && python -m compileall -q yelp_pipeline \
+    && chmod -R a+rX dags expectations plugins yelp_pipeline
 
-# A new volume takes its owner from the folder that it is mounted on.
+# A new volume takes its owner from the folder that it is mounted on. They are empty, because
+# containers that are created at once race to copy what is in them.
 RUN useradd --uid 50000 --create-home pipeline \
-    && install --directory --owner pipeline --group pipeline /data/home /data/home/inbox /data/logs
+    && install --directory --owner pipeline --group pipeline /data/home /data/logs
 USER 50000
 ENV PATH=/app/.venv/bin:$PATH
 CMD ["yelp-pipeline", "--help"]

@@ -32,6 +32,7 @@ x-environment: &environment
   AIRFLOW__CELERY__WORKER_CONCURRENCY: "1"
   AIRFLOW__CELERY__EXTRA_CELERY_CONFIG: '{"include": ["yelp_pipeline.orchestration.preload"]}'
   AIRFLOW__LOGGING__BASE_LOG_FOLDER: /data/logs
+  AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY: /data/logs/dag_processor
   # The task of a worker that has been silent this long is tried again on another.
   AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "90"
 
@@ -109,7 +110,7 @@ services:
     <<: *airflow
     # The other services run the image that this one builds.
     build: .
-    command: [airflow, db, migrate]
+    command: [sh, -c, "mkdir -p /data/home/inbox && exec airflow db migrate"]
     restart: "no"
     depends_on:
       postgres: { condition: service_healthy }

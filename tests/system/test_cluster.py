@@ -153,6 +153,7 @@ def test_a_worker_is_killed_and_the_lists_are_those_of_run(
     cluster, small_source, lists_of, lists_of_run
 ):
     settings = Settings(home=cluster.folder / "home")
+    assert settings.paths.inbox.is_dir()
     ingest = cluster.airflow.trigger("yelp_ingest", source=str(small_source))
     run = cluster.services.wait_until(lambda: ingest.triggered("yelp_refresh"), "the refresh")
 
