@@ -89,8 +89,7 @@ def signals(rows: pd.DataFrame, earlier: int, model: Model) -> dict[str, np.ndar
     """One value per review for each signal. The first `earlier` rows say which words are common."""
     texts = rows["text"].fillna("")
     documents = tokenize(texts.tolist())
-    words, counts = np.unique(documents.ids[: documents.offsets[earlier]], return_counts=True)
-    common = words[np.argsort(-counts, kind="stable")[:COMMON_WORDS]]
+    common = documents.take(np.arange(earlier)).commonest(COMMON_WORDS)
     lengths = np.diff(documents.offsets)
     running = np.concatenate([[0], np.cumsum(np.isin(documents.ids, common))])
     return {
