@@ -4,6 +4,7 @@ CREATE OR REPLACE TEMP TABLE filled AS
 WITH sizes AS (
     SELECT metro, count(*) AS restaurants, count(DISTINCT chain) AS chains FROM allowed GROUP BY metro
 ),
+seen AS MATERIALIZED (FROM visited SEMI JOIN wanted USING ("user")),
 -- Each review can rule out one row of the popular list, so no more than this is ever needed.
 reached AS (
     SELECT "user", metro, unnest(generate_series(1, if(
@@ -17,7 +18,7 @@ candidates AS (
     SELECT "user", rank, business, popularity AS score, expected_stars AS predicted_stars,
         'popular' AS source, metro, chain, true AS is_added
     FROM reached JOIN popular USING (metro, rank)
-    ANTI JOIN visited USING ("user", business) ANTI JOIN offered USING ("user", business)
+    ANTI JOIN seen USING ("user", business) ANTI JOIN offered USING ("user", business)
 ),
 branches AS (
     SELECT *, row_number() OVER (PARTITION BY "user", chain ORDER BY preference, is_added, rank) AS branch

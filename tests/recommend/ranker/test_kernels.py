@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy.sparse import random_array
 
-from yelp_pipeline.recommend.ranker.graph import Links, strongest_links
+from yelp_pipeline.recommend.ranker.graph import Columns, Links, strongest_links
 from yelp_pipeline.recommend.ranker.kernels import best_columns
 from yelp_pipeline.recommend.ranker.nearness import RADII, nearness
 
@@ -43,6 +43,7 @@ def test_the_strongest_links_are_the_largest_entries_off_the_diagonal():
 def test_links_add_up_over_a_users_visits():
     links = Links(np.array([[1, 2], [2, 0], [0, 0]]), np.array([[3, 5], [7, 0], [0, 0]]))
 
-    reach = links.reach(np.array([0, 2, 2]), [0, 1], [1, 10], np.array([[2, 1, 0]]), floor=0.5)
+    reach = links.reach(np.array([0, 2, 2]), [0, 1], [1, 10], Columns([2, 0], 3), floor=0.5)
 
-    assert reach.tolist() == [[75.5, 3.5, 0.5], [0.5, 0.5, 0.5]]
+    # The link to restaurant 1 goes to the spare column.
+    assert reach.tolist() == [[75.5, 0.5, 3.5], [0.5, 0.5, 0.5]]

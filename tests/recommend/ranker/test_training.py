@@ -86,11 +86,11 @@ def test_a_metro_that_runs_short_is_padded(town, town_stages, diners_on):
 def test_a_large_metro_offers_its_busier_half(make_records, monkeypatch):
     visits = [(user, business, 0, 4) for business in range(6) for user in range(business + 1)]
     places = gather_facts(make_records(visits, np.arange(6)), 1).places
-    assert places.contenders(0).tolist() == [0, 1, 2, 3, 4, 5]
+    assert places.contenders(0).tolist() == [5, 4, 3, 2, 1, 0]
 
     monkeypatch.setattr(Places, "least_contenders", 2)
 
-    assert places.contenders(0).tolist() == [3, 4, 5]
+    assert places.contenders(0).tolist() == [5, 4, 3]
 
 
 def test_the_causes_sum_to_the_score(town, town_stages, diners_on):

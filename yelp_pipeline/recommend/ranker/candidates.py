@@ -1,14 +1,19 @@
 """Each user's best restaurants by the first stage, from the whole of their metro."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 
+from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.recommend.ranker.features import LINKS, NEARNESS, Diners
-from yelp_pipeline.recommend.ranker.kernels import best_columns
+from yelp_pipeline.recommend.ranker.graph import Columns
+from yelp_pipeline.recommend.ranker.kernels import add_weighted, best_columns
 
-# Few enough for a block's scores to stay in the processor's cache.
-BLOCK = 48
+# BLAS repacks the catalogue for each product, so a product takes many users. What is then added to
+# it goes a few users at a time, whose scores stay in the processor's cache.
+USERS_IN_PRODUCT = 240
+SCORES_AT_ONCE = 250_000
 
 
 def find_candidates(diners: Diners, weights: dict[str, np.ndarray], count: int) -> np.ndarray:
@@ -19,29 +24,40 @@ def find_candidates(diners: Diners, weights: dict[str, np.ndarray], count: int) 
     """
     found = np.full((len(diners.users), count), -1)
     left, right = _factors(diners, weights)
-    sums = {diners.near: NEARNESS, diners.linked: (LINKS,)}
-    sources = [source for source, names in sums.items() if weights.keys() & names]
-    reviewed = diners.reviewed
+    own = {name: frozen(weight[:, 0], np.float32) for name, weight in weights.items()}
+    places, reviewed = diners.facts.places, diners.reviewed
     for first, last in pairwise([0, *(np.flatnonzero(np.diff(diners.metros)) + 1), len(found)]):
-        # A spare last column takes the place of every restaurant that is not in the catalogue.
-        catalogue = np.append(diners.facts.places.contenders(diners.metros[first]), -1)
-        columns = np.full(diners.restaurant_count, -1)
-        columns[catalogue[:-1]] = np.arange(len(catalogue) - 1)
-        layout = diners.lay_out(catalogue[None].clip(0))
-        offered = np.hstack([each[catalogue] for each in right]).T
-        for start in range(first, last, BLOCK):
-            rows = slice(start, min(start + BLOCK, last))
-            # Always a whole block, since BLAS rounds differently for other shapes.
-            scores = (left[start : start + BLOCK] @ offered)[: rows.stop - start]
-            for source in sources:
-                for name, values in source(layout, rows).items():
-                    if name in weights:
-                        scores += np.multiply(values, weights[name][rows], out=values)
-            seen = slice(reviewed.starts[start], reviewed.starts[rows.stop])
-            scores[reviewed.row[seen] - start, columns[reviewed.business[seen]]] = -np.inf
-            scores[:, -1] = -np.inf
-            found[rows] = catalogue[best_columns(scores, count)]
+        columns = Columns(places.contenders(diners.metros[first]), diners.restaurant_count)
+        layout = diners.lay_out(columns.businesses[None].clip(0))
+        offered = np.hstack([each.take(columns.businesses, axis=0) for each in right]).T
+        for rows, scores in _products(left, offered, first, last):
+            added = diners.near(layout, rows) if own.keys() & NEARNESS else {}
+            if LINKS in own:
+                linked = diners.linked(columns, rows)
+                added[LINKS] = np.log(linked, out=linked)
+            for name, values in added.items():
+                if name in own:
+                    add_weighted(scores, values, own[name][rows])
+            seen = slice(reviewed.starts[rows.start], reviewed.starts[rows.stop])
+            cells = reviewed.row[seen] - rows.start, columns.places[reviewed.business[seen]]
+            scores[cells] = scores[:, -1] = -np.inf
+            found[rows] = columns.businesses[best_columns(scores, count)]
     return found
+
+
+def _products(
+    left: np.ndarray, right: np.ndarray, first: int, last: int
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Rows `first` to `last` of `left @ right`, a few at a time."""
+    step = SCORES_AT_ONCE // right.shape[1] + 1
+    product = np.empty((USERS_IN_PRODUCT, right.shape[1]), np.float32)
+    for start in range(first, last, USERS_IN_PRODUCT):
+        # Always as many rows, since BLAS rounds differently for other shapes.
+        np.matmul(left[start : start + USERS_IN_PRODUCT], right, out=product)
+        wanted = product[: last - start]
+        for at in range(0, len(wanted), step):
+            part = wanted[at : at + step]
+            yield slice(start + at, start + at + len(part)), part
 
 
 def _factors(diners: Diners, weights: dict[str, np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -51,4 +67,4 @@ def _factors(diners: Diners, weights: dict[str, np.ndarray]) -> tuple[np.ndarray
     pairs = {name: (np.float32(1), trait[:, None]) for name, trait in traits} | diners.matches
     used = [name for name in pairs if name in weights]
     left = np.hstack([weights[name] * pairs[name][0] for name in used])
-    return np.pad(left, [(0, BLOCK), (0, 0)]), [pairs[name][1] for name in used]
+    return np.pad(left, [(0, USERS_IN_PRODUCT), (0, 0)]), [pairs[name][1] for name in used]

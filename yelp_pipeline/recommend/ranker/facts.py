@@ -47,10 +47,13 @@ class Places:
         return np.flatnonzero(self.is_offered & (self.metro[: len(self.is_offered)] == metro))
 
     def contenders(self, metro: int) -> np.ndarray:
-        """The catalogue, or of a large one the busier half, which holds nearly every hit."""
+        """The catalogue, or of a large one the busier half, which holds nearly every hit.
+
+        The busiest come first, so that a search for the best soon has little left to replace.
+        """
         catalogue = self.catalogue(metro)
         order = np.argsort(-self.trait("popularity/this_year")[catalogue], kind="stable")
-        return np.sort(catalogue[order[: max(self.least_contenders, len(order) // 2)]])
+        return catalogue[order[: max(self.least_contenders, len(order) // 2)]]
 
 
 @dataclass(frozen=True)

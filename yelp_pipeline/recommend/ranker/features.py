@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.ranker.facts import Facts
+from yelp_pipeline.recommend.ranker.graph import Columns
 from yelp_pipeline.recommend.ranker.nearness import RADII, nearness
 from yelp_pipeline.recommend.ranker.tastes import MATCHES
 from yelp_pipeline.recommend.ranker.traits import USUAL_STARS, halving
@@ -35,9 +36,8 @@ EVERYONE = slice(0, None)
 
 
 class Layout(NamedTuple):
-    """Candidates as the kernels read them."""
+    """Candidates as `near` reads them."""
 
-    numbers: np.ndarray
     positions: np.ndarray
     fame: np.ndarray
 
@@ -107,20 +107,20 @@ class Diners:
         places = self.facts.places
         positions = places.settled[candidates].swapaxes(1, 2)
         fame = places.trait("popularity/this_year")[candidates]
-        return Layout(frozen(candidates, np.int32), frozen(positions, np.float32), fame)
+        return Layout(frozen(positions, np.float32), fame)
 
     def near(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
-        """Like `linked`, for some users with a row of candidates each, or with one row for all."""
+        """`NEARNESS`, for some users with a row of candidates each, or with one row for all."""
         starts = self.outings.starts[_with_end(rows)]
         near = nearness(starts, *self._anchors, candidates.positions, floor=1)
         found = dict(zip(NEARNESS, np.log(near, out=near), strict=False))
         # People travel further for a famous restaurant.
         return found | {NEARNESS[-1]: found["place/district"] * candidates.fame}
 
-    def linked(self, candidates: Layout, rows: slice = EVERYONE) -> dict[str, np.ndarray]:
+    def linked(self, candidates: Columns, rows: slice = EVERYONE) -> np.ndarray:
+        """How strongly these users' restaurants are linked to each candidate."""
         visited = self.meals.starts[_with_end(rows)], self.meals.business, self._meal_shares
-        reach = self.facts.links.reach(*visited, candidates.numbers, LINK_FLOOR)
-        return {LINKS: np.log(reach, out=reach)}
+        return self.facts.links.reach(*visited, candidates, LINK_FLOOR)
 
     @cached_property
     def _anchors(self) -> tuple[np.ndarray, np.ndarray]:
@@ -138,7 +138,7 @@ class Diners:
 
     def features(self, candidates: np.ndarray) -> dict[str, np.ndarray]:
         """Every feature of each user with each restaurant in the user's row of `candidates`."""
-        places, meals, layout = self.facts.places, self.meals, self.lay_out(candidates)
+        places, meals = self.facts.places, self.meals
         traits = places.traits.take(candidates, axis=1)
         found = dict(zip(places.trait_names.tolist(), traits, strict=True))
         for name, (vectors, offered) in self.matches.items():
@@ -147,7 +147,9 @@ class Diners:
         chains = meals.starts, places.chain[meals.business], verdicts
         found["chain/verdict"] = self._look_up(*chains, places.chain[candidates]).clip(-2, 2)
         found["friends/likes"] = np.log1p(self._look_up(*self._friends_likes(), candidates))
-        return found | self.near(layout) | self.linked(layout)
+        columns = Columns(np.unique(candidates), self.restaurant_count)
+        linked = np.take_along_axis(self.linked(columns), columns.places[candidates], axis=1)
+        return found | self.near(self.lay_out(candidates)) | {LINKS: np.log(linked)}
 
     def _friends_likes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         friends = self.facts.friends

@@ -17,6 +17,15 @@ NEIGHBOURS = 300
 BUSINESSES_AT_ONCE = 256
 
 
+class Columns:
+    """Some restaurants as the columns of a matrix, and a spare last column for all the others."""
+
+    def __init__(self, businesses: np.ndarray, restaurant_count: int) -> None:
+        self.businesses = np.append(businesses, -1)
+        self.places = np.full(restaurant_count, len(businesses), np.int32)
+        self.places[businesses] = np.arange(len(businesses))
+
+
 @dataclass(frozen=True)
 class Links:
     """Each restaurant's strongest neighbours. A row that runs short ends in strengths of 0."""
@@ -29,20 +38,18 @@ class Links:
         starts: np.ndarray,
         visited: np.ndarray,
         weights: np.ndarray,
-        candidates: np.ndarray,
+        candidates: Columns,
         floor: float,
     ) -> np.ndarray:
         """Users by candidates: `floor` plus the weighted strength of the links from each visit."""
-        out = np.empty((len(starts) - 1, candidates.shape[1]), np.float32)
-        kernels.sum_links(
+        out = np.full((len(starts) - 1, len(candidates.businesses)), floor, np.float32)
+        kernels.add_links(
             frozen(starts, np.int64),
             frozen(visited, np.int32),
             frozen(weights, np.float32),
             frozen(self.neighbours, np.int32),
             frozen(self.strengths, np.float32),
-            frozen(candidates, np.int32),
-            np.float32(floor),
-            np.empty(len(self.neighbours), np.float32),
+            frozen(candidates.places, np.int32),
             out,
         )
         return out

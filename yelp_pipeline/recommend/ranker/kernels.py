@@ -1,14 +1,13 @@
 """The loops over users and restaurants that no library serves.
 
-User `i` has the visits from `starts[i]` to `starts[i + 1]`. The two sums take a row of `candidates`
-for each user, or one row that they all share.
+User `i` has the visits from `starts[i]` to `starts[i + 1]`.
 """
 
 import numpy as np
 from numba import njit
 
 LOW_BITS = 0xFFFFFFFF
-STRIDE = 64
+STRIDE = 32
 # The key of minus infinity, which no score replaces unless it is finite.
 EMPTY = np.int64(np.float32(-np.inf).view(np.int32) ^ 0x7FFFFFFF) << 32
 
@@ -25,7 +24,7 @@ def add_nearness(
     """For each radius, add each visit's weight times (1 + (distance / radius)²)⁻².
 
     The shapes are visits x 3, radii x visits, users x 3 x candidates, and for `out` radii x users
-    x candidates.
+    x candidates. One row of candidates may stand for every user's.
     """
     squares = np.empty(out.shape[2], np.float32)
     for user in range(len(starts) - 1):
@@ -43,27 +42,32 @@ def add_nearness(
 
 
 @njit(cache=True, nogil=True)
-def sum_links(
+def add_links(
     starts: np.ndarray,
     visited: np.ndarray,
     weights: np.ndarray,
     neighbours: np.ndarray,
     strengths: np.ndarray,
-    candidates: np.ndarray,
-    floor: np.float32,
-    totals: np.ndarray,
+    columns: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """The weighted strength of the links from a user's visits. `totals` is scratch."""
+    """Add the weighted strength of each link from a user's visits, in its restaurant's column."""
     for user in range(len(starts) - 1):
-        totals[:] = floor
+        row = out[user]
         for visit in range(starts[user], starts[user + 1]):
             linked, strength = neighbours[visited[visit]], strengths[visited[visit]]
+            weight = weights[visit]
             for k in range(len(linked)):
-                totals[np.uint32(linked[k])] += weights[visit] * strength[k]
-        wanted, row = candidates[user % len(candidates)], out[user]
-        for j in range(len(wanted)):
-            row[j] = totals[np.uint32(wanted[j])]
+                row[np.uint32(columns[np.uint32(linked[k])])] += weight * strength[k]
+
+
+@njit(cache=True, nogil=True)
+def add_weighted(scores: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
+    """Add each row of values times its weight, in one pass where NumPy takes two."""
+    for user in range(len(scores)):
+        row, added, weight = scores[user], values[user], weights[user]
+        for j in range(len(row)):
+            row[j] += weight * added[j]
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
