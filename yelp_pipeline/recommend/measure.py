@@ -14,6 +14,7 @@ from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.learning.model import Measurement
+from yelp_pipeline.learning.plots import LETTER_INCHES, canvas
 from yelp_pipeline.recommend.audience import find_audience
 from yelp_pipeline.recommend.facts import Facts
 from yelp_pipeline.recommend.fill import LIST_LENGTH
@@ -139,18 +140,16 @@ def compare_slices(
 
 
 def plot(by_slice: pd.DataFrame) -> "Figure":
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 1.5 + 0.3 * len(by_slice)), layout="constrained")
-    axes = figure.subplots()
     labels = [
         f"{name.replace('/', ': ').replace('_', ' ')} ({users:,} users)"
         for name, users in by_slice["users"].items()
     ]
+    left = 0.4 + LETTER_INCHES * max(map(len, labels))
+    figure, axes = canvas(left + 4.5, 1.2 + 0.3 * len(labels), left)
     axes.hlines(labels, by_slice["ndcg_at_10_low"], by_slice["ndcg_at_10_high"])
     axes.plot(by_slice["ndcg_at_10"], labels, "o", label="lists, with 95% interval")
     axes.plot(by_slice["popularity_ndcg_at_10"], labels, "x", color="grey", label="popularity")
     axes.set(xlabel="NDCG@10", xlim=(0, None))
     axes.invert_yaxis()
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    figure.legend(loc="upper center", ncols=2, frameon=False)
     return figure

@@ -7,13 +7,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from yelp_pipeline.core import progress
+from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.recommend.lists import SCHEMA
 from yelp_pipeline.recommend.model import RecommenderModel
 
 if TYPE_CHECKING:
     from yelp_pipeline.rating.model import RatingModel
 
-BATCH_USERS = 250_000
+BATCH_USERS = 64_000
 # Small enough that a look-up of one user reads little.
 ROW_GROUP_ROWS = 120_000
 
@@ -27,13 +28,17 @@ def write_candidates(
     """
     audience = model.audience.sort_values("metro", kind="stable")
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
+
+    def make(start: int) -> pa.Table:
+        rows = model.maker.make(mine.iloc[start : start + BATCH_USERS])
+        stars = rating.stars(rows["user"].to_numpy(), rows["business"].to_numpy())
+        column = SCHEMA.get_field_index("predicted_stars")
+        return rows.set_column(column, "predicted_stars", pa.array(stars, pa.float32()))
+
     repetitive = ["rank", "business", "source", "distance_km", "like_business", "like_stars"]
     with pq.ParquetWriter(
         folder / "candidates.parquet", SCHEMA, compression="lz4", use_dictionary=repetitive
     ) as writer:
-        for start in progress.track(range(0, len(mine), BATCH_USERS), f"Lists, shard {shard + 1}"):
-            rows = model.maker.make(mine.iloc[start : start + BATCH_USERS])
-            stars = rating.stars(rows["user"].to_numpy(), rows["business"].to_numpy())
-            column = SCHEMA.get_field_index("predicted_stars")
-            rows = rows.set_column(column, "predicted_stars", pa.array(stars, pa.float32()))
+        starts = progress.track(range(0, len(mine), BATCH_USERS), f"Lists, shard {shard + 1}")
+        for rows in parallel_map(make, starts):
             writer.write_table(rows, ROW_GROUP_ROWS)

@@ -3,6 +3,7 @@
 from matplotlib.figure import Figure
 
 from yelp_pipeline.evaluation.bootstrap import Interval
+from yelp_pipeline.learning.plots import canvas
 from yelp_pipeline.registry.gate import Comparison, Verdict
 from yelp_pipeline.registry.models import model_class
 from yelp_pipeline.registry.versions import Provenance
@@ -40,8 +41,7 @@ def model_card(
 
 
 def comparison_plot(name: str, comparison: Comparison) -> Figure:
-    figure = Figure(figsize=(6, 2.2), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = canvas(6, 2.2, left=1.6)
     for label, (mean, low, high) in gains(comparison).items():
         axes.plot([low, high], [label, label], color="tab:blue")
         axes.plot([mean], [label], "o", color="tab:blue")

@@ -7,6 +7,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import checksum, read_json
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.core.parallel import parallel_map
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.evidence import Evidence
@@ -94,4 +95,5 @@ class Release:
         tables = self.manifest["tables"].items()
         wanted = {self.parquet(name): table["checksum"] for name, table in tables}
         wanted[self.folder / DATABASE] = self.manifest["database_checksum"]
-        return all(path.exists() and checksum(path) == each for path, each in wanted.items())
+        found = parallel_map(lambda path: path.exists() and checksum(path), wanted)
+        return list(found) == list(wanted.values())

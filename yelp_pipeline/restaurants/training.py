@@ -39,11 +39,11 @@ def train_profiler(evidence: Evidence, until: date) -> Profiler:
     names = categories.category_names(labels)
     listed = categories.category_matrix(labels, names)
 
-    groups, learned = both(
+    embedding = Embedding.fit(counts, listed)
+    groups, topic_models = both(
         lambda: _group_categories(settings, counts, words, listed, names),
-        lambda: (search_topics(counts, settings.topics), Embedding.fit(counts, listed)),
+        lambda: search_topics(counts, settings.topics),
     )
-    topic_models, embedding = learned
     lexicon = Lexicon(word_ids, words, names, groups)
     topics = max(topic_models, key=Topics.mean_divergence)
 

@@ -46,8 +46,9 @@ class Snapshot:
     @cached_property
     def reviews(self) -> pd.DataFrame:
         """Every column but the ids, with NaN for unknown votes."""
-        columns = "user, business, stars, date, coalesce(votes::FLOAT, 'nan') AS votes, in_scope"
-        return self.connect().sql(f"SELECT {columns} FROM reviews").df()
+        columns = ["user", "business", "stars", "date", "votes", "in_scope"]
+        reviews = pd.read_parquet(self.folder / "reviews.parquet", columns=columns)
+        return reviews.astype({"votes": np.float32})
 
     @cached_property
     def businesses(self) -> pd.DataFrame:

@@ -34,7 +34,7 @@ UNLIKED_WEIGHT = 0.3
 MOST_CHOICES = 6
 RIVALS = 64
 CANDIDATES = 48
-BOOSTING = Boosting(rounds=40, depth=3, rate=0.12)
+BOOSTING = Boosting(rounds=20, depth=3, rate=0.24)
 
 
 @dataclass(frozen=True)

@@ -48,9 +48,9 @@ def fit_trees(parts: list[Choices], boosting: Boosting) -> xgboost.Booster:
         "max_bin": BINS,
         "nthread": limits.threads,
     }
-    # The cuts of a matrix that several threads sketch can depend on how many they are.
+    # Finding the cuts is the slow part of building a matrix, and a sample gives as good ones.
     sample = rows[np.random.default_rng(0).integers(len(rows), size=SKETCHED_ROWS)]
-    cuts = xgboost.QuantileDMatrix(sample, max_bin=BINS, nthread=1)
+    cuts = xgboost.QuantileDMatrix(sample, max_bin=BINS, nthread=limits.threads)
     data = xgboost.QuantileDMatrix(rows, max_bin=BINS, nthread=limits.threads, ref=cuts)
     return serial(xgboost.train(parameters, data, boosting.rounds, obj=objective))
 
