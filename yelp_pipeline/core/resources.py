@@ -25,12 +25,18 @@ def apply(threads: int | None, memory_gb: float | None, spill: Path) -> None:
     limits.threads = threads or cores
     limits.memory_gb = memory_gb or min(USUAL_MEMORY_GB, available_gb)
     limits.spill = spill
-    # Arrow's pool follows this too. Threads that spin as they wait are ruinous on a busy machine.
+    # Arrow sizes its pool by this too.
     os.environ["OMP_NUM_THREADS"] = str(limits.threads)
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    prepare_libraries()
+    threadpool_limits(1, "blas")
+
+
+def prepare_libraries() -> None:
+    """Set what the numeric libraries read when they are loaded."""
     # BLAS results change with its thread count, so it gets one and `parallel_map` uses the cores.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
-    threadpool_limits(1, "blas")
+    # Threads that spin while they wait make XGBoost four times slower on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 
 def available() -> tuple[int, float]:

@@ -15,6 +15,7 @@ from yelp_pipeline.release.reader import Release
 from yelp_pipeline.snapshot.tables import Snapshot
 
 NEWEST_RELEASES = 5
+SCORED_TABLES = "recommendations", "restaurants"
 
 
 def later_scores(home: Home, snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -28,15 +29,14 @@ def later_scores(home: Home, snapshot: Snapshot) -> list[dict[str, Any]]:
     return [
         {"release_id": release.id, "as_of": release.manifest["as_of"], "metrics": metrics}
         for release in earlier
-        if release.is_whole() and (metrics := score_release(release, snapshot))
+        if release.is_whole(*SCORED_TABLES) and (metrics := score_release(release, snapshot))
     ]
 
 
 def score_release(release: Release, snapshot: Snapshot) -> dict[str, float]:
     connection = snapshot.connect()
-    for table in ("recommendations", "restaurants"):
-        source = sql.parquet(release.folder / f"{table}.parquet")
-        connection.execute(f"CREATE TEMP VIEW served_{table} AS FROM {source}")
+    for table in SCORED_TABLES:
+        sql.add_view(connection, f"served_{table}", release.parquet(table))
     connection.execute("SET VARIABLE since = ?::DATE", [release.manifest["as_of"]])
     connection.execute(sql.script(__file__, "hindsight"))
 

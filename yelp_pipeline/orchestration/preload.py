@@ -5,8 +5,9 @@ Nothing may be computed here: thread pools do not survive a fork.
 """
 
 import gc
-import os
 from importlib import import_module
+
+from yelp_pipeline.core.resources import prepare_libraries
 
 LIBRARIES = (
     "duckdb",
@@ -28,7 +29,7 @@ LIBRARIES = (
     "airflow.sdk.execution_time.task_runner",
 )
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+prepare_libraries()
 for library in LIBRARIES:
     import_module(library)
 # Keeps the collector from touching, and so copying, the pages that the tasks share.

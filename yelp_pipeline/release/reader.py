@@ -90,10 +90,11 @@ class Release:
         steps = sorted(path for path in (self.folder / "lookup").iterdir() if path.is_dir())
         return Evidence(settings, {path.name: path for path in steps})
 
-    def is_whole(self) -> bool:
-        """Whether the published files still match the manifest's checksums."""
-        tables = self.manifest["tables"].items()
-        wanted = {self.parquet(name): table["checksum"] for name, table in tables}
-        wanted[self.folder / DATABASE] = self.manifest["database_checksum"]
+    def is_whole(self, *tables: str) -> bool:
+        """Whether the published files, or just these tables', match the manifest's checksums."""
+        listed = self.manifest["tables"]
+        wanted = {self.parquet(name): listed[name]["checksum"] for name in tables or listed}
+        if not tables:
+            wanted[self.folder / DATABASE] = self.manifest["database_checksum"]
         found = parallel_map(lambda path: path.exists() and checksum(path), wanted)
         return list(found) == list(wanted.values())

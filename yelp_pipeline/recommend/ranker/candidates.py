@@ -10,9 +10,9 @@ from yelp_pipeline.recommend.ranker.features import LINKS, NEARNESS, Diners
 from yelp_pipeline.recommend.ranker.graph import Columns
 from yelp_pipeline.recommend.ranker.kernels import add_weighted, best_columns
 
-# BLAS repacks the catalogue for each product, so a product takes many users. What is then added to
-# it goes a few users at a time, whose scores stay in the processor's cache.
-USERS_IN_PRODUCT = 240
+# BLAS repacks the catalogue for each product, so the more features, the more users a product takes.
+# What is then added to it goes a few users at a time, whose scores stay in the processor's cache.
+LEAST_USERS, MOST_USERS = 12, 240
 SCORES_AT_ONCE = 250_000
 
 
@@ -49,11 +49,13 @@ def _products(
     left: np.ndarray, right: np.ndarray, first: int, last: int
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """Rows `first` to `last` of `left @ right`, a few at a time."""
-    step = SCORES_AT_ONCE // right.shape[1] + 1
-    product = np.empty((USERS_IN_PRODUCT, right.shape[1]), np.float32)
-    for start in range(first, last, USERS_IN_PRODUCT):
+    depth, width = right.shape
+    size = min(LEAST_USERS * (1 + depth // 8), MOST_USERS)
+    step = max(LEAST_USERS, SCORES_AT_ONCE // width)
+    product = np.empty((size, width), np.float32)
+    for start in range(first, last, size):
         # Always as many rows, since BLAS rounds differently for other shapes.
-        np.matmul(left[start : start + USERS_IN_PRODUCT], right, out=product)
+        np.matmul(left[start : start + size], right, out=product)
         wanted = product[: last - start]
         for at in range(0, len(wanted), step):
             part = wanted[at : at + step]
@@ -67,4 +69,4 @@ def _factors(diners: Diners, weights: dict[str, np.ndarray]) -> tuple[np.ndarray
     pairs = {name: (np.float32(1), trait[:, None]) for name, trait in traits} | diners.matches
     used = [name for name in pairs if name in weights]
     left = np.hstack([weights[name] * pairs[name][0] for name in used])
-    return np.pad(left, [(0, USERS_IN_PRODUCT), (0, 0)]), [pairs[name][1] for name in used]
+    return np.pad(left, [(0, MOST_USERS), (0, 0)]), [pairs[name][1] for name in used]
