@@ -73,6 +73,14 @@ def test_a_faulty_query_is_blamed_alone_and_without_a_traceback(site, caplog, mi
     assert site.state is None
 
 
+def test_a_query_that_fails_after_its_first_rows_is_blamed_too(site):
+    late = "range(2000000) WHERE if(range < 1999999, true, error('too late'))"
+    query = f"SELECT range FROM {{batch}}, {late}"
+    add_suite(site, "businesses.json", "unexpected_rows_expectation", unexpected_rows_query=query)
+    with pytest.raises(Refused, match="Invalid Input Error: too late"):
+        site.deliver([site.business(1)], [site.review(1)])
+
+
 def test_a_query_of_whole_tables_leaves_standard_output_to_the_result(site, capsys):
     query = "SELECT * FROM warehouse.reviews WHERE stars > 5"
     add_suite(site, "reviews.json", "unexpected_rows_expectation", unexpected_rows_query=query)

@@ -131,7 +131,9 @@ def error_in(exception_info: Any) -> str | None:
     """An engine error does not raise. It is noted for the expectation, or under a metric's id."""
     notes = [exception_info] if "raised_exception" in exception_info else exception_info.values()
     messages = (note["exception_message"] for note in notes if note["raised_exception"])
-    return next((str(message).strip().partition("\n")[0] for message in messages), None)
+    lines = (str(message).strip().partition("\n")[0] for message in messages)
+    # Its metrics run in any order, and only the first to fail has the cause.
+    return min(lines, key=lambda line: NOT_RUN in line, default=None)
 
 
 def observation(kind: str, result: dict[str, Any]) -> str:

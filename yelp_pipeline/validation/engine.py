@@ -14,6 +14,7 @@ from great_expectations.execution_engine import SqlAlchemyExecutionEngine
 from great_expectations.execution_engine.sqlalchemy_batch_data import SqlAlchemyBatchData
 from great_expectations.validator.validator import Validator
 from sqlalchemy.dialects import postgresql, registry
+from sqlalchemy.engine.cursor import FullyBufferedCursorFetchStrategy
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.validation.results import NOT_RUN
@@ -25,8 +26,7 @@ logging.getLogger(SqlAlchemyExecutionEngine.__module__).setLevel(logging.CRITICA
 class GuestDialect(duckdb_engine.Dialect):
     """Queries on a borrowed connection, whose transaction and lifetime stay with its owner.
 
-    That lets a suite see rows that are not committed yet. It also keeps a result readable after
-    its connection is released, which Great Expectations counts on.
+    That lets a suite see rows that are not committed yet.
     """
 
     supports_statement_cache = False
@@ -43,6 +43,9 @@ class GuestDialect(duckdb_engine.Dialect):
             raise self.failure[1]
         try:
             cursor.execute(statement, parameters)
+            # DuckDB streams, so an error may come only with the rows.
+            rows = FullyBufferedCursorFetchStrategy(cursor, cursor.description, cursor.fetchall())
+            context.cursor_fetch_strategy = rows
         except duckdb.TransactionException:
             raise duckdb.TransactionException(NOT_RUN) from None
         except duckdb.Error as error:
