@@ -1,6 +1,6 @@
 import numpy as np
 from numpy.testing import assert_allclose
-from scipy.sparse import random_array
+from scipy.sparse import csr_array, random_array
 
 from yelp_pipeline.recommend.ranker.graph import Columns, Links, strongest_links
 from yelp_pipeline.recommend.ranker.kernels import best_columns
@@ -38,6 +38,14 @@ def test_the_strongest_links_are_the_largest_entries_off_the_diagonal():
     assert_allclose(np.sort(links.strengths), np.sort(product)[:, -12:], rtol=1e-5)
     named = np.take_along_axis(product, links.neighbours, axis=1) * (links.strengths > 0)
     assert_allclose(named, links.strengths, rtol=1e-5)
+
+
+def test_of_equally_strong_links_the_lower_restaurants_are_kept():
+    visits = csr_array(np.float32([[1, 1, 1, 1, 4, 1, 1]]))
+
+    links = strongest_links(visits.T.tocsr(), visits, 3)
+
+    assert np.sort(links.neighbours[[0, 6]]).tolist() == [[1, 2, 4], [0, 1, 4]]
 
 
 def test_links_add_up_over_a_users_visits():

@@ -87,7 +87,8 @@ def smooth_axes(meals: Visits, metro: np.ndarray, rank: int) -> np.ndarray:
 
 def strongest_links(left: csr_array, right: csr_array, count: int) -> Links:
     """The largest entries off the diagonal in each row of `left @ right`, which is never held."""
-    heaps = np.zeros((left.shape[0], count), np.int64)
+    shape = left.shape[0], count
+    links = Links(np.empty(shape, np.int32), np.empty(shape, np.float32))
     first, second = [
         (
             frozen(each.indptr, np.int64),
@@ -98,9 +99,11 @@ def strongest_links(left: csr_array, right: csr_array, count: int) -> Links:
     ]
 
     def fill(start: int) -> None:
-        block, totals = heaps[start:][:BUSINESSES_AT_ONCE], np.zeros(right.shape[1], np.float32)
-        kernels.keep_strongest(start + np.arange(len(block)), first, second, totals, block)
+        rows = np.arange(start, min(start + BUSINESSES_AT_ONCE, left.shape[0]))
+        keys, totals = np.zeros((len(rows), count), np.int64), np.zeros(right.shape[1], np.float32)
+        kernels.keep_strongest(rows, first, second, totals, keys)
+        links.neighbours[rows] = np.where(keys, ~keys, 0).astype(np.int32)
+        links.strengths[rows] = (keys >> 32).astype(np.int32).view(np.float32)
 
-    list(parallel_map(fill, range(0, len(heaps), BUSINESSES_AT_ONCE)))
-    neighbours = np.where(heaps, ~heaps, 0).astype(np.int32)
-    return Links(neighbours, (heaps >> 32).astype(np.int32).view(np.float32))
+    list(parallel_map(fill, range(0, left.shape[0], BUSINESSES_AT_ONCE)))
+    return links

@@ -8,6 +8,8 @@ from numba import njit
 
 LOW_BITS = 0xFFFFFFFF
 STRIDE = 32
+# Scores that differ only in this many last bits are within an eighth of each other.
+BAND_BITS = 20
 # The key of minus infinity, which no score replaces unless it is finite.
 EMPTY = np.int64(np.float32(-np.inf).view(np.int32) ^ 0x7FFFFFFF) << 32
 
@@ -91,13 +93,16 @@ def find_closest(
                     squares[user, j], closest[user, j] = square, visit
 
 
+@njit(cache=True, inline="always")
+def _key(bits: np.int64, column: np.int64) -> np.int64:
+    """A score and its column, packed so that a higher score, or else a lower column, is greater."""
+    return bits << 32 | LOW_BITS - column
+
+
 @njit(cache=True, nogil=True)
 def _push(heap: np.ndarray, bits: np.int64, column: np.int64) -> int:
-    """Replace the least key of a heap, and return the score bits of the new least.
-
-    A key packs a score and its column so that a higher score, or else a lower column, is greater.
-    """
-    key, at, child = bits << 32 | LOW_BITS - column, 0, 1
+    """Replace the least key of a heap, and return the score bits of the new least."""
+    key, at, child = _key(bits, column), 0, 1
     while child < len(heap):
         child += heap[min(child + 1, len(heap) - 1)] < heap[child]
         if heap[child] >= key:
@@ -136,9 +141,9 @@ def keep_strongest(
     left: tuple[np.ndarray, np.ndarray, np.ndarray],
     right: tuple[np.ndarray, np.ndarray, np.ndarray],
     totals: np.ndarray,
-    heaps: np.ndarray,
+    keys: np.ndarray,
 ) -> None:
-    """Push rows of a product of positive CSR matrices through heaps, but for the diagonal."""
+    """The keys of the largest entries off the diagonal, in rows of a product of positive CSRs."""
     touched, bits = np.empty(len(totals) + 1, np.uint32), totals.view(np.int32)
     for i, row in enumerate(rows):
         count = 0
@@ -149,11 +154,32 @@ def keep_strongest(
                 touched[count] = column
                 count += totals[column] == 0
                 totals[column] += weight * right[2][other]
-        least = 0
+        totals[row] = 0
+        _keep_highest(bits, touched[:count], keys[i])
         for column in touched[:count]:
-            if bits[column] > least and column != row:
-                least = _push(heaps[i], np.int64(bits[column]), np.int64(column))
             totals[column] = 0
+
+
+@njit(cache=True, nogil=True)
+def _keep_highest(bits: np.ndarray, columns: np.ndarray, keys: np.ndarray) -> None:
+    """Fill `keys`, which are 0, with those of the highest positive scores, in no order.
+
+    Scores are counted by their leading bits, so that only those on the border need a heap.
+    """
+    sizes = np.zeros(1 << 31 - BAND_BITS, np.int32)
+    for column in columns:
+        sizes[np.uint32(bits[column]) >> BAND_BITS] += 1
+    border, room = len(sizes) - 1, len(keys)
+    while border and sizes[border] < room:
+        border, room = border - 1, room - sizes[border]
+    heap, at = keys[:room], room
+    for column in columns:
+        score = np.int64(bits[column])
+        key = _key(score, np.int64(column))
+        if score >> BAND_BITS > border:
+            keys[at], at = key, at + 1
+        elif score >> BAND_BITS == border and score and key > heap[0]:
+            _push(heap, score, np.int64(column))
 
 
 def best_columns(scores: np.ndarray, count: int) -> np.ndarray:

@@ -10,7 +10,6 @@ from yelp_pipeline.core.resources import limits
 from yelp_pipeline.recommend.ranker.choices import Choices
 
 BINS = 64
-SKETCHED_ROWS = 30_000
 
 
 @dataclass(frozen=True)
@@ -48,10 +47,7 @@ def fit_trees(parts: list[Choices], boosting: Boosting) -> xgboost.Booster:
         "max_bin": BINS,
         "nthread": limits.threads,
     }
-    # Finding the cuts is the slow part of building a matrix, and a sample gives as good ones.
-    sample = rows[np.random.default_rng(0).integers(len(rows), size=SKETCHED_ROWS)]
-    cuts = xgboost.QuantileDMatrix(sample, max_bin=BINS, nthread=limits.threads)
-    data = xgboost.QuantileDMatrix(rows, max_bin=BINS, nthread=limits.threads, ref=cuts)
+    data = xgboost.QuantileDMatrix(rows, max_bin=BINS, nthread=limits.threads)
     return serial(xgboost.train(parameters, data, boosting.rounds, obj=objective))
 
 
