@@ -100,7 +100,4 @@ def _open(folder: Path, created_at: str, settings: Settings) -> OpenRelease:
 def predecessor(release: Release, settings: Settings) -> Release | None:
     """The release that this one was made to replace, if it is still kept."""
     earlier = release.manifest.get("variant_of") or release.manifest["previous"]
-    if earlier in (None, release.id):
-        return None
-    folder = settings.paths.releases / earlier
-    return Release(folder) if (folder / "manifest.json").exists() else None
+    return None if earlier == release.id else Release.find(settings.paths, earlier)

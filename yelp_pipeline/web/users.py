@@ -120,8 +120,7 @@ def compare(
     if not (previous := predecessor(opened.release, opened.settings)):
         return {}, None
     lists, names = (
-        sql.parquet(previous.folder / f"{table}.parquet")
-        for table in ("recommendations", "restaurants")
+        sql.parquet(previous.parquet(table)) for table in ("recommendations", "restaurants")
     )
     query = sql.script(__file__, "previous_list").format(lists=lists, names=names)
     earlier = opened.rows(query, user_id)
