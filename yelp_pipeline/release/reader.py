@@ -61,14 +61,18 @@ class Release:
 
     @classmethod
     def find(cls, home: Home, release_id: str | None) -> Self | None:
-        return next((release for release in cls.all(home) if release.id == release_id), None)
+        """By an id that the pipeline recorded. One that a person gave goes through `named`."""
+        if release_id and (home.releases / release_id / "manifest.json").exists():
+            return cls(home.releases / release_id)
+        return None
 
     @classmethod
     def named(cls, home: Home, release_id: str) -> Self:
-        if release := cls.find(home, release_id):
-            return release
-        kept = ", ".join(each.id for each in cls.all(home)) or "none"
-        raise PipelineError(f"There is no release {release_id}.", f"The kept releases are: {kept}.")
+        kept = {release.id: release for release in cls.all(home)}
+        if release_id not in kept:
+            fix = f"The kept releases are: {', '.join(kept) or 'none'}."
+            raise PipelineError(f"There is no release {release_id}.", fix)
+        return kept[release_id]
 
     def connect(self) -> sql.Connection:
         """A read-only connection to the published tables."""
