@@ -35,6 +35,15 @@ def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
+def read_record(path: Path) -> dict[str, Any]:
+    """A JSON object that can be done without. It is empty if the file is missing or damaged."""
+    try:
+        found = read_json(path)
+    except (FileNotFoundError, ValueError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
 def write_json(path: Path, value: Any) -> None:
     with replacing(path) as aside:
         aside.write_text(json.dumps(value, indent=2, default=str), encoding="utf-8")

@@ -28,8 +28,8 @@ def take_inbox(settings: Settings) -> Report | None:
     failure they stay for the next try.
     """
     home = settings.paths
-    home.inbox.mkdir(parents=True, exist_ok=True)
-    with locked(home.state / "inbox.lock"):
+    with locked(home.lock_file("inbox")):
+        home.inbox.mkdir(exist_ok=True)
         paths = settled(home.inbox, settings.ingest.inbox_quiet_seconds)
         if not paths:
             return None

@@ -72,7 +72,9 @@ def summarise(connection: sql.Connection) -> dict[str, Any]:
         """SELECT
             (SELECT bool_or(synthetic) FROM warehouse.ledger.files) AS synthetic,
             (SELECT max(time) FROM warehouse.ledger.batches) AS changed_at,
-            (SELECT max(date)::DATE::VARCHAR FROM warehouse.reviews) AS newest_review""",
+            (SELECT max(date)::DATE::VARCHAR FROM warehouse.reviews) AS newest_review,
+            (SELECT coalesce(list(business_id ORDER BY business_id), [])
+                FROM warehouse.businesses WHERE NOT is_open) AS closed""",
     )
     batches = sql.records(
         connection,

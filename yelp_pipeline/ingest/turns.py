@@ -39,9 +39,8 @@ def retry(attempt: Callable[[], bool], seconds: float) -> bool:
 @contextmanager
 def turn(home: Home, write: bool, seconds: float) -> Iterator[None]:
     """Many readers or one writer. The lock ends with its process, however that ends."""
-    home.state.mkdir(parents=True, exist_ok=True)
     holder = "a refresh or another ingest" if write else "an ingest"
-    with (home.state / "warehouse.lock").open("a") as file:
+    with home.lock_file("warehouse").open("a") as file:
 
         def attempt() -> bool:
             try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
-from yelp_pipeline.core.files import read_json, replacing, write_json
+from yelp_pipeline.core.files import read_record, replacing, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import ledger, turns
 
@@ -28,6 +28,8 @@ class State:
     newest_review: date | None
     batches: list[dict[str, Any]]
     """Those in force, oldest first: id, time, source, replaces, files and validation (a folder)."""
+    closed: list[str]
+    """The ids of the businesses that are closed, in order. No live release may list them."""
 
     @property
     def checksums(self) -> set[str]:
@@ -62,7 +64,8 @@ def last_state(home: Home) -> State | None:
         batch | {"validation": str(ledger.validation_folder(home, batch["id"]))}
         for batch in summary["batches"]
     ]
-    return State(summary["digest"], summary["synthetic"], summary["changed_at"], newest, batches)
+    fields = summary["digest"], summary["synthetic"], summary["changed_at"]
+    return State(*fields, newest, batches, summary.get("closed", []))
 
 
 @contextmanager
@@ -129,7 +132,9 @@ def stamp(home: Home) -> list[int]:
 
 def is_stale(home: Home) -> bool:
     """Whether the file has changed since the summary that is kept beside it was made."""
-    return home.warehouse.exists() and summary_of(home).get("stamp") != stamp(home)
+    summary = summary_of(home)
+    is_current = summary.get("stamp") == stamp(home) and "closed" in summary
+    return home.warehouse.exists() and not is_current
 
 
 def expect_change(home: Home) -> None:
@@ -138,8 +143,7 @@ def expect_change(home: Home) -> None:
 
 
 def summary_of(home: Home) -> dict[str, Any]:
-    path = home.state / SUMMARY
-    return read_json(path) if path.exists() else {}
+    return read_record(home.state / SUMMARY)
 
 
 def summarise(home: Home, seconds: float) -> None:

@@ -106,7 +106,7 @@ def whole_machine(settings: Settings) -> Iterator[None]:
     A lock and not a pool, because it counts each worker apart and needs no set-up in Airflow.
     """
     machine = get_current_context()["ti"].hostname
-    with locked(settings.paths.state / "workers" / f"{machine}.lock"):
+    with locked(settings.paths.lock_file(f"workers/{machine}")):
         settings.apply_limits()
         yield
 

@@ -120,7 +120,8 @@ def clean_database(services: Services, env: dict[str, str]) -> None:
 @contextmanager
 def sole_owner(home: Home) -> Iterator[None]:
     """Airflow's folder, closed to other users and to a second `up`."""
-    home.airflow.mkdir(mode=0o700, parents=True, exist_ok=True)
+    home.claim()
+    home.airflow.mkdir(mode=0o700, exist_ok=True)
     try:
         lock = FileLock(home.airflow / "up.lock").acquire(blocking=False)
     except Timeout as error:

@@ -25,7 +25,7 @@ REFUSED_REPORT_HOURS = 30 * 24
 
 def planning(home: Home) -> AbstractContextManager[None]:
     """Held from cutting a snapshot until a saved plan names it, and while outputs are removed."""
-    return locked(home.state / "planning.lock")
+    return locked(home.lock_file("planning"))
 
 
 def prune(settings: Settings) -> None:

@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 def refresh(settings: Settings, request: Request) -> Outcome:
-    with locked(settings.paths.state / "refresh.lock"):
+    with locked(settings.paths.lock_file("refresh")):
         with watched(settings, "plan"):
             plan = start(settings, request)
         if plan is None:

@@ -95,7 +95,7 @@ def tracking(home: Home, experiment: str = EXPERIMENT) -> Iterator[Tracking]:
         logging.getLogger(chatty).setLevel(logging.WARNING)
     uri = tracking_uri(home)
     try:
-        with locked(home.state / "mlflow.lock"):
+        with locked(home.lock_file("mlflow")):
             if uri == sqlite_uri(database := home.mlflow / "mlflow.db") and not database.exists():
                 create_database(database)
             client = MlflowClient(uri, uri)

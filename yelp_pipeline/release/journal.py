@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def switching(home: Home) -> AbstractContextManager[None]:
-    return locked(home.state / "publishing.lock")
+    return locked(home.lock_file("publishing"))
 
 
 @dataclass
