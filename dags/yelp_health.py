@@ -1,9 +1,10 @@
 """
-### Alert when the recommendations are stale
+### Alert when the recommendations are stale or damaged
 
-`check_staleness` alerts and fails when the last successful refresh is old, or when ingested data is
-still unpublished. `yelp-pipeline status` says more. It cannot notice that Airflow itself is down,
-so also call `status` from outside.
+`check_staleness` runs `yelp-pipeline status --full`. It compares the live release and the champions
+with their checksums, and fails on damage, on a refresh that failed or did not go live, and on data
+that has waited too long. It cannot notice that Airflow itself is down, so also call `status` from
+outside.
 
 `prune_logs` removes the logs of these DAGs after 30 days.
 """
@@ -23,5 +24,5 @@ with DAG(
     default_args=TASK_DEFAULTS | {"on_failure_callback": None},
     **DAG_DEFAULTS,
 ):
-    PythonOperator(task_id="check_staleness", python_callable=operations.check_staleness)
+    PythonOperator(task_id="check_staleness", python_callable=operations.check_health)
     PythonOperator(task_id="prune_logs", python_callable=operations.prune_logs)

@@ -1,5 +1,6 @@
 import itertools
 import os
+import socket
 from datetime import date
 
 import pyarrow as pa
@@ -133,3 +134,14 @@ def first(first_release, tmp_path):
 @pytest.fixture
 def second(second_release, tmp_path):
     return second_release.copy(tmp_path / "second")
+
+
+@pytest.fixture
+def dead_port(monkeypatch):
+    """A port on loopback that nothing listens on."""
+    # The pipeline moves a URI's login into these, and they must not outlast the test.
+    for name in ("MLFLOW_TRACKING_USERNAME", "MLFLOW_TRACKING_PASSWORD"):
+        monkeypatch.setenv(name, "")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]

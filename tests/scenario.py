@@ -3,14 +3,14 @@
 import json
 import random
 import shutil
-import sqlite3
-from contextlib import closing
+from collections import Counter
 from pathlib import Path
 
 from typer.testing import CliRunner
 
 from yelp_pipeline.cli import app
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.files import checksum, digest
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.reader import Release
@@ -26,20 +26,8 @@ class Scenario:
         self.home = self.settings.paths
 
     def copy(self, root):
-        """An independent copy. MLflow records absolute paths, so they are rewritten."""
         shutil.copytree(self.root, root, symlinks=True, dirs_exist_ok=True)
-        other = Scenario(self.source, root)
-        paths = {
-            "experiments": ["artifact_location"],
-            "runs": ["artifact_uri"],
-            "model_versions": ["source", "storage_location"],
-        }
-        with closing(sqlite3.connect(other.home.mlflow / "mlflow.db")) as database, database:
-            for table, columns in paths.items():
-                for column in columns:
-                    statement = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
-                    database.execute(statement, [str(self.root), str(root)])
-        return other
+        return Scenario(self.source, root)
 
     def rows(self, table):
         lines = (self.source / f"yelp_academic_dataset_{table}.json").read_text().splitlines()
@@ -54,6 +42,23 @@ class Scenario:
             reviews = [row | {"stars": each} for row, each in zip(reviews, stars, strict=True)]
         tables = {name: self.rows(name) for name in ("business", "user", "tip") if whole}
         return write_tables(folder, tables | {"review": reviews})
+
+    def set_open(self, is_open, *business_ids):
+        """A new file that closes or reopens the businesses."""
+        change = {"is_open": int(is_open), "synthetic": True}
+        rows = [{"business_id": each} | change for each in business_ids]
+        return write_tables(
+            self.root / f"open-{is_open}-{digest(business_ids)}", {"business": rows}
+        )
+
+    def most_listed(self, count):
+        return [each for each, _ in Counter(row[2] for row in self.lists()).most_common(count)]
+
+    def served(self):
+        """Every restaurant that a table of the live release recommends."""
+        query = """SELECT business_id FROM recommendations UNION SELECT business_id
+            FROM popular_restaurants UNION SELECT similar_business_id FROM similar_restaurants"""
+        return {each for (each,) in self.live.connect().sql(query).fetchall()}
 
     def invoke(self, command, *arguments, **options):
         words = [command, "--home", str(self.home.root), *map(str, arguments)]
@@ -96,3 +101,8 @@ def write_tables(folder, tables):
     for name, rows in tables.items():
         (folder / f"{name}.json").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
     return folder
+
+
+def contents(folder):
+    """The checksum of every file in the folder, to tell later that none has changed."""
+    return {path: checksum(path) for path in folder.rglob("*") if path.is_file()}

@@ -42,3 +42,25 @@ def test_a_mistake_is_named(tmp_path, text, named):
 def test_the_webhook_is_never_recorded():
     settings = load_settings(monitoring={"webhook_url": "http://127.0.0.1/secret"})
     assert "secret" not in f"{settings!r} {settings.model_dump_json()}"
+
+
+@pytest.mark.parametrize(
+    ("variable", "nearest"),
+    [
+        ("THREDS", "THREADS"),
+        ("TRAINING_REQUIRE_APPROVAL", "TRAINING__REQUIRE_APPROVAL"),
+        ("REQUIRE_APPROVAL", "TRAINING__REQUIRE_APPROVAL"),
+        ("LIST__VARIETY", "LISTS__VARIETY"),
+        ("LISTS__VARITY", "LISTS__VARIETY"),
+    ],
+)
+def test_a_misspelt_variable_is_named_with_the_nearest_setting(monkeypatch, variable, nearest):
+    monkeypatch.setenv(f"YELP_PIPELINE_{variable}", "1")
+    with pytest.raises(PipelineError, match=f"_{variable} names no .* YELP_PIPELINE_{nearest}\\."):
+        load_settings()
+
+
+def test_a_variable_of_another_program_is_named_and_ignored(monkeypatch, caplog):
+    monkeypatch.setenv("YELP_PIPELINE_PORT_8080_TCP", "tcp://127.0.0.1:8080")
+    load_settings()
+    assert "YELP_PIPELINE_PORT_8080_TCP names no setting" in caplog.text

@@ -1,7 +1,6 @@
 """Things that go wrong around a refresh. Killed processes and a full disk are in tests/system."""
 
 import json
-import socket
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
@@ -25,10 +24,8 @@ def waiting(first):
 
 
 @pytest.fixture
-def dead_server():
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        yield f"http://someone:secret@127.0.0.1:{reserved.getsockname()[1]}"
+def dead_server(dead_port):
+    return f"http://someone:secret@127.0.0.1:{dead_port}"
 
 
 @pytest.fixture

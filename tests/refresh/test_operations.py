@@ -1,4 +1,3 @@
-from collections import Counter
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -8,10 +7,6 @@ from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.reader import Release
-
-
-def most_listed(scenario, count):
-    return [each for each, _ in Counter(row[2] for row in scenario.lists()).most_common(count)]
 
 
 def test_a_rollback_moves_tables_and_aliases_and_holds_until_resume(second, first_release):
@@ -48,7 +43,7 @@ def test_a_rollback_needs_a_whole_earlier_release(second, first_release):
 
 
 def test_a_block_refills_the_lists_and_survives_a_rollback_and_a_refresh(second, first_release):
-    before, blocked = second.lists(), most_listed(second, 3)
+    before, blocked = second.lists(), second.most_listed(3)
 
     second.ask("block", *blocked)
     after = second.lists()
@@ -60,9 +55,7 @@ def test_a_block_refills_the_lists_and_survives_a_rollback_and_a_refresh(second,
 
     for command in [("status",), ("rollback",), ("resume",), ("run",)]:
         second.ask(*command)
-        named = """SELECT business_id FROM recommendations UNION SELECT business_id
-            FROM popular_restaurants UNION SELECT similar_business_id FROM similar_restaurants"""
-        assert not {each for (each,) in second.live.connect().sql(named).fetchall()} & set(blocked)
+        assert not second.served() & set(blocked)
         if command == ("rollback",):
             assert second.live.manifest["variant_of"] == first_release.live.id
 
@@ -108,12 +101,14 @@ def test_status_is_stale_by_the_last_check_and_by_unpublished_data(first, monkey
 def test_retention_keeps_what_is_live_fresh_or_needed_for_a_rollback(second, monkeypatch):
     monkeypatch.setenv("YELP_PIPELINE_RETENTION__RELEASES", "2")
     monkeypatch.setenv("YELP_PIPELINE_RETENTION__MODEL_VERSIONS", "1")
-    second.ask("run", "--as-of", "2022-02-10")
+    monkeypatch.setenv("YELP_PIPELINE_LISTS__VARIETY", "0.1")
+    second.ask("run", "--retrain", "--source", second.set_open(True, "a-new-business"))
     assert len(Release.all(second.home)) == 3
 
     monkeypatch.setenv("YELP_PIPELINE_RETENTION__GRACE_HOURS", "0")
     before = second.live.id
-    second.ask("run", "--as-of", "2022-02-11")
+    monkeypatch.setenv("YELP_PIPELINE_LISTS__VARIETY", "0.2")
+    second.ask("run", "--source", second.set_open(True, "another-new-business"))
     kept = Release.all(second.home)
     assert [each.id for each in kept] == [before, second.live.id]
     assert len([each for each in second.home.outputs.glob("snapshot-*") if each.is_dir()]) == 1

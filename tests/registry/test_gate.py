@@ -43,6 +43,17 @@ def test_verdicts(challenger, champion, earlier_margin, outcome, reason):
     assert reason in found.reason
 
 
+def test_a_gain_within_chance_is_not_called_a_win():
+    assert verdict(0.01, None, 0.0).reason.startswith("It does not clearly beat the baseline")
+    assert verdict(0.5, None, 0.0).reason.startswith("It beats the baseline")
+
+
+@pytest.mark.parametrize(("challenger", "outcome"), [(0.3, "waiting"), (0.48, "promoted")])
+def test_a_worse_challenger_waits_where_the_champion_cannot_stay(challenger, outcome):
+    comparison = compare(measured(challenger, 1), measured(0.5, 2))
+    assert judge(comparison, False, 0.5).outcome == outcome
+
+
 def test_a_large_slice_may_not_be_sacrificed():
     found = verdict(np.where(METRO == "small", 0.0, 1.0), 0.5)
     assert (found.outcome, found.reason) == (

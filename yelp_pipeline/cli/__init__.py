@@ -36,7 +36,7 @@ app.command(rich_help_panel="Ask", context_settings=TAKES_IDS)(recommend.recomme
 app.command(rich_help_panel="Ask")(predict.predict)
 app.add_typer(similar.app, name="similar", rich_help_panel="Ask")
 
-for operation in (status.status, operate.diff, operate.rollback, operate.resume):
+for operation in (status.status, operate.diff, operate.rollback, operate.resume, operate.take_over):
     app.command(rich_help_panel="Operate")(operation)
 for blocking in (operate.block, operate.unblock):
     app.command(rich_help_panel="Operate", context_settings=TAKES_IDS)(blocking)

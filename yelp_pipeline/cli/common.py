@@ -30,14 +30,14 @@ CONTROL_CHARACTERS = dict.fromkeys([*range(9), *range(11, 32), *range(127, 160)]
 @contextmanager
 def command(home: Path | None, config: Path | None, **overrides: Any) -> Iterator["Settings"]:
     """Load the settings, and turn a failure in the block into its cause and fix."""
-    from yelp_pipeline.settings import load_settings
+    from yelp_pipeline.settings import TRACEBACK_VARIABLE, load_settings
 
     try:
         yield load_settings(config, home=home, **overrides)
     except (typer.Exit, BrokenPipeError):
         raise
     except Exception as error:
-        if os.environ.get("YELP_PIPELINE_TRACEBACK"):
+        if os.environ.get(TRACEBACK_VARIABLE):
             raise
         print(f"Error: {plain(explain(error))}", file=sys.stderr)
         raise typer.Exit(1) from None

@@ -48,6 +48,19 @@ def resume(
         answer({"ended": ended}, as_json, lambda: print(said))
 
 
+def take_over(
+    home: HomeOption = None, config: ConfigOption = None, as_json: JsonOption = False
+) -> None:
+    """Make a moved or restored home the owner of the MLflow server that it used before."""
+    with command(home, config) as settings:
+        from yelp_pipeline.refresh import operations
+
+        with working(settings):
+            champions = operations.take_over(settings)
+        said = "This home now owns the MLflow store, and no other home can use it."
+        answer({"champions": champions}, as_json, lambda: print(said))
+
+
 def block(
     business_ids: BusinessIds,
     home: HomeOption = None,
@@ -89,12 +102,12 @@ def diff(
     """Compare two releases: their inputs, their models and their lists."""
     with command(home, config) as settings:
         from yelp_pipeline.release.diff import diff
-        from yelp_pipeline.release.journal import release_before
+        from yelp_pipeline.release.journal import Journal
         from yelp_pipeline.release.reader import Release
 
         paths = settings.paths
         after = Release.named(paths, new) if new else Release.live(paths)
-        before = Release.named(paths, old or release_before(paths, after))
+        before = Release.named(paths, old or Journal.read(paths).release_before(paths, after.id))
         with working(settings):
             result = diff(before, after, user)
         answer(result, as_json, lambda: print_diff(result))

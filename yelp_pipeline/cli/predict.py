@@ -30,8 +30,6 @@ def predict(
         from yelp_pipeline.release.reader import Release
 
         settings.apply_limits()
-        served = model_class(model).load(
-            Release.live(settings.paths).lookup(f"gate_{model}") / "model"
-        )
+        served = model_class(model).load(Release.live(settings.paths).model_folder(model))
         with sys.stdin.buffer if str(file) == "-" else file.open("rb") as lines:
             sys.stdout.writelines(predict_lines(served, lines))

@@ -51,12 +51,15 @@ def run(
         bool,
         typer.Option(
             "--go-live",
-            help="Serve a backfill, another scope or recommender, or unapproved models.",
+            help="Serve a backfill, another scope or recommender, or models that wait for you.",
         ),
     ] = False,
     accept: Annotated[
         bool,
-        typer.Option("--accept", help="Go on past suspect data, or a great change in the lists."),
+        typer.Option(
+            "--accept",
+            help="Go on past a doubtful delivery, suspect data, or a great change in the lists.",
+        ),
     ] = False,
     home: HomeOption = None,
     config: ConfigOption = None,
@@ -91,6 +94,7 @@ def demo(home: HomeOption = None, config: ConfigOption = None, as_json: JsonOpti
         from yelp_pipeline.steps.plan import Request
 
         with working(settings):
+            settings.paths.claim()
             generate(source := settings.paths.root / "generated", DEMO_REVIEWS)
             ingest(settings, source)
             outcome = refresh(settings, Request())

@@ -1,6 +1,6 @@
 """The command that monitoring calls."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,16 +12,25 @@ from yelp_pipeline.cli.common import (
     command,
     plain,
     print_table,
+    working,
 )
 
 
 def status(
-    home: HomeOption = None, config: ConfigOption = None, as_json: JsonOption = False
+    full: Annotated[
+        bool, typer.Option("--full", help="Also verify every checksum and ask MLflow, and alert.")
+    ] = False,
+    home: HomeOption = None,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Say what is live and what failed last. Exits with 1 if anything needs attention."""
     with command(home, config) as settings:
-        from yelp_pipeline.monitoring.status import status
+        from yelp_pipeline.monitoring.status import check_everything, status
 
+        if full:
+            with working(settings):
+                check_everything(settings)
         found = status(settings)
         answer(found, as_json, lambda: print_status(found))
         raise typer.Exit(0 if found["healthy"] else 1)
@@ -38,6 +47,8 @@ def print_status(found: dict[str, Any]) -> None:
             f"Rows: {live['tables']['recommendations']['rows']:,} in {live['path']}",
             f"Kept: {', '.join(found['releases'])}",
         ]
+    if unreadable := found["unreadable_releases"]:
+        lines.append(f"These releases have a damaged manifest: {', '.join(unreadable)}")
     if found["held_since"]:
         lines.append(f"Held by a rollback since {when(found['held_since'])}; `resume` ends that.")
     if found["blocked"]:

@@ -26,6 +26,14 @@ class SuspectData(PipelineError):
     """Models that used to work no longer do, so the fault is probably in the data."""
 
 
+class DamagedRelease(PipelineError):
+    """A release's manifest or files are missing or changed."""
+
+
+class NotLive(PipelineError):
+    """A refresh built a release that should have gone live, and something held it back."""
+
+
 class AuditFailed(PipelineError):
     """A drafted release is not fit to go live."""
 

@@ -39,7 +39,7 @@ def read_record(path: Path) -> dict[str, Any]:
     """A JSON object that can be done without. It is empty if the file is missing or damaged."""
     try:
         found = read_json(path)
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
     return found if isinstance(found, dict) else {}
 

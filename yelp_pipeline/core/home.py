@@ -2,11 +2,12 @@
 
 import re
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import digest
+from yelp_pipeline.core.files import digest, remove
 
 RELEASE_ID = r"\d{4}-\d\d-\d\d-[0-9a-f]{10}(-[0-9a-f]{6})?"
 # The names that the pipeline gives to what it makes in each folder that retention cleans.
@@ -72,6 +73,15 @@ class Home:
         """It differs for a copy, even one at the same path on another machine."""
         self.claim()
         return digest(self.marker.read_text(), self.root.resolve(), self.marker.stat().st_ino)
+
+    @contextmanager
+    def temporary_folder(self) -> Iterator[Path]:
+        """An empty folder on the home's disk. Retention removes one that a killed process left."""
+        (folder := self.scratch / uuid.uuid4().hex).mkdir(parents=True)
+        try:
+            yield folder
+        finally:
+            remove(folder)
 
     def own_entries(self, kind: str) -> list[Path]:
         """What the pipeline made in one of its folders, with its locks and unfinished attempts."""

@@ -4,13 +4,11 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
-from yelp_pipeline.core.files import checksum, read_json, remove, replacing, write_json
+from yelp_pipeline.core.checksums import damaged_files, read_checksums, write_checksums
+from yelp_pipeline.core.files import remove, replacing
 from yelp_pipeline.core.locks import locked
-from yelp_pipeline.core.parallel import parallel_map
 
 log = logging.getLogger(__name__)
-
-SEAL = ".checksums.json"
 
 
 def build_once(folder: Path, build: Callable[[Path], object]) -> bool:
@@ -24,21 +22,13 @@ def build_once(folder: Path, build: Callable[[Path], object]) -> bool:
         with replacing(folder) as aside:
             aside.mkdir()
             build(aside)
-            write_json(aside / SEAL, checksums(aside))
+            write_checksums(aside)
         return True
 
 
 def is_whole(folder: Path) -> bool:
-    try:
-        return bool(read_json(folder / SEAL) == checksums(folder))
-    except (OSError, ValueError):
-        return False
-
-
-def checksums(folder: Path) -> dict[str, str]:
-    files = [path for path in sorted(folder.rglob("[!.]*")) if path.is_file()]
-    names = (str(path.relative_to(folder)) for path in files)
-    return dict(zip(names, parallel_map(checksum, files), strict=True))
+    listed = read_checksums(folder)
+    return listed is not None and not damaged_files(folder, listed)
 
 
 def discard(folder: Path) -> None:

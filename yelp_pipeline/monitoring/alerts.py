@@ -8,15 +8,22 @@ from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 from yelp_pipeline.core.clock import now
-from yelp_pipeline.core.errors import AuditFailed, NoData, SuspectData, explain
-from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.core.errors import (
+    AuditFailed,
+    NoData,
+    NotLive,
+    PipelineError,
+    SuspectData,
+    explain,
+)
+from yelp_pipeline.core.files import read_record, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["failed", "suspect_data", "audit_failed", "drift", "stale"]
-Event = Literal["last_success", "last_failure"]
+Kind = Literal["failed", "suspect_data", "audit_failed", "not_live", "drift", "stale", "damaged"]
+Event = Literal["last_success", "last_failure", "last_check"]
 
 WEBHOOK_SECONDS = 10
 
@@ -44,10 +51,14 @@ def post(settings: Settings, kind: Kind, message: str) -> None:
 
 
 def record_failure(settings: Settings, stage: str, error: BaseException) -> None:
-    kinds: dict[type, Kind] = {SuspectData: "suspect_data", AuditFailed: "audit_failed"}
+    kinds: dict[type, Kind] = {
+        SuspectData: "suspect_data",
+        AuditFailed: "audit_failed",
+        NotLive: "not_live",
+    }
     kind, failure = kinds.get(type(error), "failed"), explain(error)
-    # On a full disk this cannot be written, and the alert must still go out.
-    with suppress(OSError):
+    # On a full disk, or in a folder that is no home, only the alert can go out.
+    with suppress(OSError, PipelineError):
         remember(
             settings.paths,
             "last_failure",
@@ -74,9 +85,9 @@ def watched(settings: Settings, stage: str) -> Iterator[None]:
 
 
 def remember(home: Home, event: Event, **facts: Any) -> None:
+    home.claim()
     write_json(home.state / f"{event}.json", {"at": now()} | facts)
 
 
 def recall(home: Home, event: Event) -> dict[str, Any] | None:
-    path = home.state / f"{event}.json"
-    return read_json(path) if path.exists() else None
+    return read_record(home.state / f"{event}.json") or None

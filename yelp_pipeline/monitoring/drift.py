@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.evaluation.bootstrap import interval
+from yelp_pipeline.evaluation.bootstrap import Interval, interval
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.learning.model import Model
 from yelp_pipeline.registry.gate import LEAST_ROWS
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.sentiment.model import SentimentModel
 from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import tokenize
 
 SAMPLE = 2000
@@ -22,6 +23,12 @@ LEAST_DRIFT_ROWS = 200
 # The customary reading of a population stability index: past this, the population has changed.
 DRIFT_LIMIT = 0.25
 COMMON_WORDS = 300
+# Three stars go with praise as often as with complaint, so no text contradicts them.
+NEUTRAL_STARS = 3
+# Genuine reviews of any one rating stay far below this, and shuffled stars are far above it.
+EXCESS_ERROR_LIMIT = 0.1
+# A text with under half the usual share of common words is in another language.
+FOREIGN_WORD_RATIO = 0.5
 
 
 def measure_drift(snapshot: Snapshot, live: Release) -> dict[str, Any]:
@@ -33,7 +40,7 @@ def measure_drift(snapshot: Snapshot, live: Release) -> dict[str, Any]:
     if fresh.empty:
         return {"rows": 0, "shifts": {}, "drifted": [], "suspect_batches": []}
 
-    model = SentimentModel.load(live.lookup("gate_sentiment") / "model")
+    model = SentimentModel.load(live.model_folder("sentiment"))
     before = sample(snapshot, f"NOT {is_fresh}", "review DESC", values, group="true")
     shifts = {}
     if min(len(fresh), len(before)) >= LEAST_DRIFT_ROWS:
@@ -42,7 +49,7 @@ def measure_drift(snapshot: Snapshot, live: Release) -> dict[str, Any]:
             name: stability_index(each[: len(before)], each[len(before) :])
             for name, each in both.items()
         }
-    batches = fresh[fresh["text"].notna()].groupby("batch_id")
+    batches = checkable(fresh, snapshot).groupby("batch_id")
     return {
         "rows": len(fresh),
         "shifts": shifts,
@@ -50,7 +57,7 @@ def measure_drift(snapshot: Snapshot, live: Release) -> dict[str, Any]:
         "suspect_batches": [
             int(rows["batch_id"].iloc[0])
             for _, rows in batches
-            if len(rows) >= LEAST_ROWS and interval(gains(model, rows)).high < 0
+            if len(rows) >= LEAST_ROWS and excess_error(model, rows).low > EXCESS_ERROR_LIMIT
         ],
     }
 
@@ -63,8 +70,9 @@ def unexplained_batches(
     def is_explained(batch: int) -> bool:
         held_out = "batch_id = $batch AND date >= $since"
         values = {"batch": batch, "since": trained_until}
-        rows = sample(snapshot, held_out, "hash(review_id)", values).dropna(subset="text")
-        return len(rows) >= LEAST_ROWS and interval(gains(challenger, rows)).low > 0
+        rows = sample(snapshot, held_out, "hash(review_id)", values)
+        rows = checkable(rows, snapshot)
+        return len(rows) >= LEAST_ROWS and beats_guessing(challenger, rows)
 
     return [batch for batch in suspects if not is_explained(batch)]
 
@@ -76,28 +84,49 @@ def sample(
     return snapshot.connect().execute(query, values | {"size": SAMPLE}).df()
 
 
-def gains(model: Model, rows: pd.DataFrame) -> np.ndarray:
-    """How much smaller each review's squared error is than that of always guessing their mean."""
+def checkable(rows: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
+    """The reviews whose stars a text could contradict: not neutral, and in the usual language."""
+    rows = rows[rows["text"].notna() & (rows["stars"] != NEUTRAL_STARS)]
+    usual = sample(snapshot, "true", "hash(review_id)", {}, group="true")["text"].dropna()
+    if rows.empty or usual.empty:
+        return rows
+    shares = common_word_shares(tokenize([*usual, *rows["text"]]), len(usual))
+    return rows[shares[len(usual) :] >= FOREIGN_WORD_RATIO * np.median(shares[: len(usual)])]
+
+
+def excess_error(model: Model, rows: pd.DataFrame) -> Interval:
+    """How much more often the model is wrong than its own probabilities say that it should be."""
+    predicted = model.predict(rows[["text"]])["positive_probability"].to_numpy()
+    is_wrong = (predicted > 0.5) != (rows["stars"] >= LIKED).to_numpy()
+    return interval(is_wrong - np.minimum(predicted, 1 - predicted))
+
+
+def beats_guessing(model: Model, rows: pd.DataFrame) -> bool:
+    """Whether the squared error is clearly smaller than that of always guessing the mean."""
     liked = (rows["stars"] >= LIKED).to_numpy(float)
     predicted = model.predict(rows[["text"]])["positive_probability"].to_numpy()
     # Where nearly all stars agree, their mean is a guess that no model could beat.
     guess = np.clip(liked.mean(), 0.3, 0.7)
-    return np.asarray((liked - guess) ** 2 - (liked - predicted) ** 2)
+    return interval((liked - guess) ** 2 - (liked - predicted) ** 2).low > 0
 
 
 def signals(rows: pd.DataFrame, earlier: int, model: Model) -> dict[str, np.ndarray]:
     """One value per review for each signal. The first `earlier` rows say which words are common."""
     texts = rows["text"].fillna("")
     documents = tokenize(texts.tolist())
-    common = documents.take(np.arange(earlier)).commonest(COMMON_WORDS)
-    lengths = np.diff(documents.offsets)
-    running = np.concatenate([[0], np.cumsum(np.isin(documents.ids, common))])
     return {
         "stars": rows["stars"].to_numpy(),
-        "text_length": lengths,
-        "common_words": np.diff(running[documents.offsets]) / np.maximum(lengths, 1),
+        "text_length": np.diff(documents.offsets),
+        "common_words": common_word_shares(documents, earlier),
         "sentiment": model.predict(texts.to_frame())["positive_probability"].to_numpy(),
     }
+
+
+def common_word_shares(documents: Documents, earlier: int) -> np.ndarray:
+    """The share of each document's words that are common in the first `earlier` documents."""
+    common = documents.take(np.arange(earlier)).commonest(COMMON_WORDS)
+    running = np.concatenate([[0], np.cumsum(np.isin(documents.ids, common))])
+    return np.diff(running[documents.offsets]) / np.maximum(np.diff(documents.offsets), 1)
 
 
 def stability_index(before: np.ndarray, after: np.ndarray) -> float:

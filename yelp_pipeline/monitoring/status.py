@@ -1,15 +1,26 @@
-"""What is live, how old it is, and what is wrong. It reads a few small files and takes no lock."""
+"""What is live, how old it is, and what is wrong.
+
+The quick check reads a few small files and compares the sizes of the others. The full check also
+compares their checksums, and asks MLflow.
+"""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
+from yelp_pipeline.core.errors import DamagedRelease, PipelineError
+from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.monitoring.alerts import alert, recall
+from yelp_pipeline.monitoring.alerts import alert, recall, remember
+from yelp_pipeline.registry.local_store import champion_problems
+from yelp_pipeline.registry.tracking import is_own_database, tracking
+from yelp_pipeline.registry.versions import Registry
+from yelp_pipeline.release.exclusions import exclusions_of
 from yelp_pipeline.release.journal import Journal
-from yelp_pipeline.release.reader import Release
+from yelp_pipeline.release.reader import Release, kept_ids
 from yelp_pipeline.settings import Settings
 
+RUN_TO_REPAIR = "`yelp-pipeline run` repairs that."
 SHOWN = (
     "release_id",
     "as_of",
@@ -26,23 +37,89 @@ SHOWN = (
 
 def status(settings: Settings) -> dict[str, Any]:
     home = settings.paths
-    live, journal = Release.find_live(home), Journal.read(home)
+    journal, releases = Journal.read(home), [release.id for release in Release.all(home)]
+    live = Release.find(home, home.current.resolve().name)
     success, failure = recall(home, "last_success"), recall(home, "last_failure")
-    problems = list(staleness(settings))
-    if not live:
-        problems.append("Nothing is published. Run `yelp-pipeline run --source PATH`.")
-    if failure and not (success and success["at"] > failure["at"]):
-        problems.append(f"The last attempt failed in {failure['stage']}: {failure['cause']}")
+    problems = [*damage(home, journal), *staleness(settings)]
+    if failure and is_unresolved(home, failure):
+        stage = (
+            ""
+            if failure["kind"] == "not_live"
+            else f"The last attempt failed in {failure['stage']}: "
+        )
+        problems.append(stage + failure["cause"])
+    if (check := recall(home, "last_check")) and is_unresolved(home, check):
+        is_of_live = check["release_id"] == (live and live.id)
+        problems += [each for each in check["problems"] if is_of_live and each not in problems]
     return {
         "healthy": not problems,
         "problems": problems,
+        "unreadable_releases": sorted(set(kept_ids(home)) - set(releases)),
         "live": live and describe(live),
         "held_since": journal.held_since,
         "blocked": journal.blocked,
         "last_success": success,
         "last_failure": failure,
-        "releases": [release.id for release in Release.all(home)],
+        "releases": releases,
     }
+
+
+def is_unresolved(home: Home, event: dict[str, Any]) -> bool:
+    """Whether no refresh has succeeded since the event."""
+    success = recall(home, "last_success")
+    return not success or success["at"] <= event["at"]
+
+
+def damage(home: Home, journal: Journal, quick: bool = True) -> Iterator[str]:
+    """What is wrong with the live release's files, with what it lists, and with the champions."""
+    try:
+        if not (live := Release.find_live(home)):
+            yield "Nothing is published. Run `yelp-pipeline run --source PATH`."
+            return
+        live.require_whole(quick)
+    except DamagedRelease as error:
+        yield str(error)
+        return
+    wanted = exclusions_of(live, journal)
+    if listed := {*wanted["blocked"], *wanted["closed"]} - set(live.excluded):
+        yield f"{len(listed):,} closed or blocked restaurants are still served. {RUN_TO_REPAIR}"
+    if not home.warehouse.exists():
+        yield f"The warehouse {home.warehouse} is missing. Restore it, or ingest the data again."
+    if is_own_database(home) and not journal.registry_is_remote:
+        found = champion_problems(home)
+        yield from (f"{problem} {RUN_TO_REPAIR}" for problem in found)
+        if found:
+            return
+    if not quick:
+        yield from registry_damage(home)
+
+
+def registry_damage(home: Home) -> Iterator[str]:
+    try:
+        with tracking(home) as store:
+            registry = Registry(store)
+            if not (aliases := registry.aliases()):
+                yield f"MLflow has no champions. {RUN_TO_REPAIR}"
+            for version in map(registry.version, aliases, aliases.values()):
+                if version.provenance and not registry.has_files(version):
+                    yield f"The files of the champion, {version}, are damaged. {RUN_TO_REPAIR}"
+    except PipelineError as error:
+        yield str(error)
+
+
+def check_everything(settings: Settings) -> list[str]:
+    """Run the full check, alert on what it finds, and keep that for `status` to report."""
+    home, stale = settings.paths, list(staleness(settings))
+    journal, damaged = Journal.read(home), []
+    # A home that has never published anything is waiting for data, which is no cause for alarm.
+    if journal.history:
+        damaged = list(damage(home, journal, quick=False))
+        remember(home, "last_check", release_id=journal.history[-1], problems=damaged)
+    if stale:
+        alert(settings, "stale", " ".join(stale))
+    if damaged:
+        alert(settings, "damaged", " ".join(damaged))
+    return [*damaged, *stale]
 
 
 def describe(release: Release) -> dict[str, Any]:
@@ -56,27 +133,19 @@ def describe(release: Release) -> dict[str, Any]:
 def staleness(settings: Settings) -> Iterator[str]:
     """Old reviews are not stale. A pipeline that has stopped looking, or publishing, is."""
     home, limits = settings.paths, settings.monitoring
-    success, live, data = (
-        recall(home, "last_success"),
-        Release.find_live(home),
-        warehouse.state(home),
-    )
-    if success and (hours := hours_since(success["at"])) > limits.stale_after_hours:
+    success, live = recall(home, "last_success"), Journal.read(home).live(home)
+    checked_at = success["at"] if success else live and live.manifest["created_at"]
+    if checked_at and (hours := hours_since(checked_at)) > limits.stale_after_hours:
         yield f"Stale: the last successful refresh was {hours:.0f} hours ago."
+    data = warehouse.state(home)
     if data and not (live and live.manifest["inputs"]["data"] == data.digest):
         # Each new batch would restart the clock, so it runs from the oldest that is waiting.
         published = {batch["id"] for batch in live.manifest["batches"]} if live else set()
         waiting = [batch["time"] for batch in data.batches if batch["id"] not in published]
         hours = max(map(hours_since, [data.changed_at, *waiting]))
-        if hours >= limits.unpublished_after_hours:
+        # Where the record of the last refreshes is lost, one may have failed, so there is no grace.
+        if hours >= limits.unpublished_after_hours or (live and not success):
             yield f"Stale: data ingested {hours:.0f} hours ago is not published."
-
-
-def alert_if_stale(settings: Settings) -> list[str]:
-    problems = list(staleness(settings))
-    if problems:
-        alert(settings, "stale", " ".join(problems))
-    return problems
 
 
 def hours_since(moment: str | datetime) -> float:

@@ -9,7 +9,7 @@ from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
 from yelp_pipeline.orchestration.base import mlflow_page
-from yelp_pipeline.orchestration.refresh import abandon, plan_of
+from yelp_pipeline.orchestration.refresh import plan_of
 
 
 def add_approval(audit: BaseOperator, publish: BaseOperator, hours: float) -> None:
@@ -52,7 +52,9 @@ class ApproveModels(ApprovalOperator):
         approved = event.get("chosen_options") == [self.APPROVE]
         context["ti"].xcom_push("approved", approved)
         if not approved:
-            abandon(context)
+            from yelp_pipeline.refresh.runner import decline
+
+            decline(plan_of(context["ti"]))
         super().execute_complete(context, event)
 
 

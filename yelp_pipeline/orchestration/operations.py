@@ -68,11 +68,16 @@ def resume() -> None:
     log.info("Ended %s.", " and ".join(operations.resume(load_settings())) or "nothing")
 
 
-def check_staleness() -> None:
-    from yelp_pipeline.monitoring.status import alert_if_stale
+def check_health() -> None:
+    from yelp_pipeline.monitoring.status import check_everything, status
 
-    if problems := alert_if_stale(load_settings()):
-        raise AirflowFailException(" ".join(problems))
+    settings = load_settings()
+    settings.apply_limits()
+    # A failed or held refresh has sent its own alert, and still keeps this task from passing.
+    if check_everything(settings) or (
+        settings.paths.current.exists() and not status(settings)["healthy"]
+    ):
+        raise AirflowFailException(" ".join(status(settings)["problems"]))
 
 
 def prune_logs() -> None:

@@ -28,7 +28,8 @@ VISITOR = -1
 class Release(Protocol):
     """What a look-up reads of a release, whose package stands above this one."""
 
-    manifest: dict[str, Any]
+    @property
+    def excluded(self) -> list[str]: ...
 
     def lookup(self, step: str) -> Path: ...
 
@@ -153,7 +154,7 @@ def _list(
         if not within_km > 0:
             raise PipelineError(f"{within_km} km is no distance.", "Give a number above zero.")
         chosen += f" AND km_away(latitude, longitude) <= {sql.literal(within_km)}::DOUBLE"
-    allow(connection, chosen, release.manifest["blocked"])
+    allow(connection, chosen, release.excluded)
     fill(connection, wanted="FROM their_metros", offered="FROM their_rows")
     return sql.records(connection, sql.script(__file__, "shown"))
 

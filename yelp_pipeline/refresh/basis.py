@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
+from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import PACKAGE, checksum, digest
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
@@ -33,17 +34,20 @@ class Basis:
     connection: sql.Connection
     data: warehouse.State
     as_of: date
+    end: date
+    """The latest as-of date that there can be: the day after the newest review."""
 
     @classmethod
     def of(cls, settings: Settings, connection: sql.Connection, as_of: date | None) -> "Basis":
         data = warehouse.state(settings.paths)
         assert data and data.newest_review, "an empty warehouse does not open for reading"
         end = data.newest_review + timedelta(days=1)
-        return cls(settings, connection, data, as_of or min(end, settings.scope.until or end))
+        end = min(end, settings.scope.until or end)
+        return cls(settings, connection, data, min(as_of or end, end), end)
 
     @property
     def inputs(self) -> dict[str, str]:
-        shaping = training_digest("recommender", self.settings), self.settings.lists
+        shaping = training_digest("recommender", self.settings), self.settings.lists.variety
         return {"data": self.data.digest, "settings": digest(shaping), "code": code_digest()}
 
     @property
@@ -64,7 +68,13 @@ class Basis:
         build_once(
             folder, partial(build_snapshot, self.connection, self.settings.scope, self.as_of)
         )
-        return Snapshot(folder)
+        snapshot = Snapshot(folder)
+        if not snapshot.connect().sql("FROM restaurants WHERE is_open LIMIT 1").fetchall():
+            raise PipelineError(
+                "Every restaurant in scope is closed, so there is nothing to recommend.",
+                "Reopen some, or undo the batch that closed them with `ingest --undo BATCH`.",
+            )
+        return snapshot
 
     def plan(self, snapshot: "Snapshot", **decided: Any) -> Plan:
         settings = self.settings

@@ -1,42 +1,43 @@
 """What the person on call can do to the live release. None of it trains or scores anything."""
 
+import logging
 from collections.abc import Iterable
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
-from yelp_pipeline.core.errors import PipelineError, Unavailable
+from yelp_pipeline.core.errors import DamagedRelease, PipelineError
 from yelp_pipeline.refresh.publishing import Outcome
-from yelp_pipeline.refresh.sealing import with_blocks
+from yelp_pipeline.refresh.sealing import with_exclusions
+from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.journal import Journal, release_before, switching
+from yelp_pipeline.release.champions import complete_switch
+from yelp_pipeline.release.journal import Journal, switching
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 def rollback(settings: Settings, release_id: str | None = None) -> Outcome:
     """Serve an earlier release and its models, and hold them there until `resume`."""
     home = settings.paths
     with switching(home):
-        live, journal = Release.live(home), Journal.read(home)
-        target = Release.named(home, release_id or release_before(home, live))
+        journal = Journal.read(home)
+        target = Release.named(home, release_id or journal.release_before(home))
         if not target.is_whole():
             fix = "Name another release to roll back to; `status` lists them."
             raise PipelineError(f"The files of release {target.id} are damaged.", fix)
-        history = journal.history
-        earlier = history[: history.index(target.id)] if target.id in history else history
-        release = with_blocks(target, journal.blocked, settings)
+        release = with_exclusions(target, journal, settings)
 
-        journal.aliases = dict(release.manifest["model_versions"])
-        journal.moving = dict.fromkeys(journal.aliases)
-        journal.held_since = now()
-        journal.switch(home, [*earlier, release.id])
+        journal.moving, journal.held_since = dict.fromkeys(MODELS), now()
+        journal.switch(home, [*journal.history_before(target.id), release.id])
         reason = "It is held until `yelp-pipeline resume`."
         # The tables matter most, so they do not wait for MLflow.
         try:
             with tracking(home) as store:
-                journal.complete(home, Registry(store))
-        except Unavailable as error:
+                complete_switch(journal, home, Registry(store))
+        except PipelineError as error:
             reason += f" The next run will move the model aliases, because {error.cause}"
     return Outcome.of(release, True, reason)
 
@@ -44,10 +45,11 @@ def rollback(settings: Settings, release_id: str | None = None) -> Outcome:
 def resume(settings: Settings) -> list[str]:
     """End a rollback's hold and people's choices of champion. Returns what was ended."""
     home = settings.paths
-    Release.live(home)
+    if not Journal.read(home).history:
+        Release.live(home)
     with tracking(home) as store, switching(home):
         registry, journal = Registry(store), Journal.read(home)
-        journal.complete(home, registry)
+        complete_switch(journal, home, registry)
         aliases = registry.aliases()
         ended = [f"the choice of the {name} champion" for name in sorted(journal.pinned(aliases))]
         if journal.held_since:
@@ -57,31 +59,68 @@ def resume(settings: Settings) -> list[str]:
     return ended
 
 
+def take_over(settings: Settings) -> dict[str, str]:
+    """Make this home the owner of its MLflow store, with the live release's models as champions."""
+    home = settings.paths
+    with tracking(home, take_over=True) as store, switching(home):
+        registry, journal = Registry(store), Journal.read(home)
+        journal.moving = dict.fromkeys(MODELS)
+        complete_switch(journal, home, registry)
+        return registry.aliases()
+
+
 def block(settings: Settings, business_ids: Iterable[str]) -> Outcome:
     with switching(settings.paths):
-        live, wanted = Release.live(settings.paths), set(business_ids)
-        blocked = set(Journal.read(settings.paths).blocked)
+        journal, wanted = Journal.read(settings.paths), set(business_ids)
+        live = whole_live_release(settings, journal)
         query = f"SELECT business_id FROM {sql.parquet(live.parquet('restaurants'))}"
         known = {each for (each,) in sql.connect().sql(query).fetchall()}
-        if unknown := sorted(wanted - known - blocked):
+        if unknown := sorted(wanted - known - set(journal.blocked)):
             fix = "Give the `business_id` of a row of the `restaurants` table."
             raise PipelineError(f"The live release has no restaurant {', '.join(unknown)}.", fix)
-        return serve_without(settings, blocked | wanted)
+        journal.blocked = sorted({*journal.blocked, *wanted})
+        return serve_with_exclusions(settings, journal, live)
 
 
 def unblock(settings: Settings, business_ids: Iterable[str]) -> Outcome:
     with switching(settings.paths):
-        blocked, wanted = set(Journal.read(settings.paths).blocked), set(business_ids)
-        if unknown := sorted(wanted - blocked):
+        journal, wanted = Journal.read(settings.paths), set(business_ids)
+        if unknown := sorted(wanted - set(journal.blocked)):
             raise PipelineError(f"{', '.join(unknown)} is not blocked.", "`status` lists what is.")
-        return serve_without(settings, blocked - wanted)
+        journal.blocked = sorted(set(journal.blocked) - wanted)
+        return serve_with_exclusions(settings, journal, whole_live_release(settings, journal))
 
 
-def serve_without(settings: Settings, blocked: set[str]) -> Outcome:
-    home, journal = settings.paths, Journal.read(settings.paths)
-    journal.link(home)
-    journal.blocked = sorted(blocked)
-    release = with_blocks(Release.live(home), journal.blocked, settings)
+def apply_closures(settings: Settings) -> None:
+    """Bring the live release in line with the warehouse's closures, without waiting for a refresh.
+
+    Call it after every change to the warehouse.
+    """
+    with switching(settings.paths):
+        journal = Journal.read(settings.paths)
+        journal.write(settings.paths)
+        if not (live := journal.live(settings.paths)):
+            return
+        try:
+            outcome = serve_with_exclusions(settings, journal, live)
+        except DamagedRelease as error:
+            log.warning("%s", error)
+        else:
+            if outcome.release_id != live.id:
+                log.info("Release %s is live. %s", outcome.release_id, outcome.reason)
+
+
+def whole_live_release(settings: Settings, journal: Journal) -> Release:
+    journal.link(settings.paths)
+    (live := Release.live(settings.paths)).require_whole(quick=True)
+    return live
+
+
+def serve_with_exclusions(settings: Settings, journal: Journal, live: Release) -> Outcome:
+    release = with_exclusions(live, journal, settings)
     # It takes the live release's place in the history, so a rollback goes to the one before both.
-    journal.switch(home, [*journal.history[:-1], release.id])
-    return Outcome.of(release, True, f"Blocked restaurants: {len(blocked)}.")
+    journal.switch(settings.paths, [*journal.history[:-1], release.id])
+    counts = f"Blocked restaurants: {len(journal.blocked)}."
+    if release.closed:
+        counts += f" Closed since it was ranked: {len(release.closed)}."
+    return Outcome.of(release, True, counts)

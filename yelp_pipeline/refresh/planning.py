@@ -7,8 +7,10 @@ from yelp_pipeline.core.files import digest
 from yelp_pipeline.monitoring.alerts import alert
 from yelp_pipeline.refresh.basis import Basis
 from yelp_pipeline.refresh.standing import Standing, read_standing
+from yelp_pipeline.registry.models import model_class
 from yelp_pipeline.registry.tracking import Tracking
 from yelp_pipeline.registry.versions import Registry
+from yelp_pipeline.release.champions import complete_switch, provenance_in
 from yelp_pipeline.release.journal import Journal, switching
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
@@ -23,21 +25,23 @@ def plan_refresh(basis: Basis, request: Request, store: Tracking) -> Plan | None
     settings, home, registry = basis.settings, basis.settings.paths, Registry(store)
     with switching(home):
         journal = Journal.read(home)
-        journal.complete(home, registry)
-        aliases, live = registry.aliases(), Release.find_live(home)
-    is_whole = bool(live and live.is_whole())
+        complete_switch(journal, home, registry)
+        aliases, live = registry.aliases(), journal.last_served(home)
+    is_whole = bool(live and live.id == journal.history[-1] and live.is_whole())
 
+    aside = live and aside_reason(basis, live)
+    pinned = set() if aside else journal.pinned(aliases)
+    # This also restores the champions' lost files, even if there is nothing else to do.
+    standing = read_standing(registry, aliases, pinned, settings, basis.as_of, basis.data.batches)
     wanted = {"inputs": basis.inputs, "as_of": str(basis.as_of), "blocked": journal.blocked}
     is_current = live and (wanted | {"model_versions": aliases}).items() <= live.manifest.items()
     if is_current and is_whole and not request.retrain:
         return None
 
     snapshot = basis.cut_snapshot()
-    aside = live and aside_reason(settings, request, live)
-    pinned = set() if aside else journal.pinned(aliases)
-    standing = read_standing(registry, aliases, pinned, settings, basis.as_of, basis.data.batches)
-    drift = find_drift(settings, snapshot, live, standing) if live and is_whole else {}
+    drift = find_drift(settings, snapshot, live) if live and is_whole and not aside else {}
     last_retrained = date.fromisoformat(live.manifest["retrained_as_of"]) if live else basis.as_of
+    last_retrained = min(max(last_retrained, journal.declined_as_of or date.min), basis.as_of)
     reason = retrain_reason(settings, request, standing, drift, (basis.as_of - last_retrained).days)
 
     # A damaged release must not be found again under its own name.
@@ -50,23 +54,26 @@ def plan_refresh(basis: Basis, request: Request, store: Tracking) -> Plan | None
         id=f"{basis.as_of}-{identity[:10]}",
         request=request,
         retrain_reason=reason,
-        retrained_as_of=basis.as_of if reason else min(last_retrained, basis.as_of),
+        retrained_as_of=basis.as_of if reason else last_retrained,
         aliases=aliases,
         champions=standing.champions,
         retired=standing.retired,
-        earlier_margins=standing.margins,
+        loadable=standing.loadable,
+        # Another scope, date or recommender may well have a smaller margin.
+        earlier_margins={} if aside else standing.margins,
         pinned=sorted(pinned),
         blocked=journal.blocked,
         previous=live.id if live and is_whole else None,
         aside_reason=aside,
+        is_backfill=bool(aside) and basis.as_of < basis.end,
         drift=drift,
     )
 
 
-def aside_reason(settings: Settings, request: Request, live: Release) -> str | None:
-    served = live.manifest["settings"]
-    # Without a date asked for, an earlier as-of means that a batch was undone, and that must show.
-    if request.as_of and str(request.as_of) < live.manifest["as_of"]:
+def aside_reason(basis: Basis, live: Release) -> str | None:
+    settings, served = basis.settings, live.manifest["settings"]
+    # If the data itself ends earlier, a batch was undone or replaced, and that must show.
+    if basis.as_of < basis.end and str(basis.as_of) < live.manifest["as_of"]:
         return f"It is a backfill: the live release is as of {live.manifest['as_of']}."
     if settings.scope.model_dump(mode="json") != served["scope"]:
         return "Its scope is not the live release's."
@@ -75,13 +82,11 @@ def aside_reason(settings: Settings, request: Request, live: Release) -> str | N
     return None
 
 
-def find_drift(
-    settings: Settings, snapshot: "Snapshot", live: Release, standing: Standing
-) -> dict[str, Any]:
+def find_drift(settings: Settings, snapshot: "Snapshot", live: Release) -> dict[str, Any]:
     from yelp_pipeline.monitoring.drift import measure_drift
 
-    # Without a champion for this scope and date, the live model is no judge, and may not load.
-    if "sentiment" not in standing.champions:
+    stored, computed = provenance_in(live, "sentiment"), model_class("sentiment")
+    if stored.features_version != computed.features_version:
         return {}
     drift = measure_drift(snapshot, live)
     if drift["drifted"]:

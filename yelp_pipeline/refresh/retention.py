@@ -13,7 +13,7 @@ from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.journal import Journal, switching
-from yelp_pipeline.release.reader import Release
+from yelp_pipeline.release.reader import Release, kept_ids
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.steps.naming import outputs
 from yelp_pipeline.steps.plan import Plan
@@ -44,15 +44,20 @@ def prune_releases(settings: Settings) -> None:
         *journal.history[-limits.releases :],
         *(each.id for each in releases[-limits.releases :]),
     }
-    for release in releases:
-        idle_since = journal.replaced_at.get(release.id, release.manifest["created_at"])
-        if release.id in kept or hours_since(idle_since) < limits.grace_hours:
-            kept.add(release.id)
+    created = {release.id: release.manifest["created_at"] for release in releases}
+    for release_id in kept_ids(home):
+        folder = home.releases / release_id
+        # Only the folder's own time tells the age of a release whose manifest is damaged.
+        idle_since = journal.replaced_at.get(release_id, created.get(release_id))
+        idle_hours = hours_since(idle_since) if idle_since else age_hours(folder)
+        if release_id in kept or idle_hours < limits.grace_hours:
+            kept.add(release_id)
         else:
             # Renaming first means that no half-removed folder ever passes for a release.
-            release.folder.rename(release.folder.with_name(f".{release.id}"))
-    for folder in home.releases.glob(".*"):
-        remove(folder)
+            folder.rename(folder.with_name(f".{release_id}"))
+    for folder in home.own_entries("releases"):
+        if folder.name.startswith("."):
+            remove(folder)
     journal.history = [each for each in journal.history if each in kept]
     journal.replaced_at = {each: at for each, at in journal.replaced_at.items() if each in kept}
     journal.write(home)
@@ -76,13 +81,13 @@ def prune_outputs(settings: Settings) -> None:
     needed = [
         folder.name for plan in plans for step in outputs(plan).values() for folder in step.values()
     ]
-    for path in home.outputs.glob("*"):
+    for path in home.own_entries("outputs"):
         # An output's name is also in those of its lock and of an attempt at it.
         is_refilling = "variant-" in path.name and age_hours(path) < RUNNING_HOURS
         if not is_refilling and not any(name in path.name for name in needed):
             remove(path)
     recorded = {plan.id for plan in plans} | {release.id for release in Release.all(home)}
-    for path in [*home.runs.glob("*"), *home.scratch.glob("*")]:
+    for path in [*home.own_entries("runs"), *home.own_entries("scratch")]:
         if path.name not in recorded and age_hours(path) > RUNNING_HOURS:
             remove(path)
 
@@ -91,19 +96,21 @@ def prune_batch_reports(home: Home) -> None:
     """A batch in force keeps its Data Docs. Those of refused and undone ones go after a while."""
     data = warehouse.state(home)
     in_force = {Path(batch["validation"]) for batch in data.batches} if data else set()
-    for path in set(home.validation.glob("*")) - in_force:
+    for path in set(home.own_entries("validation")) - in_force:
         if age_hours(path) > REFUSED_REPORT_HOURS:
             remove(path)
 
 
 def needed_plans(settings: Settings) -> list[Plan]:
-    paths = sorted(settings.paths.runs.glob("*/plan.json"), key=age_hours)
+    files = (folder / "plan.json" for folder in settings.paths.own_entries("runs"))
+    paths = sorted(filter(Path.exists, files), key=age_hours)
     running = [
         path
         for path in paths[1:]
         if age_hours(path) < RUNNING_HOURS and not path.with_name("ended").exists()
     ]
-    return [Plan.load(settings, path.parent.name) for path in [*paths[:1], *running]]
+    plans = (Plan.find(settings, path.parent.name) for path in [*paths[:1], *running])
+    return list(filter(None, plans))
 
 
 def age_hours(path: Path) -> float:

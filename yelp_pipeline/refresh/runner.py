@@ -10,17 +10,19 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from yelp_pipeline.core import progress
-from yelp_pipeline.core.errors import Unavailable
+from yelp_pipeline.core.errors import NotLive, PipelineError
 from yelp_pipeline.core.files import digest, read_json, write_json
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.monitoring.alerts import remember, watched
+from yelp_pipeline.monitoring.alerts import record_failure, remember, watched
 from yelp_pipeline.refresh import retention
 from yelp_pipeline.refresh.basis import Basis
+from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.refresh.planning import plan_refresh
-from yelp_pipeline.refresh.publishing import Outcome, is_built, publish
+from yelp_pipeline.refresh.publishing import SUPERSEDED, Outcome, is_built, publish
 from yelp_pipeline.registry.tracking import tracking
+from yelp_pipeline.release.journal import Journal, switching
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.steps import GRAPH, STEPS
@@ -59,13 +61,15 @@ def start(settings: Settings, request: Request) -> Plan | None:
     The same inputs give the same plan, so a run that was cut short is taken up where it stopped.
     """
     home = settings.paths
+    if home.warehouse.exists():
+        apply_closures(settings)
     with warehouse.reading(home) as connection, retention.planning(home), tracking(home) as store:
         plan = plan_refresh(Basis.of(settings, connection, request.as_of), request, store)
         if plan is None:
             remember(home, "last_success", release_id=Release.live(home).id)
             return None
-        if (plan.folder / "plan.json").exists():
-            plan.tracking_run = Plan.load(settings, plan.id).tracking_run
+        if (earlier := Plan.find(settings, plan.id)) and store.has_run(str(earlier.tracking_run)):
+            plan.tracking_run = earlier.tracking_run
             store.reopen_run(str(plan.tracking_run))
         else:
             plan.tracking_run = store.start_run(f"refresh {plan.id}", synthetic=plan.synthetic)
@@ -100,16 +104,35 @@ def run_step(plan: Plan, name: str, shard: int = 0) -> str | None:
 def finish(plan: Plan, approved: bool = False) -> Outcome:
     """Publish, and then remove what is no longer needed. `approved` is a person's word."""
     outcome = publish(plan, approved)
-    if outcome.live or not plan.aside_reason:
+    if outcome.live:
         remember(plan.home, "last_success", release_id=outcome.release_id)
+    elif should_be_live(plan) and outcome.reason != SUPERSEDED:
+        cause = f"Release {outcome.release_id} is not live. {outcome.reason}"
+        record_failure(plan.settings, "publish", NotLive(cause))
     plan.end()
     retention.prune(plan.settings)
     return outcome
 
 
+def should_be_live(plan: Plan) -> bool:
+    """A backfill is not meant to go live, nor a trial of other settings on the published data."""
+    live = Release.find(plan.home, plan.previous)
+    has_new_data = not live or live.manifest["inputs"]["data"] != plan.inputs["data"]
+    return not plan.aside_reason or (has_new_data and not plan.is_backfill)
+
+
+def decline(plan: Plan) -> None:
+    """A person has rejected the new models, so the next ones are due only after the usual time."""
+    with switching(plan.home):
+        journal = Journal.read(plan.home)
+        journal.declined_as_of = plan.as_of
+        journal.write(plan.home)
+    abandon(plan)
+
+
 def abandon(plan: Plan) -> None:
     """Mark the refresh as failed in MLflow, if MLflow is not what failed."""
-    with suppress(Unavailable, OSError), tracking(plan.home) as store:
+    with suppress(PipelineError, OSError), tracking(plan.home) as store:
         plan.end()
         store.end_run(str(plan.tracking_run), succeeded=False)
 

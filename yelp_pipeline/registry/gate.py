@@ -12,8 +12,10 @@ from yelp_pipeline.learning.model import Measurement
 LEAST_ROWS = 30
 LARGE_SLICE_ROWS = 200
 LARGE_SLICE_SHARE = 0.1
+# A model that keeps less than this share of the champion's old margin has lost all of it.
+LOST_MARGIN_SHARE = 0.1
 
-Outcome = Literal["promoted", "rejected", "held", "kept", "suspect"]
+Outcome = Literal["promoted", "rejected", "waiting", "overruled", "held", "kept", "suspect"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class Comparison:
     def margin(self) -> float:
         """How far the challenger beats the baseline, or 0 if it may not."""
         return self.over_baseline.mean if self.over_baseline.low > 0 else 0.0
+
+    def summary(self, score_name: str) -> str:
+        other = f"{self.champion.mean:.4f} for the model in service and " if self.champion else ""
+        return (
+            f"Its {score_name} is {self.challenger.mean:.4f}, against {other}"
+            f"{self.baseline.mean:.4f} for the baseline."
+        )
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -78,26 +87,32 @@ def worse_slices(gains: np.ndarray, slices: dict[str, np.ndarray]) -> Iterator[s
 
 
 def judge(comparison: Comparison | None, has_champion: bool, earlier_margin: float) -> Verdict:
-    """`earlier_margin` is that of the champion, or of one that can no longer be served."""
+    """`has_champion` says whether the model in service may go on serving. Where it may not, a
+    challenger that is worse than it waits for a person. `earlier_margin` is that model's."""
     if comparison is None:
         few = f"The window has fewer than {LEAST_ROWS} rows to compare on"
         if has_champion:
             return Verdict("rejected", f"{few}, so the champion stays.")
         return Verdict("promoted", f"{few}, and there is no champion to serve instead.")
 
-    beats_baseline = comparison.over_baseline.mean > 0
-    now = comparison.champion_over_baseline or comparison.over_baseline
+    gain = comparison.over_baseline
+    now = comparison.champion_over_baseline or gain
+    is_lost = max(gain.mean, now.mean) <= LOST_MARGIN_SHARE * earlier_margin
     # A champion that is only unlucky still has its earlier margin within its interval.
-    if not beats_baseline and earlier_margin > 0 and now.mean <= 0 and now.high < earlier_margin:
+    if earlier_margin > 0 and is_lost and now.high < earlier_margin:
         reason = "The champion used to beat the baseline, and now no model does."
         return Verdict("suspect", reason)
+    result = "beats" if gain.low > 0 else "does not clearly beat"
+    if gain.mean <= 0:
+        result = "does not beat"
     if comparison.over_champion is None:
-        result = "beats" if beats_baseline else "does not beat"
         return Verdict("promoted", f"It {result} the baseline, and there is no champion to serve.")
-    if not beats_baseline:
+
+    if has_champion and gain.mean <= 0:
         return Verdict("rejected", "It does not beat the baseline.")
+    loser: Outcome = "rejected" if has_champion else "waiting"
     if comparison.over_champion.high < 0:
-        return Verdict("rejected", "It is worse than the champion.")
+        return Verdict(loser, "It is worse than the champion.")
     if slices := ", ".join(comparison.worse_slices):
-        return Verdict("rejected", f"It is worse than the champion in: {slices}.")
-    return Verdict("promoted", "It beats the baseline, and is no worse than the champion.")
+        return Verdict(loser, f"It is worse than the champion in: {slices}.")
+    return Verdict("promoted", f"It {result} the baseline, and is no worse than the champion.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.core.files import digest
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.settings.lists import TRAINING_SETTINGS, Lists
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.model import Model
@@ -29,7 +30,8 @@ def training_digest(name: str, settings: Settings) -> str:
     vectors = settings.restaurants.word_vectors
     # The file can have gigabytes, and this is asked on every run.
     stamp = vectors and vectors.exists() and (vectors.stat().st_size, vectors.stat().st_mtime)
-    lists = settings.lists.model_dump(exclude={"variety"})
+    read = settings.lists.model_dump(include=TRAINING_SETTINGS[settings.lists.recommender])
+    lists = Lists(recommender=settings.lists.recommender, **read).model_dump(exclude={"variety"})
     return digest(settings.scope, settings.restaurants, stamp, lists)
 
 

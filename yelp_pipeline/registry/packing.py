@@ -4,9 +4,12 @@ import warnings
 from importlib.metadata import version as installed
 from pathlib import Path
 
+from yelp_pipeline.core.checksums import damaged_files, read_checksums, write_checksums
 from yelp_pipeline.registry.models import model_class
 
 LIBRARIES = ("mlflow", "duckdb", "gensim", "numba", "numpy", "pandas", "pyarrow", "scikit-learn")
+SAVED_MODEL = "artifacts/model"
+"""Where a packed version holds what the model's own `save` wrote."""
 
 
 def pack(name: str, saved: Path, target: Path) -> None:
@@ -34,9 +37,18 @@ def pack(name: str, saved: Path, target: Path) -> None:
     mlflow.pyfunc.save_model(
         str(target),
         python_model=str(Path(__file__).with_name("pyfunc.py")),
-        artifacts={"model": str(saved)},
+        artifacts={"model": saved.as_uri()},
         model_config={"name": name},
         signature=ModelSignature(Schema(list(columns)), answers),
         input_example=example,
         pip_requirements=[f"{each}=={installed(each)}" for each in LIBRARIES],
     )
+    write_checksums(target)
+
+
+def is_intact(packed: Path, quick: bool = False) -> bool:
+    """A version that has no list of checksums is intact if it has a model's files at all."""
+    if (listed := read_checksums(packed)) is not None:
+        return not damaged_files(packed, listed, quick)
+    sizes = [path.stat().st_size for path in (packed / SAVED_MODEL).rglob("*") if path.is_file()]
+    return (packed / "MLmodel").exists() and bool(sizes) and all(sizes)

@@ -1,13 +1,15 @@
 """Registered versions and their `champion` alias."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from yelp_pipeline.registry.local_store import local_files
 from yelp_pipeline.registry.models import MODELS, model_class
-from yelp_pipeline.registry.packing import pack
+from yelp_pipeline.registry.packing import is_intact, pack
 from yelp_pipeline.registry.tracking import Tracking
 
 if TYPE_CHECKING:
@@ -24,12 +26,12 @@ class Provenance:
     features_version: int
     as_of: str
     trained_until: str
-    settings_digest: str
-    data_digest: str
-    last_batch: int
-    batches_digest: str
-    trained_with: dict[str, str]
-    margin: float
+    settings_digest: str = "unknown"
+    data_digest: str = "unknown"
+    last_batch: int = 0
+    batches_digest: str = "unknown"
+    trained_with: dict[str, str] = field(default_factory=dict)
+    margin: float = 0.0
     """How far it beat the baseline when it was trained, or 0 if that was not clear."""
 
 
@@ -41,10 +43,13 @@ class Version:
     provenance: Provenance | None
     """None for a version that the pipeline did not register."""
 
+    def __str__(self) -> str:
+        return f"{self.name} version {self.number}"
+
 
 class Registry:
     def __init__(self, tracking: Tracking) -> None:
-        self.client = tracking.client
+        self.tracking, self.client = tracking, tracking.client
 
     def aliases(self) -> dict[str, str]:
         """The number of each model's champion, for those that have one."""
@@ -64,18 +69,16 @@ class Registry:
         found = map(as_version, self.client.search_model_versions(f"name = '{name}'"))
         return sorted(found, key=lambda version: int(version.number))
 
-    def register(
-        self, name: str, folder: Path, run_id: str, provenance: Provenance, scratch: Path
-    ) -> Version:
+    def register(self, name: str, folder: Path, run_id: str, provenance: Provenance) -> Version:
         """Register the model saved in `folder`. A retry finds the version that it made before."""
         for version in self.versions(name):
             if version.provenance and version.provenance.training_key == provenance.training_key:
+                if not self.has_files(version):
+                    self.upload(name, folder, version.run_id)
                 return version
         if not self._registered(name):
             self.client.create_registered_model(name, description=model_class(name).summary)
-        with TemporaryDirectory(dir=scratch) as packed:
-            pack(name, folder, Path(packed))
-            self.client.log_artifacts(run_id, packed, "model")
+        self.upload(name, folder, run_id)
         source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
         tags = {
             key: value if isinstance(value, str) else json.dumps(value)
@@ -88,21 +91,45 @@ class Registry:
         for key, value in tags.items():
             self.client.set_model_version_tag(version.name, version.number, key, value)
 
-    def download(self, version: Version, folder: Path) -> Path:
-        """Fetch what the model's own `save` wrote."""
-        return Path(
-            self.client.download_artifacts(version.run_id, "model/artifacts/model", str(folder))
-        )
+    def overrule(self, version: Version, reason: str) -> None:
+        """Replace the verdict, which is the first paragraph of the version's card."""
+        card = self.client.get_model_version(version.name, version.number).description or ""
+        text = "\n\n".join([f"**Overruled.** {reason}", *card.split("\n\n")[1:]])
+        self.annotate(version, text, verdict="overruled", reason=reason)
+
+    def upload(self, name: str, folder: Path, run_id: str) -> None:
+        with self.tracking.home.temporary_folder() as packed:
+            pack(name, folder, packed)
+            self._artifacts(run_id).log_artifacts(str(packed), "model")
+
+    @contextmanager
+    def download(self, version: Version) -> Iterator[Path]:
+        """A folder with the version in MLflow's format, which lasts as long as the block."""
+        with self.tracking.home.temporary_folder() as folder:
+            yield Path(self._artifacts(version.run_id).download_artifacts("model", str(folder)))
+
+    def has_files(self, version: Version) -> bool:
+        """Whether the version's files are all there and unchanged."""
+        if self.tracking.is_local:
+            return is_intact(local_files(self.tracking.home, version.run_id))
+        if not self._artifacts(version.run_id).list_artifacts("model"):
+            return False
+        with self.download(version) as packed:
+            return is_intact(packed)
 
     def delete(self, version: Version) -> None:
         """Remove the version and its files, unless it has an alias. Its run and plots stay."""
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
         if self.client.get_model_version(version.name, version.number).aliases:
             return
         self.client.delete_model_version(version.name, version.number)
-        root = self.client.get_run(version.run_id).info.artifact_uri
-        get_artifact_repository(root, self.client.tracking_uri).delete_artifacts("model")
+        self._artifacts(version.run_id).delete_artifacts("model")
+
+    def _artifacts(self, run_id: str) -> Any:
+        """The client's own methods cache this by the run's id, which a copied home shares."""
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        root = self.client.get_run(run_id).info.artifact_uri
+        return get_artifact_repository(root, self.client.tracking_uri)
 
     def _registered(self, name: str) -> list[Any]:
         return list(self.client.search_registered_models(f"name = '{name}'"))

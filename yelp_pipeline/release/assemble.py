@@ -18,7 +18,6 @@ from yelp_pipeline.release.stable_ids import carry_ids
 # Readers on DuckDB 1.2 and later can open it.
 STORAGE_VERSION = "v1.2.0"
 LARGEST_COPY_BYTES = 50_000_000
-UNCHANGED_BY_BLOCKS = ("restaurants", "review_scores")
 
 
 def assemble(
@@ -27,14 +26,14 @@ def assemble(
     """Write the tables, look-ups and manifest. Metros and clusters keep the ids of `previous`."""
     keep_lookups(evidence, folder / "lookup")
     connection = published_views(evidence, manifest, previous)
-    # Another block list on the same steps' outputs changes only some tables.
+    # Other exclusions on the same steps' outputs changes only some tables.
     is_variant = previous and previous.manifest["built_from"] == manifest["built_from"]
     database = sql.literal(folder / DATABASE)
     connection.execute(f"ATTACH {database} AS published (STORAGE_VERSION '{STORAGE_VERSION}')")
     tables = {}
     for table in progress.track(TABLES, "Writing the tables"):
         path = folder / f"{table}.parquet"
-        if previous and is_variant and table in UNCHANGED_BY_BLOCKS:
+        if previous and is_variant and table == "review_scores":
             os.link(previous.parquet(table), path)
         else:
             options = "FORMAT parquet, COMPRESSION snappy"
@@ -45,7 +44,8 @@ def assemble(
     sql.write_parquet(connection, "FROM expected_lists", folder / "lookup/expected_lists.parquet")
     connection.close()
     written = {
-        "created_at": now(),
+        # A release with other exclusions has the same lists, and so the same age.
+        "created_at": manifest.get("created_at") or now(),
         "tables": tables,
         "database_checksum": checksum(folder / DATABASE),
     }
@@ -56,7 +56,8 @@ def published_views(
     evidence: Evidence, manifest: dict[str, Any], previous: Release | None
 ) -> sql.Connection:
     connection = evidence.snapshot.connect()
-    add_published_views(connection, evidence, manifest["blocked"])
+    excluded = [*manifest["blocked"], *manifest["closed"]]
+    add_published_views(connection, evidence, excluded)
     restaurants = evidence.folders["restaurants"] / "restaurants.parquet"
     neighbours = evidence.folders["similarities"] / "similar_restaurants.parquet"
     sql.add_view(connection, "described_restaurants", restaurants)
@@ -64,7 +65,8 @@ def published_views(
     sql.add_view(connection, "scores", evidence.folders["review_scores"] / "scores.parquet")
     connection.register("stable_ids", stable_ids(restaurants, previous))
     connection.execute("SET VARIABLE release_id = ?", [manifest["release_id"]])
-    connection.execute("SET VARIABLE blocked = ?::VARCHAR[]", [manifest["blocked"]])
+    connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [excluded])
+    connection.execute("SET VARIABLE closed = ?::VARCHAR[]", [manifest["closed"]])
     return connection.execute(sql.script(__file__, "tables"))
 
 

@@ -25,11 +25,14 @@ def audit(
     connection = Snapshot(draft.lookup("snapshot")).connect()
     sql.add_view(connection, "drafted", draft.parquet("recommendations"))
     sql.add_view(connection, "expected_lists", draft.lookup("expected_lists.parquet"))
-    connection.execute("SET VARIABLE blocked = ?::VARCHAR[]", [draft.manifest["blocked"]])
+    connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [draft.excluded])
     connection.execute(sql.script(__file__, "audit"))
 
     figures, tables = shape(connection, "drafted"), ["lists"]
-    if live:
+    if draft.closed and not connection.execute("FROM lists LIMIT 1").fetchall():
+        # A person has accepted that every restaurant closed, so nobody is owed a list.
+        tables = []
+    if live and live.manifest["tables"]["recommendations"]["rows"]:
         sql.add_view(connection, "live", live.parquet("recommendations"))
         figures |= changes(connection, figures, shape(connection, "live"))
         connection.register("figures", pd.DataFrame([figures]))

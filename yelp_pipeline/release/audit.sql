@@ -18,7 +18,7 @@ checked AS (
     LEFT JOIN (SELECT "user", user_id FROM users) USING (user_id)
     LEFT JOIN (
         SELECT business, business_id, is_open,
-            list_contains(getvariable('blocked'), business_id) AS is_blocked
+            business_id IN (SELECT unnest(getvariable('excluded'))) AS is_blocked
         FROM restaurants
     ) USING (business_id)
     LEFT JOIN (SELECT *, true AS was_visited FROM visits) USING ("user", business)

@@ -41,6 +41,7 @@ def facts(release: Release) -> dict[str, Any]:
         "batches": [batch["id"] for batch in manifest["batches"]],
         "code": manifest["inputs"]["code"],
         "blocked": manifest["blocked"],
+        "closed since it was ranked": release.closed,
         **{f"{name} version": number for name, number in manifest["model_versions"].items()},
         **{f"{name} rows": table["rows"] for name, table in manifest["tables"].items()},
         **{

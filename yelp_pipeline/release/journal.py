@@ -1,49 +1,88 @@
-"""The one record of what was made live, so that tables and aliases move together.
+"""The one record of what is live and of what must not be, so that tables and aliases move together.
 
 A switch is written here first and then carried out, and whoever comes next finishes one that was
 cut short. Hold `switching(home)` to change anything.
 """
 
-from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, field
-from itertools import takewhile
+from contextlib import AbstractContextManager, suppress
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
+
+from pydantic import BaseModel, ValidationError
 
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import read_json, replacing, sync, write_json
+from yelp_pipeline.core.files import read_record, remove, replacing, sync, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
-from yelp_pipeline.release.reader import Release
-
-if TYPE_CHECKING:
-    from yelp_pipeline.registry.versions import Registry
+from yelp_pipeline.ingest import warehouse
+from yelp_pipeline.release.reader import MANIFEST, Release
 
 
 def switching(home: Home) -> AbstractContextManager[None]:
     return locked(home.lock_file("publishing"))
 
 
-@dataclass
-class Journal:
-    history: list[str] = field(default_factory=list)
+def copies(home: Home) -> tuple[Path, Path]:
+    """It is kept twice, so that the loss of one file or folder lifts no block and no hold."""
+    return home.journal, home.state / "journal.json"
+
+
+class Journal(BaseModel):
+    history: list[str]
     """The releases that a rollback walks back through. The last is live."""
-    replaced_at: dict[str, str] = field(default_factory=dict)
-    aliases: dict[str, str] = field(default_factory=dict)
+    replaced_at: dict[str, str] = {}
+    aliases: dict[str, str] = {}
     """Where the pipeline last put each champion. An alias found elsewhere is a person's choice."""
-    moving: dict[str, str | None] = field(default_factory=dict)
-    """Aliases still to be moved, and the version that each must still be at; None for any."""
+    moving: dict[str, str | None] = {}
+    """The aliases that are still to be moved to the live release's versions, and the version that
+    each must still be at, or None for any."""
+    registry_is_remote: bool = False
     held_since: str | None = None
-    blocked: list[str] = field(default_factory=list)
+    declined_as_of: date | None = None
+    """The as-of date of the last new models that a person declined to approve."""
+    blocked: list[str] = []
+    closed: list[str] = []
+    """The closed businesses, as of the last time that the warehouse could be read."""
 
     @classmethod
     def read(cls, home: Home) -> Self:
-        path = home.state / "journal.json"
-        return cls(**read_json(path)) if path.exists() else cls()
+        journal = cls._stored(home) or cls._from_releases(home)
+        # A rollback must work with a lost or damaged warehouse, and must lift no closure then.
+        if home.warehouse.exists():
+            with suppress(PipelineError):
+                data = warehouse.state(home)
+                journal.closed = data.closed if data else []
+        return journal
+
+    @classmethod
+    def _stored(cls, home: Home) -> Self | None:
+        for path in copies(home):
+            with suppress(ValidationError):
+                return cls.model_validate(read_record(path))
+        return None
+
+    @classmethod
+    def _from_releases(cls, home: Home) -> Self:
+        """What the live release tells, where no copy of the journal is left."""
+        live = Release.find(home, home.current.resolve().name)
+        if not live:
+            return cls(history=[])
+        history = list(filter(None, [live.manifest["previous"], live.id]))
+        return cls(history=history, blocked=live.manifest["blocked"], closed=live.closed)
 
     def write(self, home: Home) -> None:
-        write_json(home.state / "journal.json", asdict(self))
+        for path in copies(home):
+            write_json(path, self.model_dump(mode="json"))
+
+    def live(self, home: Home) -> Release | None:
+        """The live release, unless there is none or its manifest is lost."""
+        return Release.find(home, self.history[-1]) if self.history else None
+
+    def last_served(self, home: Home) -> Release | None:
+        """The live release or, if its manifest is lost, the last one before it."""
+        return next(filter(None, (Release.find(home, each) for each in self.history[::-1])), None)
 
     def pinned(self, aliases: dict[str, str]) -> set[str]:
         """The models whose champion a person chose."""
@@ -60,33 +99,26 @@ class Journal:
         self.link(home)
 
     def link(self, home: Home) -> None:
-        if not self.history:
+        if not (live := self.live(home)):
             return
-        target = Path(home.releases.name) / self.history[-1]
+        target = live.folder.relative_to(home.published)
+        if not home.current.is_symlink() and (home.current / MANIFEST).exists():
+            # A backup tool that follows links has restored the link as a copy of its release.
+            remove(home.current)
         if not (home.current.is_symlink() and home.current.readlink() == target):
             with replacing(home.current) as aside:
                 aside.symlink_to(target)
             sync(home.published)
 
-    def complete(self, home: Home, registry: "Registry") -> None:
-        """Carry out whatever is written here and not yet done."""
-        self.link(home)
-        if self.moving:
-            found = registry.aliases()
-            for name, expected in self.moving.items():
-                if self.aliases[name] not in (each.number for each in registry.versions(name)):
-                    # Someone deleted the version, so the alias stays where it is.
-                    del self.aliases[name]
-                elif expected in (None, found.get(name)):
-                    registry.point_champion(name, self.aliases[name])
-            self.moving = {}
-            self.write(home)
+    def release_before(self, home: Home, release_id: str | None = None) -> str:
+        """The last kept release that was live before this one, or before the live one."""
+        release_id = release_id or (self.history[-1] if self.history else Release.live(home).id)
+        kept = {release.id for release in Release.all(home)} - {release_id}
+        if earlier := [each for each in self.history_before(release_id) if each in kept]:
+            return earlier[-1]
+        fix = f"Name one of the kept releases: {', '.join(sorted(kept))}." if kept else ""
+        raise PipelineError(f"No release that was live before {release_id} is kept.", fix)
 
-
-def release_before(home: Home, release: Release) -> str:
-    kept = {release.id for release in Release.all(home)} - {release.id}
-    history = takewhile(lambda each: each != release.id, Journal.read(home).history)
-    if earlier := [each for each in history if each in kept]:
-        return earlier[-1]
-    fix = f"Name one of the kept releases: {', '.join(sorted(kept))}." if kept else ""
-    raise PipelineError(f"No release that was live before {release.id} is kept.", fix)
+    def history_before(self, release_id: str) -> list[str]:
+        """All of the history, if the release is not in it."""
+        return self.history[: [*self.history, release_id].index(release_id)]

@@ -1,13 +1,14 @@
 """Opening a release. It imports little, so that look-ups start quickly."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import checksum, read_json
+from yelp_pipeline.core.checksums import damaged_files, read_checksums
+from yelp_pipeline.core.errors import DamagedRelease, PipelineError
+from yelp_pipeline.core.files import read_record
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.core.parallel import parallel_map
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.evidence import Evidence
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 DATABASE = "recommendations.duckdb"
+MANIFEST = "manifest.json"
 REPORT = "report.html"
+REPAIR = "`yelp-pipeline run` builds a new release, and `rollback` serves an earlier one."
 TABLES = (
     "recommendations",
     "popular_restaurants",
@@ -30,7 +33,10 @@ class Release:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest: dict[str, Any] = read_json(folder / "manifest.json")
+        self.manifest: dict[str, Any] = read_record(folder / MANIFEST)
+        if "format_version" not in self.manifest:
+            cause = f"The manifest of release {folder.name} is missing or damaged."
+            raise DamagedRelease(cause, REPAIR)
         self.id: str = self.manifest["release_id"]
         if (found := self.manifest["format_version"]) > FORMAT_VERSION:
             raise PipelineError(
@@ -55,24 +61,33 @@ class Release:
 
     @classmethod
     def all(cls, home: Home) -> list[Self]:
-        """Every release that is kept, oldest first."""
-        found = (cls(path.parent) for path in home.releases.glob("[!.]*/manifest.json"))
+        """Every kept release whose manifest can be read, oldest first."""
+        found = filter(None, (cls.find(home, each) for each in kept_ids(home)))
         return sorted(found, key=lambda release: (release.manifest["created_at"], release.id))
 
     @classmethod
     def find(cls, home: Home, release_id: str | None) -> Self | None:
         """By an id that the pipeline recorded. One that a person gave goes through `named`."""
-        if release_id and (home.releases / release_id / "manifest.json").exists():
-            return cls(home.releases / release_id)
+        with suppress(DamagedRelease):
+            return cls(home.releases / release_id) if release_id else None
         return None
 
     @classmethod
     def named(cls, home: Home, release_id: str) -> Self:
-        kept = {release.id: release for release in cls.all(home)}
-        if release_id not in kept:
+        if release_id not in (kept := kept_ids(home)):
             fix = f"The kept releases are: {', '.join(kept) or 'none'}."
             raise PipelineError(f"There is no release {release_id}.", fix)
-        return kept[release_id]
+        return cls(home.releases / release_id)
+
+    @property
+    def closed(self) -> list[str]:
+        """The restaurants that closed after its lists were ranked, and were taken out of them."""
+        return list(self.manifest.get("closed", []))
+
+    @property
+    def excluded(self) -> list[str]:
+        """The restaurants that were ranked, and that no table or look-up may recommend."""
+        return [*self.manifest["blocked"], *self.closed]
 
     def connect(self) -> sql.Connection:
         """A read-only connection to the published tables."""
@@ -88,6 +103,9 @@ class Release:
         """The output of a step that the release keeps for look-ups, such as `snapshot`."""
         return self.folder / "lookup" / step
 
+    def model_folder(self, name: str) -> Path:
+        return self.lookup(f"gate_{name}") / "model"
+
     def evidence(self, settings: "Settings") -> "Evidence":
         from yelp_pipeline.learning.evidence import Evidence
 
@@ -95,10 +113,26 @@ class Release:
         return Evidence(settings, {path.name: path for path in steps})
 
     def is_whole(self, *tables: str) -> bool:
-        """Whether the published files, or just these tables', match the manifest's checksums."""
-        listed = self.manifest["tables"]
-        wanted = {self.parquet(name): listed[name]["checksum"] for name in tables or listed}
-        if not tables:
-            wanted[self.folder / DATABASE] = self.manifest["database_checksum"]
-        found = parallel_map(lambda path: path.exists() and checksum(path), wanted)
-        return list(found) == list(wanted.values())
+        return not self.damaged_files(*tables)
+
+    def damaged_files(self, *tables: str, quick: bool = False) -> list[str]:
+        """Those that differ from their checksums, of all the files or of these tables' alone."""
+        # The manifest covers the published files, and the folder's own list the look-ups too.
+        listed = {
+            f"{name}.parquet": [None, table["checksum"]]
+            for name, table in self.manifest["tables"].items()
+        }
+        listed[DATABASE] = [None, self.manifest["database_checksum"]]
+        listed |= read_checksums(self.folder) or {}
+        # The audit's results are added to the manifest after that list is made.
+        names = [f"{name}.parquet" for name in tables] or listed.keys() - {MANIFEST}
+        return damaged_files(self.folder, {name: listed[name] for name in sorted(names)}, quick)
+
+    def require_whole(self, quick: bool = False) -> None:
+        if damaged := self.damaged_files(quick=quick):
+            cause = f"Release {self.id} has missing or damaged files: {', '.join(damaged[:5])}."
+            raise DamagedRelease(cause, REPAIR)
+
+
+def kept_ids(home: Home) -> list[str]:
+    return sorted(path.name for path in home.own_entries("releases") if path.name[0] != ".")

@@ -10,14 +10,18 @@ CREATE TEMP VIEW published_popular_restaurants AS
 SELECT * REPLACE (stable('metro', metro) AS metro) FROM popular_restaurants ORDER BY metro, rank;
 
 CREATE TEMP VIEW published_restaurants AS
-SELECT * REPLACE (stable('metro', metro) AS metro, stable('cluster', cluster) AS cluster)
+SELECT * REPLACE (
+    stable('metro', metro) AS metro,
+    stable('cluster', cluster) AS cluster,
+    is_open AND business_id NOT IN (SELECT unnest(getvariable('closed'))) AS is_open
+)
 FROM described_restaurants ORDER BY business_id;
 
 CREATE TEMP VIEW published_similar_restaurants AS
 SELECT * REPLACE (
     (row_number() OVER (PARTITION BY business_id, kind ORDER BY rank))::SMALLINT AS rank
 )
-FROM neighbours WHERE NOT list_contains(getvariable('blocked'), similar_business_id)
+FROM neighbours WHERE similar_business_id NOT IN (SELECT unnest(getvariable('excluded')))
 ORDER BY business_id, kind, rank;
 
 CREATE TEMP VIEW published_review_scores AS

@@ -1,7 +1,9 @@
 """Typed settings. Arguments beat `YELP_PIPELINE_*` variables, which beat the TOML file."""
 
+import logging
 import os
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +19,20 @@ from yelp_pipeline.settings.operations import Audit, Monitoring, Retention, Trai
 from yelp_pipeline.settings.restaurants import Restaurants
 from yelp_pipeline.settings.schedule import Schedule
 from yelp_pipeline.settings.scope import Scope
+from yelp_pipeline.settings.section import Section
 
-CONFIG_VARIABLE = "YELP_PIPELINE_CONFIG"
+log = logging.getLogger(__name__)
+
+PREFIX = "YELP_PIPELINE_"
+CONFIG_VARIABLE = f"{PREFIX}CONFIG"
+TRACEBACK_VARIABLE = f"{PREFIX}TRACEBACK"
+# A name that is this much like a setting's, by difflib's ratio, is taken for a misspelling of it.
+MISSPELLING_RATIO = 0.75
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="YELP_PIPELINE_",
+        env_prefix=PREFIX,
         env_nested_delimiter="__",
         extra="forbid",
         frozen=True,
@@ -61,6 +70,7 @@ class Settings(BaseSettings):
 
 def load_settings(config: Path | None = None, **overrides: Any) -> Settings:
     """Settings from all three sources. A section is overridden with a dict; `None` is ignored."""
+    check_variables()
     path = config or os.environ.get(CONFIG_VARIABLE)
     try:
         from_file = tomllib.loads(Path(path).read_text(encoding="utf-8-sig")) if path else {}
@@ -75,6 +85,25 @@ def load_settings(config: Path | None = None, **overrides: Any) -> Settings:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         cause = f"Invalid settings: {'; '.join(faults)}."
         raise PipelineError(cause, "docs/settings.md lists them all.") from error
+
+
+def check_variables() -> None:
+    """Refuse a misspelt variable. One that resembles no setting may be another program's."""
+    known = [name.removeprefix(PREFIX) for name in (CONFIG_VARIABLE, TRACEBACK_VARIABLE)]
+    for name, field in Settings.model_fields.items():
+        inner = type(field.default).model_fields if isinstance(field.default, Section) else ()
+        known += [name.upper(), *(f"{name}__{each}".upper() for each in inner)]
+    for variable in os.environ:
+        name = variable.upper().removeprefix(PREFIX)
+        if variable.upper().startswith(PREFIX) and name not in known:
+            # A name without its section, such as REQUIRE_APPROVAL, is a misspelling too.
+            close = [each for each in known if each.endswith(f"__{name}")]
+            close = close or get_close_matches(name, known, 1, MISSPELLING_RATIO)
+            [nearest, *_] = close or get_close_matches(name, known, 1, 0)
+            cause, fix = f"{variable} names no setting.", f"The nearest is {PREFIX}{nearest}."
+            if close or "__" in name:
+                raise PipelineError(cause, fix)
+            log.warning("%s It is ignored. %s", cause, fix)
 
 
 def _merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,13 @@ NeighbourOrder = Literal["adjusted", "mean"]
 Opinion = Literal["sentiment", "textblob", "none"]
 QualityUse = Literal["filter", "weight", "none"]
 
+# The settings of this section that each recommender is trained with. The others retrain nothing.
+TRAINING_SETTINGS = {
+    "ranker": set[str](),
+    "item_neighbours": {"neighbour_order"},
+    "quality_hybrid": {"pool_size", "opinion", "quality_use"},
+}
+
 
 class Lists(Section):
     recommender: Literal["ranker", "item_neighbours", "quality_hybrid"] = "ranker"

@@ -78,7 +78,7 @@ GRAPH = (
         releasing.audit_draft,
         ("assemble",),
         "Audit the release",
-        lambda plan: (plan.settings.audit, plan.request.accept),
+        lambda plan: (plan.settings.audit, plan.request.accept, plan.aside_reason),
     ),
 )
 STEPS = {step.name: step for step in GRAPH}

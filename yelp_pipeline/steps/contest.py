@@ -1,10 +1,10 @@
 """Running the gate for one model, recording it in MLflow, and saving the winner for later steps."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from datetime import date
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from yelp_pipeline.core.errors import SuspectData
@@ -13,17 +13,23 @@ from yelp_pipeline.learning.model import Measurement, Model
 from yelp_pipeline.monitoring.drift import unexplained_batches
 from yelp_pipeline.registry import card, gate
 from yelp_pipeline.registry.models import MODELS, batches_digest, model_class, training_digest
+from yelp_pipeline.registry.packing import SAVED_MODEL
 from yelp_pipeline.registry.tracking import Tracking, tracking
-from yelp_pipeline.registry.versions import Provenance, Registry, Version
+from yelp_pipeline.registry.versions import Provenance, Registry
+from yelp_pipeline.release.champions import provenance_in
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.steps.plan import Plan
 from yelp_pipeline.steps.work import Work
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
-class Champion:
-    version: Version
+class Incumbent:
+    """The model in service, which a challenger is compared with."""
+
     model: Model
+    provenance: Provenance
 
 
 def serve_best(name: str, work: Work) -> None:
@@ -32,18 +38,14 @@ def serve_best(name: str, work: Work) -> None:
     if plan.tracking_run is None:
         link_tree(challenger, work.folder / "model")
         return
-    with tracking(plan.home) as store, TemporaryDirectory(dir=work.folder) as scratch:
-        registry, champion = Registry(store), None
-        if name in plan.champions:
-            version = registry.version(name, plan.champions[name])
-            model = model_class(name).load(registry.download(version, Path(scratch)))
-            champion = Champion(version, model)
-
+    with tracking(plan.home) as store, find_incumbent(name, plan, Registry(store)) as incumbent:
         with store.child_run(name, plan.tracking_run) as run_id:
             store.log(run_id, plan.recorded_params())
             record: dict[str, Any] = {"verdict": "kept", "reason": "No retraining was due."}
             if challenger.exists():
-                record = hold_contest(name, work, champion, store, run_id)
+                record = hold_contest(name, work, incumbent, store, run_id)
+            elif name in plan.pinned:
+                record["reason"] = "A person chose the champion, which holds until `resume`."
             store.client.set_tag(run_id, "verdict", record["verdict"])
             if record["verdict"] == "suspect":
                 raise SuspectData(
@@ -52,47 +54,58 @@ def serve_best(name: str, work: Work) -> None:
                     "run with --accept if the change is real.",
                 )
 
-        if champion and record["verdict"] != "promoted":
-            served = champion.version
+        if incumbent and name in plan.champions and record["verdict"] != "promoted":
+            number = plan.champions[name]
             (work.folder / "model").mkdir()
-            champion.model.at(work.evidence).save(work.folder / "model")
+            incumbent.model.at(work.evidence).save(work.folder / "model")
         else:
-            served = registry.version(name, record["challenger"])
+            number = record["challenger"]
             link_tree(challenger, work.folder / "model")
+        served = Registry(store).version(name, number)
 
     assert served.provenance, "planning only lets a version of the pipeline's own be champion"
     record |= {
         "version": served.number,
         "trained_until": served.provenance.trained_until,
+        "provenance": asdict(served.provenance),
         "run_id": run_id,
         "score_name": model_class(name).score_name,
         "baseline_name": model_class(name).baseline_name,
     }
     write_json(work.folder / "verdict.json", record)
-    log.info("Serving %s version %s. %s", name, served.number, record["reason"])
+    log.info("Serving %s. %s", served, record["reason"])
+
+
+@contextmanager
+def find_incumbent(name: str, plan: Plan, registry: Registry) -> Iterator[Incumbent | None]:
+    """The champion. Where that may not serve this refresh, the live model if it still runs."""
+    kind, live = model_class(name), Release.find(plan.home, plan.previous)
+    if live and name not in plan.champions:
+        origin = provenance_in(live, name)
+        runs = origin.features_version == kind.features_version
+        yield Incumbent(kind.load(live.model_folder(name)), origin) if runs else None
+    elif name in plan.loadable:
+        version = registry.version(name, plan.aliases[name])
+        assert version.provenance, "only a version of the pipeline's own is loadable"
+        with registry.download(version) as packed:
+            yield Incumbent(kind.load(packed / SAVED_MODEL), version.provenance)
+    else:
+        yield None
 
 
 def hold_contest(
-    name: str, work: Work, champion: Champion | None, store: Tracking, run_id: str
+    name: str, work: Work, incumbent: Incumbent | None, store: Tracking, run_id: str
 ) -> dict[str, Any]:
     plan, evidence, registry = work.plan, work.evidence, Registry(store)
     folder = evidence.folders[f"train_{name}"] / "model"
     challenger = model_class(name).load(folder)
-
-    # The window starts where both models' labels have ended.
-    since = plan.trained_until
-    if champion and champion.version.provenance:
-        since = max(since, date.fromisoformat(champion.version.provenance.trained_until))
-    measured = challenger.measure(evidence, since)
-    comparison = gate.compare(
-        measured, champion.model.measure(evidence, since) if champion else None
-    )
-    verdict = decide(name, work, challenger, comparison)
+    measured, comparison = compare(name, work, challenger, incumbent)
+    verdict, objection = decide(name, work, challenger, comparison)
 
     log_contest(name, measured, comparison, store, run_id)
     origin = provenance(name, work, comparison)
-    version = registry.register(name, folder, run_id, origin, scratch=work.folder)
-    if champion and version.number == champion.version.number:
+    version = registry.register(name, folder, run_id, origin)
+    if version.number == plan.champions.get(name):
         if verdict.outcome != "suspect":
             verdict = gate.Verdict("kept", "Retraining gave the champion again.")
     else:
@@ -102,6 +115,7 @@ def hold_contest(
     record = {
         "verdict": verdict.outcome,
         "reason": verdict.reason,
+        "objection": objection,
         "challenger": version.number,
         "comparison": comparison.as_json() if comparison else None,
         "metrics": measured.metrics,
@@ -111,11 +125,29 @@ def hold_contest(
     return record
 
 
+def compare(
+    name: str, work: Work, challenger: Model, incumbent: Incumbent | None
+) -> tuple[Measurement, gate.Comparison | None]:
+    """Score both models on the rows that neither has learned from."""
+    plan, evidence = work.plan, work.evidence
+    if incumbent:
+        since = max(plan.trained_until, date.fromisoformat(incumbent.provenance.trained_until))
+        if since < plan.as_of:
+            measured = challenger.measure(evidence, since)
+            comparison = gate.compare(measured, incumbent.model.measure(evidence, since))
+            if comparison or name in plan.champions:
+                return measured, comparison
+    # With no such rows, as in a backfill, the audit's comparison of the lists is the only one.
+    measured = challenger.measure(evidence, plan.trained_until)
+    return measured, None if name in plan.champions else gate.compare(measured, None)
+
+
 def decide(
     name: str, work: Work, challenger: Model, comparison: gate.Comparison | None
-) -> gate.Verdict:
-    plan, trusted = work.plan, work.plan.request.accept
-    margin = 0.0 if trusted else plan.earlier_margins.get(name, 0.0)
+) -> tuple[gate.Verdict, str | None]:
+    """The verdict, and any objection to the release that only a person can overrule."""
+    plan, objection = work.plan, None
+    margin = plan.earlier_margins.get(name, 0.0)
     verdict = gate.judge(comparison, name in plan.champions, margin)
     # A bad batch can be a small part of the window, or lie before it, so it is looked at alone.
     if name == "sentiment" and margin > 0:
@@ -124,14 +156,23 @@ def decide(
             work.evidence.snapshot, challenger, suspects, plan.trained_until
         ):
             named = ", ".join(map(str, batches))
-            reason = f"In batch {named}, no model tells the stars from the text any more."
-            return gate.Verdict("suspect", reason)
-    if name in plan.retired:
-        return gate.Verdict(verdict.outcome, f"{plan.retired[name]} {verdict.reason}")
+            verdict = gate.Verdict("suspect", f"In batch {named}, the stars contradict the texts.")
+    if verdict.outcome == "suspect":
+        if not plan.request.accept:
+            return verdict, None
+        objection = f"The data looks wrong to the {name} model. {verdict.reason}"
+        verdict = gate.judge(comparison, name in plan.champions, earlier_margin=0.0)
+
     if name in plan.pinned and verdict.outcome == "promoted":
         reason = "A person chose the champion, which holds until `resume`."
-        return gate.Verdict("held", f"{reason} {verdict.reason}")
-    return verdict
+        return gate.Verdict("held", f"{reason} {verdict.reason}"), objection
+    if name not in plan.champions and comparison and comparison.champion:
+        figures = comparison.summary(model_class(name).score_name)
+        verdict = gate.Verdict(verdict.outcome, f"{verdict.reason} {figures}")
+    if verdict.outcome == "waiting":
+        objection = f"The {name} challenger lost its comparison. {verdict.reason}"
+    retired = [plan.retired[name]] if name in plan.retired else []
+    return gate.Verdict(verdict.outcome, " ".join([*retired, verdict.reason])), objection
 
 
 def provenance(name: str, work: Work, comparison: gate.Comparison | None) -> Provenance:

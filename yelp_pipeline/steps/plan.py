@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.core.files import read_record, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.settings import Settings
 
@@ -19,11 +19,11 @@ SHAPING_SETTINGS = {"scope", "restaurants", "lists", "training", "audit"}
 @dataclass(frozen=True)
 class Request:
     as_of: date | None = None
-    """Exclusive. By default, the day after the newest review."""
+    """Exclusive. By default, and at the latest, the day after the newest review."""
     retrain: bool | None = None
     """True to retrain now, False only where there is no champion, None when it is due."""
     go_live: bool = False
-    """Serve a backfill, another scope or recommender, or models that await approval."""
+    """Serve a backfill, another scope or recommender, or models that wait for a person."""
     accept: bool = False
     """Go on although the data looks suspect, or the lists differ greatly from the live ones."""
     dag_run_id: str | None = None
@@ -50,6 +50,8 @@ class Plan(BaseModel):
     aliases: dict[str, str] = {}
     champions: dict[str, str] = {}
     """The versions that can serve this refresh."""
+    loadable: list[str] = []
+    """The models whose champion this code can load, whether or not it may serve."""
     retired: dict[str, str] = {}
     """Why each of the other champions cannot."""
     earlier_margins: dict[str, float] = {}
@@ -59,6 +61,7 @@ class Plan(BaseModel):
     """The release that was live, unless it was damaged."""
     aside_reason: str | None = None
     """Why the release goes live only on request."""
+    is_backfill: bool = False
     drift: dict[str, Any] = {}
     tracking_run: str | None = None
     """None for a study, whose models are not registered."""
@@ -88,12 +91,16 @@ class Plan(BaseModel):
     @classmethod
     def load(cls, settings: Settings, plan_id: str) -> Self:
         """The plan, with this process's own home, limits and webhook."""
-        path = settings.paths.runs / plan_id / "plan.json"
-        if not path.exists():
-            raise PipelineError(f"The plan of run {plan_id} is no longer kept.", "Start a new run.")
-        stored = read_json(path)
+        if plan := cls.find(settings, plan_id):
+            return plan
+        raise PipelineError(f"The plan of run {plan_id} is no longer kept.", "Start a new run.")
+
+    @classmethod
+    def find(cls, settings: Settings, plan_id: str) -> Self | None:
+        if not (stored := read_record(settings.paths.runs / plan_id / "plan.json")):
+            return None
         shaping = {
             name: type(getattr(settings, name))(**stored["settings"][name])
             for name in SHAPING_SETTINGS
         }
-        return cls(**stored | {"settings": settings.model_copy(update=shaping)})
+        return cls.model_validate(stored | {"settings": settings.model_copy(update=shaping)})

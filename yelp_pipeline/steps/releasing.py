@@ -25,8 +25,10 @@ def audit_draft(work: Work) -> None:
     from yelp_pipeline.release.audit import audit
 
     plan, draft = work.plan, Release(work.evidence.folders["assemble"])
-    live = None if plan.aside_reason else Release.find(plan.home, plan.previous)
-    results = audit(draft, live, plan.settings, plan.folder / "audit", plan.request.accept)
+    live = Release.find(plan.home, plan.previous)
+    # A release that goes live only on request is compared too, and publishing weighs the result.
+    allow_changes = plan.request.accept or bool(plan.aside_reason)
+    results = audit(draft, live, plan.settings, plan.folder / "audit", allow_changes)
     write_json(work.folder / "audit.json", results)
 
 
@@ -50,6 +52,7 @@ def manifest(work: Work, previous: Release | None) -> dict[str, Any]:
         "batches": plan.batches,
         "settings": plan.recorded_params()["settings"],
         "blocked": plan.blocked,
+        "closed": [],
         "previous": plan.previous,
         "retrain_reason": plan.retrain_reason,
         "retrained_as_of": plan.retrained_as_of,

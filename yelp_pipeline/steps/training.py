@@ -1,7 +1,7 @@
 """The steps that train challengers and choose the version of each model to serve."""
 
 from yelp_pipeline.core.files import write_json
-from yelp_pipeline.registry.models import model_class
+from yelp_pipeline.registry.models import model_class, training_digest
 from yelp_pipeline.steps.plan import Plan
 from yelp_pipeline.steps.work import Work
 
@@ -11,8 +11,9 @@ def is_due(name: str, plan: Plan) -> bool:
 
 
 def training_inputs(name: str, plan: Plan) -> object:
-    own = plan.inputs["settings"] if name == "recommender" else None
-    return (plan.trained_until, own) if is_due(name, plan) else None
+    return (
+        (plan.trained_until, training_digest(name, plan.settings)) if is_due(name, plan) else None
+    )
 
 
 def gate_inputs(name: str, plan: Plan) -> object:
