@@ -16,6 +16,10 @@ def validation_folder(home: Home, batch_id: int) -> Path:
     return home.validation / f"batch-{batch_id}"
 
 
+def format_version(connection: sql.Connection) -> int:
+    return connection.execute("SELECT version FROM warehouse.ledger.format").fetchall()[0][0]
+
+
 def open_batch(
     connection: sql.Connection, home: Home, source: Path, replaces: bool, after: int
 ) -> int:

@@ -26,6 +26,14 @@ class Arrival:
         # An undo merges a file again, so its id alone does not tell the arrivals.
         last = self.value(f"SELECT coalesce(max(rowid), -1) FROM {self.target}")
         self.arrived = f"(rowid > {last} AND file_id = {file_id})"
+        self.numbered = f"""(
+            SELECT rowid AS place, row_number() OVER (ORDER BY rowid) AS number
+            FROM {self.target} WHERE {self.arrived})"""
+        self.rows = f"""
+            SELECT stored.*, stored.rowid AS place, coalesce(absent, 0) AS absent,
+                stored.rowid > {last} AND file_id = {file_id} AS arrived
+            FROM {self.target} AS stored LEFT JOIN partial_rows ON stored.rowid = place"""
+        self.bits = {name: 1 << index for index, name in enumerate(self.columns)}
 
     def value(self, query: str) -> int:
         return int(self.connection.execute(query).fetchall()[0][0])
@@ -54,69 +62,124 @@ class Arrival:
         found = self.connection.execute(query).fetchall()[0][0] if names else []
         return {name for name, count in zip(names, found, strict=True) if count}
 
+    def absent_mask(self, given: Collection[str]) -> int:
+        """A bit for each column that is not among those given."""
+        return sum(bit for name, bit in self.bits.items() if name not in given)
+
+    def find_conflicts(self, given: Collection[str], masks: str | None) -> None:
+        """Find the ids that occur twice, and the columns that their rows leave out.
+
+        `masks` is a query for `number` and `absent`, where the rows of a file differ in their
+        columns. It may read the file again, so it runs only if a NULL could replace a value.
+        """
+        key = self.table.key
+        conflicts = self.value(f"""
+            CREATE OR REPLACE TEMP TABLE contested AS
+            SELECT hash({key}) AS id,
+                bool_and({self.arrived}) AND min(fingerprint) = max(fingerprint) AS is_copy
+            FROM {self.target}
+            WHERE id IN (SELECT hash({key}) FROM {self.target} WHERE {self.arrived})
+                AND fingerprint IS NOT NULL
+            GROUP BY id HAVING count(*) > 1""")
+        has_null = " OR ".join(f"{name} IS NULL" for name in self.columns) if conflicts else "false"
+        never_cleared = " | ".join(
+            [
+                "0",
+                *(f"if({name} IS NULL, {self.bits[name]}, 0)" for name in self.table.never_cleared),
+            ]
+        )
+        partial = self.value(f"""
+            CREATE OR REPLACE TEMP TABLE partial_rows AS
+            SELECT rowid AS place, {never_cleared} AS blank,
+                {self.absent_mask(given)} | blank AS absent
+            FROM {self.target} WHERE {self.arrived} AND ({has_null})
+                AND hash({key}) IN (SELECT id FROM contested WHERE NOT is_copy)""")
+        if partial and masks:
+            self.connection.execute(f"""
+                CREATE OR REPLACE TEMP TABLE partial_rows AS
+                SELECT place, masks.absent | blank AS absent
+                FROM partial_rows JOIN {self.numbered} USING (place)
+                JOIN ({masks}) AS masks USING (number)""")
+
     def take_faults(self, given: Collection[str]) -> dict[int, str]:
         """Remove the bad rows, and give the problem of each by its number among the arrivals."""
-        key, bad = self.table.key, "fingerprint IS NULL"
-        lacking = ", ".join(name for name in self.table.required if name not in given)
-        if lacking:
-            bad += f" OR {key} NOT IN (SELECT {key} FROM {self.target} WHERE NOT {self.arrived})"
-        if not self.value(f"""
-            CREATE OR REPLACE TEMP TABLE faults AS
-            SELECT rowid AS place, CASE WHEN fingerprint IS NULL THEN {key}
-                ELSE 'the row is new, and the file has no {lacking}' END AS reason
-            FROM {self.target} WHERE {self.arrived} AND ({bad})"""):
+        key, required = self.table.key, self.table.required
+        bad = " OR ".join(f"{name} IS NULL" for name in ("fingerprint", *required))
+        if not self.value(f"SELECT count(*) FROM {self.target} WHERE {self.arrived} AND ({bad})"):
             return {}
+        lacking = ", ".join(name for name in required if name not in given)
+        cases = [f"WHEN fingerprint IS NULL THEN {key}"]
+        for name in required:
+            new = f"the row is new, and the file has no {lacking}"
+            # A required value may be left out, but not cleared, if another row of the id has it.
+            cases.append(f"""
+                WHEN {name} IS NULL AND (absent & {self.bits[name]} = 0 OR {key} NOT IN (
+                    SELECT {key} FROM {self.target}
+                    WHERE {name} IS NOT NULL AND hash({key}) IN (SELECT id FROM contested)))
+                THEN '{f"{name} is missing" if name in given else new}'""")
+        self.connection.execute(f"""
+            CREATE OR REPLACE TEMP TABLE faults AS
+            SELECT place, CASE {" ".join(cases)} END AS reason
+            FROM ({self.rows}) WHERE arrived AND ({bad}) AND reason IS NOT NULL""")
         faults = self.connection.execute(f"""
-            SELECT number, reason FROM faults JOIN (
-                SELECT rowid AS place, row_number() OVER (ORDER BY rowid) AS number
-                FROM {self.target} WHERE {self.arrived}
-            ) USING (place) ORDER BY number""").fetchall()
-        self.remove("rowid IN (SELECT place FROM faults)")
+            SELECT number, reason FROM faults JOIN {self.numbered} USING (place) ORDER BY number
+        """).fetchall()
+        self.connection.execute(
+            f"DELETE FROM {self.target} WHERE rowid IN (SELECT place FROM faults)"
+        )
         return dict(faults)
-
-    def remove(self, condition: str) -> None:
-        self.connection.execute(f"DELETE FROM {self.target} WHERE {self.arrived} AND {condition}")
 
     def merge(self, given: Collection[str]) -> tuple[int, int]:
         """Leave one row for each id, and count the arrivals that were updates and that were not.
 
-        The last row wins. Columns that are not `given` keep their stored values.
+        The last row wins. A column that it leaves out keeps the value that it had before.
         """
-        key = self.table.key
-        if not self.value(f"""
-            CREATE OR REPLACE TEMP TABLE contested AS
-            SELECT hash({key}) AS id FROM {self.target}
-            WHERE id IN (SELECT hash({key}) FROM {self.target} WHERE {self.arrived})
-            GROUP BY id HAVING count(*) > 1"""):
+        if not self.value("SELECT count(*) FROM contested"):
             return 0, 0
-        lacking = [name for name in self.columns if name not in given]
-        # The fingerprint is the hash of every column, and spares reading all the stored text.
-        compared = hash_of(name for name in self.columns if name in given)
+        ever_absent = self.value("SELECT coalesce(bit_or(absent), 0) FROM partial_rows")
+        # A column that no arrival gives cannot differ, so the stored text is often not read.
+        always_absent = self.absent_mask(given) & self.value(
+            "SELECT coalesce(bit_and(absent), 0) FROM partial_rows"
+        )
+        compared = [name for name, bit in self.bits.items() if not bit & always_absent]
+        content = hash_of(
+            self.last_given(name, f"if({name} IS NULL, NULL, hash({name}))", ever_absent)
+            for name in compared
+        )
         script = sql.script(__file__, "merge").format(
             table=self.table.name,
-            key=key,
-            arrived=self.arrived,
-            content=compared if lacking else "fingerprint",
+            key=self.table.key,
+            rows=self.rows,
+            content=content if ever_absent else "fingerprint",
+            absent_from_file=self.absent_mask(given),
             batch_id=self.batch_id,
             file_id=self.file_id,
         )
         self.connection.execute(script)
-        if lacking:
-            self.keep_stored(lacking)
+        if ever_absent:
+            self.append_completed(ever_absent)
+        self.connection.execute(f"""DELETE FROM {self.target} WHERE rowid IN (
+            SELECT place FROM versions JOIN winners USING (id)
+            WHERE is_incomplete OR place <> CASE WHEN NOT replaces THEN stored ELSE newest END)""")
         [(updated, unchanged)] = self.connection.execute("""
             SELECT count(*) FILTER (content <> previous), count(*) FILTER (content = previous)
             FROM versions WHERE arrived""").fetchall()
         return updated, unchanged
 
-    def keep_stored(self, lacking: list[str]) -> None:
-        """Write the updated rows again, with these columns from the rows that they replaced."""
-        key, updated = self.table.key, "rowid IN (SELECT newest FROM winners WHERE replaces)"
+    def last_given(self, name: str, value: str, ever_absent: int) -> str:
+        """An expression for `value` in the id's latest row, up to this one, that has the column."""
+        if not self.bits[name] & ever_absent:
+            return value
+        # The struct tells a NULL that was given from one that was left out.
+        return f"""(last_value(if(absent & {self.bits[name]} = 0, {{given: {value}}}, NULL)
+            IGNORE NULLS) OVER (PARTITION BY {self.table.key} ORDER BY place)).given"""
+
+    def append_completed(self, ever_absent: int) -> None:
+        """Append the winning partial rows again, with the values that they leave out filled in."""
+        values = (f"{self.last_given(name, name, ever_absent)} AS {name}" for name in self.columns)
         self.append(f"""
-            SELECT fresh.* REPLACE ({", ".join(f"old.{name} AS {name}" for name in lacking)})
-            FROM (FROM {self.target} WHERE {updated}) AS fresh
-            JOIN (
-                FROM warehouse.history.{self.table.name} WHERE rowid IN (
-                    SELECT max(rowid) FROM warehouse.history.{self.table.name}
-                    WHERE {key} IN (SELECT id FROM winners WHERE replaces) GROUP BY {key})
-            ) AS old USING ({key})""")
-        self.remove(updated)
+            FROM (
+                SELECT place, {", ".join(values)} FROM ({self.rows})
+                WHERE place IN (
+                    SELECT place FROM versions JOIN winners USING (id) WHERE is_incomplete)
+            ) WHERE place IN (SELECT newest FROM winners)""")

@@ -1,10 +1,10 @@
--- Settles the rows that a file has appended to a table against each other and the stored ones.
--- Rows are compared by a hash of the columns that the file has, so no text is joined or sorted.
+-- Compares the rows that a file has appended with each other and with the stored ones.
+-- Rows are compared by hash, so no text is joined or sorted.
 CREATE OR REPLACE TEMP TABLE versions AS
 SELECT *, lag(content) OVER (PARTITION BY id ORDER BY place) AS previous
 FROM (
-    SELECT rowid AS place, {key} AS id, {arrived} AS arrived, {content} AS content
-    FROM warehouse.{table} WHERE hash({key}) IN (FROM contested)
+    SELECT place, {key} AS id, arrived, absent, {content} AS content
+    FROM ({rows}) WHERE hash({key}) IN (SELECT id FROM contested)
 );
 
 CREATE OR REPLACE TEMP TABLE winners AS
@@ -12,17 +12,18 @@ SELECT
     id,
     max(place) FILTER (arrived) AS newest,
     max(place) FILTER (NOT arrived) AS stored,
-    arg_max(content, place) <> max(content) FILTER (NOT arrived) AS replaces
+    arg_max(content, place) <> max(content) FILTER (NOT arrived) AS replaces,
+    arg_max(absent, place) <> 0 AND count(*) > 1 AND replaces IS NOT false AS is_incomplete,
+    bit_and(absent) FILTER (arrived) AS always_absent
 FROM versions GROUP BY id HAVING bool_or(arrived);
 
 INSERT INTO warehouse.history.repeats
 SELECT '{table}', id, {batch_id}, {file_id} FROM winners WHERE NOT replaces;
 
+INSERT INTO warehouse.history.absent_columns
+SELECT '{table}', id, {batch_id}, {file_id}, always_absent FROM winners
+WHERE stored IS NOT NULL AND always_absent <> {absent_from_file};
+
 INSERT INTO warehouse.history.{table}
 SELECT {table}.* FROM warehouse.{table}
 SEMI JOIN (SELECT stored FROM winners WHERE replaces) ON {table}.rowid = stored;
-
-DELETE FROM warehouse.{table} WHERE rowid IN (
-    SELECT place FROM versions JOIN winners USING (id)
-    WHERE place <> CASE WHEN NOT replaces THEN stored ELSE newest END
-);

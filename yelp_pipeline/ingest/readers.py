@@ -38,6 +38,10 @@ class Reader(ABC):
     def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
         """The rows of that query with these numbers, which count from 1."""
 
+    def keys(self) -> str | None:
+        """A query for each row's `number` and lower-case `keys`. None if rows cannot differ."""
+        return None
+
     def unparsed(self) -> list[tuple[int, str, str]]:
         """Position, reason and text of what the last `rows` query had to leave out."""
         return []
@@ -75,6 +79,11 @@ class JsonLines(Reader):
         columns = ", ".join(f"{quoted(name)}: 'VARCHAR'" for name in wanted)
         options = "records = true", "case_insensitive_keys = true", f"columns = {{{columns}}}"
         return f"FROM {self.scan('read_json', *options)}"
+
+    def keys(self) -> str:
+        return f"""SELECT row_number() OVER () AS number, keys FROM (
+            SELECT list_transform(json_keys(json), lambda key: lower(key)) AS keys
+            FROM {self.scan("read_json_objects")})"""
 
     def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
         """DuckDB gives a row of NULLs for a broken line and none for a blank one."""

@@ -1,5 +1,5 @@
--- A new warehouse. Each data table ends in the same three columns: the batch and the file that last
--- changed the row, and a hash of its values.
+-- A warehouse in format 1, which the first write upgrades. Each data table ends in the same three
+-- columns: the batch and the file that last changed the row, and a hash of its values.
 -- Compressing the long texts and the friend lists would take longer than the rest of the load.
 CREATE TABLE warehouse.businesses (
     business_id VARCHAR, name VARCHAR, address VARCHAR, city VARCHAR, state VARCHAR,

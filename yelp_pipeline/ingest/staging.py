@@ -43,9 +43,10 @@ def stage(
         wanted = [*arrival.columns, *table.aliases, "synthetic"]
         given = table.fed_by(fields) & set(arrival.columns)
         synthetic = is_synthetic(connection, reader)
-        problem = first_problem(table, arrival.columns, given, synthetic)
+        problem = first_problem(table, arrival.columns, synthetic)
         read = arrival.append(typed_rows(table, reader.rows(wanted)), problem)
-        given |= arrival.filled(set(arrival.columns) - given - set(table.required))
+        given |= arrival.filled(set(arrival.columns) - given)
+        arrival.find_conflicts(given, absent_masks(reader, arrival))
         bad = BadRows(file.name, reader, arrival, given)
         read += len(bad.unparsed)
         bad.refuse_if_too_many(read, limits)
@@ -65,6 +66,18 @@ def stage(
     )
     ledger.enter_file(arrival, report, file.checksum, sorted(given), synthetic)
     return report
+
+
+def absent_masks(reader: Reader, arrival: Arrival) -> str | None:
+    """A query for the columns that each row leaves out, under their own names and any alias."""
+    if not (keys := reader.keys()):
+        return None
+    aliases, terms = arrival.table.aliases, []
+    for name, bit in arrival.bits.items():
+        spellings = [name, *(alias for alias in aliases if name in aliases[alias])]
+        terms.append(f"if(list_has_any(keys, {spellings}), 0, {bit})")
+    # The first column is the id, which tips and check-ins derive from their other columns.
+    return f"SELECT number, {' | '.join(terms[1:])} AS absent FROM ({keys})"
 
 
 def identify(connection: sql.Connection, name: str, fields: set[str]) -> Table:

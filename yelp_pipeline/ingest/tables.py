@@ -21,6 +21,8 @@ class Table:
     """Beside the key. A file may lack one only to update rows that are stored already."""
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Columns of other releases, and the stored columns that each gives."""
+    never_cleared: tuple[str, ...] = ()
+    """Columns in which an empty value counts as left out, and so keeps the stored one."""
 
     def columns(self, connection: sql.Connection) -> dict[str, str]:
         """The data columns and their types."""
@@ -35,6 +37,8 @@ BUSINESSES = Table(
     "businesses",
     "business_id",
     aliases={"open": ("is_open",), "full_address": ("address", "postal_code")},
+    # Unknown counts as open, so clearing this would reopen a business.
+    never_cleared=("is_open",),
 )
 REVIEWS = Table(
     "reviews", "review_id", ("user_id", "business_id", "stars", "date"), {"votes": VOTES}

@@ -54,8 +54,17 @@ def replay(connection: sql.Connection, table: Table) -> None:
         WHERE file_id IN (SELECT file_id FROM deliveries) ORDER BY file_id""").fetchall()
     for batch_id, file_id, name, given in files:
         arrival = Arrival(connection, table, batch_id, file_id)
-        said = f"SELECT {', '.join(given)} FROM deliveries WHERE file_id = {file_id}"
-        arrival.append(f"FROM ({said}) UNION ALL BY NAME FROM {arrival.target} WHERE false")
+        rows = f"""(
+            SELECT * REPLACE (coalesce(absent, {arrival.absent_mask(given)}) AS absent),
+                row_number() OVER (ORDER BY {table.key}) AS number
+            FROM deliveries WHERE file_id = {file_id})"""
+        values = (
+            f"if(absent & {bit} = 0, {column}, NULL) AS {column}"
+            for column, bit in arrival.bits.items()
+        )
+        said = f"SELECT {', '.join(values)} FROM {rows} ORDER BY number"
+        arrival.append(said)
+        arrival.find_conflicts(given, f"SELECT number, absent FROM {rows}")
         if arrival.take_faults(given):
             connection.execute(
                 f"""INSERT INTO warehouse.quarantine

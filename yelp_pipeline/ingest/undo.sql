@@ -1,5 +1,5 @@
 -- Removes every trace of the rows that a batch touched, and leaves in `deliveries` those rows as
--- each other file left them. In the columns that the file had, that is what it delivered.
+-- each other file left them. In the columns that the row had, that is what it delivered.
 CREATE OR REPLACE TEMP TABLE touched AS
 SELECT {key} AS id FROM warehouse.{table} WHERE batch_id = {batch_id}
 UNION SELECT {key} FROM warehouse.history.{table} WHERE batch_id = {batch_id}
@@ -18,11 +18,17 @@ repeated AS (
     WHERE table_name = '{table}' AND repeats.batch_id <> {batch_id}
     GROUP BY id, repeats.file_id
 )
-SELECT * FROM states WHERE batch_id <> {batch_id}
-UNION ALL
-SELECT states.* REPLACE (repeated.file_id AS file_id)
-FROM states JOIN repeated ON id = {key} AND states.file_id = as_in_file;
+SELECT * FROM (
+    FROM states WHERE batch_id <> {batch_id}
+    UNION ALL
+    SELECT states.* REPLACE (repeated.file_id AS file_id)
+    FROM states JOIN repeated ON id = {key} AND states.file_id = as_in_file
+) LEFT JOIN (
+    SELECT id AS {key}, file_id, absent FROM warehouse.history.absent_columns
+    WHERE table_name = '{table}'
+) USING ({key}, file_id);
 
 DELETE FROM warehouse.{table} WHERE {key} IN (FROM touched);
 DELETE FROM warehouse.history.{table} WHERE {key} IN (FROM touched);
+DELETE FROM warehouse.history.absent_columns WHERE table_name = '{table}' AND id IN (FROM touched);
 DELETE FROM warehouse.history.repeats WHERE table_name = '{table}' AND id IN (FROM touched);

@@ -13,7 +13,7 @@ from yelp_pipeline.core.files import read_record, replacing, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import ledger, turns
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 READ_WAIT_SECONDS = 900
 SUMMARY = "warehouse.json"
 
@@ -93,8 +93,7 @@ def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
                 AND schema_name = 'ledger' AND table_name = 'format'""").fetchall():
             cause = f"{path} is not a warehouse of this pipeline."
             raise PipelineError(cause, "Move it away, or choose another --home.")
-        [(version,)] = connection.execute("SELECT version FROM warehouse.ledger.format").fetchall()
-        require_known_format(path, version)
+        require_known_format(path, ledger.format_version(connection))
         yield connection
 
 
@@ -112,7 +111,7 @@ def create(path: Path) -> None:
     with replacing(path) as aside, sql.connect() as connection:
         turns.attach(connection, aside, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
-            INSERT INTO warehouse.ledger.format VALUES ({FORMAT_VERSION});
+            INSERT INTO warehouse.ledger.format VALUES (1);
             COMMIT; CHECKPOINT warehouse""")
 
 

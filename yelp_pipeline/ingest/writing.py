@@ -8,7 +8,7 @@ from pathlib import Path
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import remove, replacing, sync
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import turns, warehouse
+from yelp_pipeline.ingest import ledger, turns, warehouse
 
 
 @contextmanager
@@ -31,6 +31,8 @@ def transaction(path: Path) -> Iterator[sql.Connection]:
         warehouse.create(path)
     with warehouse.opened(path, write=True, seconds=turns.STRANGER_WAIT_SECONDS) as connection:
         connection.begin()
+        for version in range(ledger.format_version(connection), warehouse.FORMAT_VERSION):
+            connection.execute(sql.script(__file__, f"format_{version + 1}"))
         yield connection
 
 

@@ -1,6 +1,6 @@
 """The query that types a file's rows and says what is wrong with each bad one."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 
 from yelp_pipeline.core import sql
@@ -34,9 +34,7 @@ def typed_rows(table: Table, rows: str) -> str:
     return f"FROM (WITH raw AS NOT MATERIALIZED ({rows}) FROM ({sql.script(__file__, table.name)}))"
 
 
-def first_problem(
-    table: Table, columns: Mapping[str, str], given: Collection[str], synthetic: bool
-) -> str:
+def first_problem(table: Table, columns: Mapping[str, str], synthetic: bool) -> str:
     """An expression over `typed_rows`: why the row is bad, or NULL."""
     too_deep = (f"is_deeper(raw.{name}, {MAX_NESTING})" for name in NESTED if name in columns)
     faults = {
@@ -51,7 +49,7 @@ def first_problem(
         if kind in UNREADABLE and name not in ("latitude", "longitude"):
             unreadable = f"CASE WHEN {name} IS NULL THEN NOT is_blank(raw.{name}) END"
             faults[f"{name} {UNREADABLE[kind]}"] = unreadable
-        if name in given and name in (table.key, *table.required):
+        if name == table.key:
             faults[f"{name} is missing"] = f"{name} IS NULL"
     faults[MIXED] = f"is_generated(raw.synthetic) <> {synthetic}"
     cases = (f"WHEN {test} THEN '{reason}'" for reason, test in faults.items())
