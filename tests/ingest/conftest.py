@@ -12,10 +12,10 @@ from yelp_pipeline.settings import load_settings
 class Site:
     """A home, and a folder for the files that are delivered to it."""
 
-    def __init__(self, folder, **limits):
+    def __init__(self, folder, home="home", **limits):
         self.files = folder / "files"
         self.files.mkdir(parents=True)
-        self.settings = load_settings(home=folder / "home", ingest=limits)
+        self.settings = load_settings(home=folder / home, ingest=limits)
         self.home = self.settings.paths
 
     def write(self, name, content):
@@ -27,18 +27,18 @@ class Site:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
-    def ingest(self, source, replace=False):
-        return load.ingest(self.settings, source, replace)
+    def ingest(self, source, replace=False, **options):
+        return load.ingest(self.settings, source, replace, **options)
 
-    def deliver(self, *files, replace=False):
+    def deliver(self, *files, replace=False, **options):
         """One batch of JSON Lines files."""
         folder = f"delivery-{len(list(self.files.iterdir()))}"
         for part, rows in enumerate(files):
             self.write(f"{folder}/{part}.json", rows)
-        return self.ingest(self.files / folder, replace)
+        return self.ingest(self.files / folder, replace, **options)
 
-    def undo(self, report):
-        return undo(self.settings, report.batch_id)
+    def undo(self, report, **options):
+        return undo(self.settings, report.batch_id, **options)
 
     def rows(self, *queries):
         with warehouse.opened(self.home.warehouse, write=False, seconds=0) as connection:

@@ -1,3 +1,5 @@
+from datetime import date, timedelta
+
 import pytest
 
 from yelp_pipeline.ingest.errors import Refused
@@ -28,13 +30,41 @@ def test_a_few_far_dates_are_refused(site):
     cause = r"2 of the reviews, such as r900.*2023-05-01.*end on 2020-01-28"
     with pytest.raises(Refused, match=cause):
         site.deliver(usual + strays)
-    site.deliver(usual)
-    with pytest.raises(Refused, match=cause):
-        site.deliver(strays)
+    assert site.state is None
+    assert site.deliver(usual + strays, accept=True).stray_reviews.count == 2
+    assert site.state.newest_review == date(2020, 1, 28)
+    assert site.deliver([row | {"useful": 1} for row in usual + strays]).changed
     assert site.deliver([site.review(n, date="2023-05-01") for n in range(200, 250)]).changed
+    assert site.state.newest_review == date(2023, 5, 1)
+
+
+def later(site, days, numbers):
+    day = date(2020, 1, 28) + timedelta(days=days)
+    return [site.review(number, date=str(day)) for number in numbers]
+
+
+@pytest.mark.parametrize("stored", [0, 150, 200], ids=["first load", "in a delivery", "alone"])
+def test_a_mistyped_date_is_stored_but_does_not_set_the_newest_day(site, stored):
+    rows = [site.review(number) for number in range(200)]
+    if stored:
+        site.deliver(rows[:stored])
+    report = site.deliver(rows[stored:] + later(site, 81, [900]))
+    assert site.state.newest_review == date(2020, 1, 28)
+    assert "Warning, reviews: 1 dated long after the others, such as r900" in str(report)
+    assert site.column("SELECT count(*) FROM reviews") == [201]
+    assert site.deliver(later(site, 80, range(300, 330))).stray_reviews is None
+    assert site.state.newest_review == date(2020, 4, 18)
+
+
+@pytest.mark.parametrize(("count", "days"), [(3, 0), (100, 120)])
+def test_a_delivery_after_a_pause_is_never_refused(site, count, days):
+    site.deliver([site.review(number) for number in range(2500)])
+    assert site.deliver(later(site, 120, range(3000, 3000 + count))).files[0].new == count
+    assert site.state.newest_review == date(2020, 1, 28) + timedelta(days=days)
 
 
 def test_sparse_dates_are_not_strays(site):
     dates = [f"{year}-{month:02}-01" for year in range(2005, 2015) for month in (1, 4, 7, 10)]
     rows = [site.review(n, date=day) for n, day in enumerate([*dates, "2016-01-01"])]
     assert site.deliver(rows).files[0].new == 41
+    assert site.state.newest_review == date(2016, 1, 1)

@@ -32,6 +32,13 @@ def ingest(
     undo: Annotated[
         int | None, typer.Option(metavar="BATCH", help="Take this batch back out.")
     ] = None,
+    accept: Annotated[
+        bool,
+        typer.Option(
+            "--accept",
+            help="Apply all rows of a repeated file, a mass closure, or reviews dated far ahead.",
+        ),
+    ] = False,
     home: HomeOption = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
@@ -43,11 +50,11 @@ def ingest(
     with command(home, config) as settings:
         if source is not None and undo is None:
             with working(settings):
-                report = load.ingest(settings, source, replace)
+                report = load.ingest(settings, source, replace, accept)
             answer(asdict(report), as_json, lambda: print_report(report))
         elif undo is not None and source is None and not replace:
             with working(settings):
-                state = undo_batch(settings, undo)
+                state = undo_batch(settings, undo, accept)
             left = [batch["id"] for batch in state.batches] if state else []
             done = f"Batch {undo} is undone. The next run publishes without it."
             answer({"undone": undo, "batches": left}, as_json, lambda: print(done))

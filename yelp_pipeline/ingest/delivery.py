@@ -3,8 +3,10 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from pydantic import TypeAdapter, ValidationError
+
 from yelp_pipeline.core.errors import Unavailable
-from yelp_pipeline.core.files import digest, read_json, write_json
+from yelp_pipeline.core.files import digest, read_record, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.ingest.sources import DataFile, Unpacker, natural_order
@@ -12,6 +14,8 @@ from yelp_pipeline.ingest.sources import DataFile, Unpacker, natural_order
 REMEMBERED_FILES = 1000
 # Smaller files are read again faster than it is worth trusting their timestamps.
 REMEMBER_FROM_BYTES = 1 << 20
+# For each delivered file, the name, format and checksum of the files in it.
+CACHE_SHAPE = TypeAdapter(dict[str, list[tuple[str, str | None, str]]])
 
 
 def stamp(path: Path) -> str:
@@ -25,16 +29,23 @@ class Delivery:
         self.source, self.paths = source, paths
         self.stamps = {name: stamp(path) for name, path in paths.items()}
         self.memory = home.state / "checksums.json"
+        self.unpacked: dict[str, list[DataFile]] = {}
 
     def unpack(self, folder: Path, seen: Collection[str]) -> list[DataFile]:
         """The plain files in name order. An archive of only `seen` checksums is not opened."""
-        remembered = read_json(self.memory) if self.memory.exists() else {}
+        try:
+            remembered = CACHE_SHAPE.validate_python(read_record(self.memory))
+        except ValidationError:
+            remembered = {}
 
         def contents(name: str) -> list[DataFile]:
             known = [DataFile(*each) for each in remembered.get(self.stamps[name] + name, [])]
-            if known and all(file.checksum in seen for file in known if file.format):
-                return known
-            return list(Unpacker(self.paths[name], folder).unpack(name, self.paths[name]))
+            if name not in self.unpacked:
+                if known and all(file.checksum in seen for file in known if file.format):
+                    return known
+                path = self.paths[name]
+                self.unpacked[name] = list(Unpacker(path, folder).unpack(name, path))
+            return self.unpacked[name]
 
         found = dict(zip(self.paths, parallel_map(contents, self.paths), strict=True))
         self.require_unchanged()

@@ -32,15 +32,3 @@ def refuse_new_ids(connection: sql.Connection, batch_id: int) -> None:
             "another release, and merging it would count them twice.",
             "Load it in place of the stored data with `ingest --replace`, or into another --home.",
         )
-
-
-def refuse_stray_dates(connection: sql.Connection, batch_id: int, max_gap_days: int) -> None:
-    values = {"batch": batch_id, "max_gap": max_gap_days}
-    for found in sql.records(connection, sql.script(__file__, "stray_dates"), values):
-        raise Refused(
-            f"{found['strays']:,} of the reviews, such as {found['example']}, are dated "
-            f"{found['day']} or later, while all the others end on {found['previous']}. They would "
-            "set the as-of date, and the models would be measured on them alone.",
-            f"Correct their dates or, if they are right, set ingest.max_date_gap_days to "
-            f"{found['gap']}.",
-        )

@@ -1,15 +1,17 @@
 """The folder that the scheduled ingest takes its deliveries from."""
 
 import logging
+import shlex
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest.delivery import Delivery, stamp
-from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.errors import NeedsAcceptance, Refused
 from yelp_pipeline.ingest.load import take
 from yelp_pipeline.ingest.report import Report
 from yelp_pipeline.ingest.sources import is_clutter
@@ -21,7 +23,7 @@ DONE, REFUSED = "done", "refused"
 STILL_ARRIVING = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
 
 
-def take_inbox(settings: Settings) -> Report | None:
+def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
     """Ingest all that waits as one batch. None if nothing does, or if it is still changing.
 
     The files move to `done/`, or to `refused/` before the refusal is raised. After any other
@@ -35,14 +37,30 @@ def take_inbox(settings: Settings) -> Report | None:
             return None
         delivery = Delivery(home, home.inbox, paths)
         try:
-            report = take(settings, delivery)
+            report = take(settings, delivery, replace=False, accept=accept)
         except Refused as refusal:
             delivery.require_unchanged()
             folder = move(home.inbox, paths, REFUSED)
-            (folder / "reason.txt").write_text(f"{refusal}\n", encoding="utf-8")
-            raise Refused(refusal.cause, f"{refusal.fix} The files are in {folder}.") from refusal
-        move(home.inbox, paths, DONE)
+            fix = f"{refusal.fix} The files are in {folder}."
+            if isinstance(refusal, NeedsAcceptance):
+                fix += f" {how_to_accept(home, folder)}"
+            reason = folder / "reason.txt"
+            while reason.exists():  # the delivery has a file of that name
+                reason = reason.with_stem(f"{reason.stem}_")
+            reason.write_text(f"{refusal.cause} {fix}\n", encoding="utf-8")
+            raise Refused(refusal.cause, fix) from refusal
+        folder = move(home.inbox, paths, DONE)
+        if report.withheld_rows:
+            log.warning("Rows of repeated files were withheld. %s", how_to_accept(home, folder))
         return report
+
+
+def how_to_accept(home: Home, folder: Path) -> str:
+    command = ["yelp-pipeline", "ingest", "--home", home.root, "--source", folder, "--accept"]
+    return (
+        "To accept them, trigger yelp_ingest with that folder as its source and Accept ticked, "
+        f"or run: {shlex.join(map(str, command))}"
+    )
 
 
 def waiting(inbox: Path) -> dict[str, Path]:

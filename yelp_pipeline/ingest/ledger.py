@@ -1,12 +1,15 @@
 """The warehouse's record of its batches and files."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
-from yelp_pipeline.core.files import digest, read_json, write_json
+from yelp_pipeline.core.files import digest, read_record, write_json
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.ingest.closures import closed_ids
+from yelp_pipeline.ingest.dates import newest_review
 from yelp_pipeline.ingest.merge import Arrival
 from yelp_pipeline.ingest.report import FileReport
 from yelp_pipeline.ingest.tables import TABLES
@@ -31,8 +34,12 @@ def open_batch(
     [(entered,)] = connection.execute(
         "SELECT coalesce(max(batch_id), 0) FROM warehouse.ledger.batches"
     ).fetchall()
-    batch_id = 1 + max(after, entered, read_json(counter) if counter.exists() else 0)
-    write_json(counter, batch_id)
+    # The counter may be lost or out of date, so the files that batches have left count too.
+    paths = [*home.validation.glob("batch-*"), *home.root.glob("warehouse.before-*.duckdb")]
+    left = [int(number[1]) for path in paths if (number := re.search(r"-(\d+)", path.name))]
+    counted = read_record(counter).get("batch_id")
+    batch_id = 1 + max(after, entered, *left, counted if isinstance(counted, int) else 0)
+    write_json(counter, {"batch_id": batch_id})
     connection.execute(
         "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'ingest', ?, ?)",
         [batch_id, now(), str(source), replaces],
@@ -75,10 +82,7 @@ def summarise(connection: sql.Connection) -> dict[str, Any]:
         connection,
         """SELECT
             (SELECT bool_or(synthetic) FROM warehouse.ledger.files) AS synthetic,
-            (SELECT max(time) FROM warehouse.ledger.batches) AS changed_at,
-            (SELECT max(date)::DATE::VARCHAR FROM warehouse.reviews) AS newest_review,
-            (SELECT coalesce(list(business_id ORDER BY business_id), [])
-                FROM warehouse.businesses WHERE NOT is_open) AS closed""",
+            (SELECT max(time) FROM warehouse.ledger.batches) AS changed_at""",
     )
     batches = sql.records(
         connection,
@@ -89,4 +93,5 @@ def summarise(connection: sql.Connection) -> dict[str, Any]:
         FROM warehouse.ledger.batches JOIN warehouse.ledger.files USING (batch_id)
         GROUP BY ALL ORDER BY id""",
     )
+    facts |= {"newest_review": newest_review(connection), "closed": closed_ids(connection)}
     return {"digest": digest(totals), **facts, "batches": batches}

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from yelp_pipeline.core import progress, sql
-from yelp_pipeline.ingest import guards, ledger, warehouse, writing
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.ingest import dates, guards, ledger, redelivery, turns, warehouse, writing
 from yelp_pipeline.ingest.delivery import Delivery
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.report import Report
@@ -20,32 +21,39 @@ NOT_DATA = "not named .json, .csv, .parquet or as an archive"
 NO_ROWS = "no rows for any table"
 
 
-def ingest(settings: Settings, source: Path, replace: bool = False) -> Report:
+def ingest(settings: Settings, source: Path, replace: bool = False, accept: bool = False) -> Report:
     """Take a file, a folder or an archive as one batch. `replace` starts the warehouse afresh.
 
+    `accept` applies all rows of repeated files, and passes mass closures and contradictory dates.
     Raises `Refused` for a fault of the files, and `Unavailable` when trying again may help.
     """
     source, home = source.expanduser().absolute(), settings.paths
-    return take(settings, Delivery(home, source, list_source(source, home.root)), replace)
+    return take(settings, Delivery(home, source, list_source(source, home.root)), replace, accept)
 
 
-def take(settings: Settings, delivery: Delivery, replace: bool = False) -> Report:
+def take(settings: Settings, delivery: Delivery, replace: bool, accept: bool) -> Report:
     home, report = settings.paths, Report()
     with writing.sole_writer(home, settings.ingest.wait_seconds) as scratch:
         before = warehouse.settled_state(home)
-        seen = before.checksums if before and not replace else set()
-        files = unseen(delivery.unpack(scratch, seen), seen, report)
+        files = files_to_load(home, delivery, None if replace else before, scratch, accept, report)
         if files:
+            baseline = warehouse.closure_baseline(home, settings.scope.category)
             warehouse.expect_change(home)
             target = scratch / "warehouse.duckdb" if replace else home.warehouse
             last = before.batches[-1]["id"] if before else 0
             with writing.transaction(target) as connection:
                 batch_id = ledger.open_batch(connection, home, delivery.source, replace, last)
+                if replace and baseline:
+                    baseline.pass_on(connection)
                 load(connection, settings, batch_id, files, report)
-                delivery.require_unchanged()
                 if report.files:
+                    if baseline and not accept:
+                        baseline.refuse_mass_closure(connection)
+                    validate(connection, settings, batch_id, accept, report)
+                    delivery.require_unchanged()
                     connection.commit()
         if not report.files and SEEN not in report.skipped.values():
+            delivery.require_unchanged()
             raise nothing_found(delivery.source, report)
         if replace:
             report.replaced = writing.replaced_by(home, batch_id) if before else None
@@ -53,6 +61,33 @@ def take(settings: Settings, delivery: Delivery, replace: bool = False) -> Repor
         after = warehouse.settled_state(home)
     report.changed = (before and before.digest) != (after and after.digest)
     return report
+
+
+def files_to_load(
+    home: Home,
+    delivery: Delivery,
+    before: warehouse.State | None,
+    scratch: Path,
+    accept: bool,
+    report: Report,
+) -> list[DataFile]:
+    """What applies of the repeated files, and after it the new files, which therefore win."""
+    seen = before.checksums if before else set()
+    files = delivery.unpack(scratch, seen)
+    fresh = unseen(files, seen, report)
+    if not before or not (checksums := seen & {file.checksum for file in files}):
+        return fresh
+    with warehouse.opened(home.warehouse, False, turns.STRANGER_WAIT_SECONDS) as connection:
+        due = redelivery.overwritten(connection, checksums)
+    needed = {checksum for each in due.values() for checksum in each}
+    unpacked = {file.checksum: file for file in delivery.unpack(scratch, seen - needed)}
+    repeated = {table: [unpacked[checksum] for checksum in each] for table, each in due.items()}
+    chosen, report.withheld_rows = redelivery.choose_files(
+        home.warehouse, before, repeated, scratch, accept
+    )
+    for file in chosen:
+        report.skipped.pop(file.name, None)
+    return chosen + fresh
 
 
 def unseen(files: list[DataFile], seen: Collection[str], report: Report) -> list[DataFile]:
@@ -83,10 +118,16 @@ def load(
             guards.refuse_mixing(connection)
         else:
             report.skipped[file.name] = NO_ROWS
-    if not report.files:
-        return
+
+
+def validate(
+    connection: sql.Connection, settings: Settings, batch_id: int, accept: bool, report: Report
+) -> None:
     guards.refuse_new_ids(connection, batch_id)
-    guards.refuse_stray_dates(connection, batch_id, settings.ingest.max_date_gap_days)
+    report.stray_reviews = strays = dates.find_strays(connection)
+    if strays and not accept:
+        max_gap = settings.ingest.max_date_gap_days
+        dates.refuse_contradiction(connection, batch_id, strays.newest_review, max_gap)
     folder = ledger.validation_folder(settings.paths, batch_id)
     report.checks = check_batch(connection, settings, batch_id, folder)
     report.batch_id, report.data_docs = batch_id, folder / DATA_DOCS_FILE

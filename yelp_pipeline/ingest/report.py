@@ -1,6 +1,7 @@
 """What an ingest did."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 from yelp_pipeline.validation.results import CheckResult
@@ -25,9 +26,19 @@ class FileReport:
 
 
 @dataclass
+class StrayReviews:
+    """Stored reviews that lie too far after all the others to set the as-of date."""
+
+    count: int
+    example: str
+    newest_review: date
+    """The last day of the other reviews."""
+
+
+@dataclass
 class Report:
     batch_id: int | None = None
-    """None when every file had been seen before."""
+    """None when there was nothing to apply."""
     changed: bool = False
     """Whether the data in the warehouse is different now."""
     files: list[FileReport] = field(default_factory=list)
@@ -37,6 +48,9 @@ class Report:
     data_docs: Path | None = None
     replaced: Path | None = None
     """Where the earlier warehouse is kept, after `--replace`."""
+    withheld_rows: int = 0
+    """How many rows the repeated files would change if they were accepted."""
+    stray_reviews: StrayReviews | None = None
 
     def notes(self) -> list[str]:
         lines = [f"Skipped {name}: {why}." for name, why in self.skipped.items()]
@@ -50,6 +64,17 @@ class Report:
         lines += [
             f"Warning, {each.table}: {each.check} (found {each.observed})." for each in warnings
         ]
+        if strays := self.stray_reviews:
+            lines.append(
+                f"Warning, reviews: {strays.count:,} dated long after the others, such as "
+                f"{strays.example}. They are stored, but the data counts as ending on "
+                f"{strays.newest_review} until more reviews reach them."
+            )
+        if self.withheld_rows:
+            lines.append(
+                f"Files seen before would change {self.withheld_rows:,} of the stored rows, which "
+                "may hold newer values. To apply those changes, ingest them again with --accept."
+            )
         if self.replaced:
             lines.append(
                 f"The earlier warehouse is kept for an undo until you delete {self.replaced}."

@@ -1,30 +1,24 @@
--- The first gap in the review dates after which only a few reviews come, some of them the batch's.
+-- The day of the newest review that is not stray. Reviews are stray when very few of them lie
+-- after an unusual gap: at most 20, or one in 10,000 if that is more, and at most 5% of all.
 WITH days AS (
-    SELECT date::DATE AS day, count(*) AS reviews, count(*) FILTER (batch_id = $batch) AS delivered
+    SELECT date::DATE AS day, count(*) AS reviews, lag(day) OVER (ORDER BY day) AS previous
     FROM warehouse.reviews GROUP BY day
 ),
 gaps AS (
     SELECT
         day,
-        lag(day) OVER (ORDER BY day) AS previous,
+        previous,
         day - previous AS gap,
-        (previous - min(day) OVER recent) / greatest(count(*) OVER recent - 1, 1) AS usual_gap,
-        sum(reviews) OVER (ORDER BY day DESC) AS strays,
-        sum(delivered) OVER (ORDER BY day DESC) AS delivered_strays,
-        sum(reviews) OVER () AS all_reviews,
-        sum(delivered) OVER () AS all_delivered
+        -- One earlier pause does not move the median.
+        median(gap) OVER (ORDER BY day ROWS BETWEEN 20 PRECEDING AND 1 PRECEDING) AS usual_gap,
+        sum(reviews) OVER (ORDER BY day DESC) AS later_reviews,
+        sum(reviews) OVER () AS all_reviews
     FROM days
-    WINDOW recent AS (ORDER BY day ROWS BETWEEN 20 PRECEDING AND 1 PRECEDING)
 )
-SELECT
-    day, previous, gap, strays,
-    (SELECT min(review_id) FROM warehouse.reviews WHERE date >= day AND batch_id = $batch) AS example
-FROM (
-    FROM gaps
-    WHERE delivered_strays > 0
-        -- A sample of a few reviews a year has long gaps all through.
-        AND gap > $max_gap AND gap > 20 * usual_gap
-        -- A whole delivery after a pause is not stray.
-        AND strays <= 0.05 * all_reviews AND strays <= greatest(100, 0.05 * all_delivered)
-    ORDER BY day LIMIT 1
-)
+SELECT coalesce(
+    min(previous) FILTER (
+        -- A sample with a few reviews a year has long gaps all through.
+        gap > greatest(14, 10 * usual_gap)
+        AND later_reviews <= least(greatest(20, all_reviews / 10000), 0.05 * all_reviews)),
+    max(day))
+FROM gaps

@@ -8,43 +8,48 @@ from yelp_pipeline.ingest.tables import TABLES, Table
 from yelp_pipeline.settings import Settings
 
 
-def undo(settings: Settings, batch_id: int) -> warehouse.State | None:
-    """Leave the warehouse as it would be had the batch never come, and give its new state."""
+def undo(settings: Settings, batch_id: int, accept: bool = False) -> warehouse.State | None:
+    """Leave the warehouse as it would be had the batch never come, and give its new state.
+
+    An undo that closes many businesses is refused without `accept`.
+    """
     home = settings.paths
     with writing.sole_writer(home, settings.ingest.wait_seconds):
         state = warehouse.settled_state(home)
-        in_force = [batch["id"] for batch in state.batches] if state else []
+        in_force = {batch["id"]: batch for batch in state.batches} if state else {}
         if batch_id not in in_force:
             raise PipelineError(
                 f"There is no batch {batch_id} in the warehouse in {home.root}.",
                 f"The batches in force are: {', '.join(map(str, in_force)) or 'none'}.",
             )
+        replaced = writing.replaced_by(home, batch_id)
+        switches_back = in_force[batch_id]["replaces"] and replaced.exists()
+        if switches_back and len(in_force) > 1:
+            raise PipelineError(
+                f"Batch {batch_id} replaced the warehouse, and later batches build on it.",
+                f"Undo these first: {', '.join(map(str, list(in_force)[1:]))}.",
+            )
+        baseline = warehouse.closure_baseline(home, settings.scope.category)
         warehouse.expect_change(home)
-        if (replaced := writing.replaced_by(home, batch_id)).exists():
-            if len(in_force) > 1:
-                raise PipelineError(
-                    f"Batch {batch_id} replaced the warehouse, and later batches build on it.",
-                    f"Undo these first: {', '.join(map(str, in_force[1:]))}.",
-                )
-            with writing.transaction(replaced) as connection:
-                ledger.strike_batch(connection, batch_id)
-                connection.commit()
+        with writing.transaction(replaced if switches_back else home.warehouse) as connection:
+            if not switches_back:
+                remove_rows(connection, batch_id)
+            ledger.strike_batch(connection, batch_id)
+            if baseline and not accept:
+                baseline.refuse_mass_closure(connection)
+            connection.commit()
+        if switches_back:
             writing.switch_to(home, replaced)
-        else:
-            with writing.transaction(home.warehouse) as connection:
-                remove_batch(connection, batch_id)
-                connection.commit()
         return warehouse.settled_state(home)
 
 
-def remove_batch(connection: sql.Connection, batch_id: int) -> None:
+def remove_rows(connection: sql.Connection, batch_id: int) -> None:
     for table in TABLES.values():
         connection.execute(
             sql.script(__file__, "undo").format(table=table.name, key=table.key, batch_id=batch_id)
         )
         replay(connection, table)
     connection.execute("DELETE FROM warehouse.quarantine WHERE batch_id = ?", [batch_id])
-    ledger.strike_batch(connection, batch_id)
 
 
 def replay(connection: sql.Connection, table: Table) -> None:

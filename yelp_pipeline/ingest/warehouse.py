@@ -1,7 +1,9 @@
 """Opening the warehouse, and knowing what it holds without opening it."""
 
+import shutil
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -9,9 +11,10 @@ from typing import Any
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
-from yelp_pipeline.core.files import read_record, replacing, write_json
+from yelp_pipeline.core.files import digest, read_record, replacing, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import ledger, turns
+from yelp_pipeline.ingest.closures import ClosureBaseline
 
 FORMAT_VERSION = 2
 READ_WAIT_SECONDS = 900
@@ -26,6 +29,7 @@ class State:
     changed_at: str
     """The last batch or undo, as an ISO time in UTC."""
     newest_review: date | None
+    """The day of the newest review, leaving out a very few that lie long after all the others."""
     batches: list[dict[str, Any]]
     """Those in force, oldest first: id, time, source, replaces, files and validation (a folder)."""
     closed: list[str]
@@ -37,13 +41,19 @@ class State:
 
 
 def state(home: Home) -> State | None:
-    """What the warehouse holds, or None if no batch is in force. It never waits.
+    """What the warehouse holds, or None if no batch is in force.
 
-    While a writer is at work, the answer is what it held before.
+    While a writer is at work, the answer is what it held before. Only if the summary is lost too
+    does this wait a moment, and then raise `Unavailable` rather than report no closures.
     """
     if is_stale(home):
-        with suppress(Unavailable), turns.turn(home, write=False, seconds=0):
-            summarise(home, seconds=0)
+        seconds = 0 if summary_of(home) else turns.STRANGER_WAIT_SECONDS
+        try:
+            with turns.turn(home, write=False, seconds=seconds):
+                summarise(home, seconds)
+        except Unavailable:
+            if not summary_of(home):
+                raise
     return last_state(home)
 
 
@@ -55,8 +65,7 @@ def settled_state(home: Home) -> State | None:
 
 
 def last_state(home: Home) -> State | None:
-    summary = summary_of(home) if home.warehouse.exists() else {}
-    require_known_format(home.warehouse, summary.get("format", FORMAT_VERSION))
+    summary = summary_of(home)
     if not summary.get("batches"):
         return None
     newest = summary["newest_review"] and date.fromisoformat(summary["newest_review"])
@@ -65,7 +74,7 @@ def last_state(home: Home) -> State | None:
         for batch in summary["batches"]
     ]
     fields = summary["digest"], summary["synthetic"], summary["changed_at"]
-    return State(*fields, newest, batches, summary.get("closed", []))
+    return State(*fields, newest, batches, summary["closed"])
 
 
 @contextmanager
@@ -87,14 +96,22 @@ def reading(home: Home) -> Iterator[sql.Connection]:
 @contextmanager
 def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
     """The caller has its turn. Closing rolls back whatever was not committed."""
-    with sql.connect() as connection:
-        turns.attach(connection, path, write, seconds)
+    with writable(path) if write else nullcontext(path) as file, sql.connect() as connection:
+        turns.attach(connection, file, write, seconds)
         if not connection.execute("""FROM duckdb_tables() WHERE database_name = 'warehouse'
                 AND schema_name = 'ledger' AND table_name = 'format'""").fetchall():
             cause = f"{path} is not a warehouse of this pipeline."
             raise PipelineError(cause, "Move it away, or choose another --home.")
         require_known_format(path, ledger.format_version(connection))
         yield connection
+
+
+def closure_baseline(home: Home, category: str) -> ClosureBaseline | None:
+    """The businesses as they are now, for a caller that holds the write lock."""
+    if not home.warehouse.exists():
+        return None
+    with opened(home.warehouse, write=False, seconds=turns.STRANGER_WAIT_SECONDS) as connection:
+        return ClosureBaseline(connection, category)
 
 
 def require_known_format(path: Path, version: int) -> None:
@@ -108,11 +125,33 @@ def require_known_format(path: Path, version: int) -> None:
 
 def create(path: Path) -> None:
     log_of(path).unlink(missing_ok=True)
-    with replacing(path) as aside, sql.connect() as connection:
-        turns.attach(connection, aside, write=True, seconds=0)
+    with replacing(path) as aside, writable(aside) as file, sql.connect() as connection:
+        turns.attach(connection, file, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
             INSERT INTO warehouse.ledger.format VALUES (1);
             COMMIT; CHECKPOINT warehouse""")
+
+
+@contextmanager
+def writable(path: Path) -> Iterator[Path]:
+    """The path itself or, if it holds a `?`, a temporary copy that replaces it after the block.
+
+    DuckDB takes a `?` for the start of a URL's query, and then cannot create its write-ahead log.
+    """
+    if "?" not in str(path.resolve()):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / path.name
+        for file in filter(Path.exists, (path, log_of(path))):
+            shutil.copy(file, folder)
+        yield copy
+        with sql.connect() as connection:
+            turns.attach(connection, copy, write=True, seconds=0)
+            connection.execute("CHECKPOINT warehouse")
+        with replacing(path) as temporary:
+            shutil.copy(copy, temporary)
+        log_of(path).unlink(missing_ok=True)
 
 
 def log_of(path: Path) -> Path:
@@ -131,21 +170,25 @@ def stamp(home: Home) -> list[int]:
 
 def is_stale(home: Home) -> bool:
     """Whether the file has changed since the summary that is kept beside it was made."""
-    summary = summary_of(home)
-    is_current = summary.get("stamp") == stamp(home) and "closed" in summary
-    return home.warehouse.exists() and not is_current
+    return home.warehouse.exists() and summary_of(home).get("stamp") != stamp(home)
 
 
 def expect_change(home: Home) -> None:
     """Mark the summary stale beforehand, since some file systems keep times too coarsely."""
-    write_json(home.state / SUMMARY, summary_of(home) | {"stamp": None})
+    write_summary(home, summary_of(home) | {"stamp": None})
 
 
 def summary_of(home: Home) -> dict[str, Any]:
-    return read_record(home.state / SUMMARY)
+    """Empty if the summary is missing, damaged, of another format, or has no warehouse."""
+    summary = read_record(home.state / SUMMARY)
+    is_intact = summary.pop("checksum", None) == digest(FORMAT_VERSION, summary)
+    return summary if is_intact and home.warehouse.exists() else {}
+
+
+def write_summary(home: Home, summary: dict[str, Any]) -> None:
+    write_json(home.state / SUMMARY, summary | {"checksum": digest(FORMAT_VERSION, summary)})
 
 
 def summarise(home: Home, seconds: float) -> None:
     with opened(home.warehouse, write=False, seconds=seconds) as connection:
-        summary = {"format": FORMAT_VERSION, "stamp": stamp(home), **ledger.summarise(connection)}
-    write_json(home.state / SUMMARY, summary)
+        write_summary(home, {"stamp": stamp(home), **ledger.summarise(connection)})

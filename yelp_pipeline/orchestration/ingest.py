@@ -24,6 +24,12 @@ FORM = {
         title="Replace",
         description="Make the source the warehouse's whole content, as for a new Yelp release.",
     ),
+    "accept": Param(
+        False,
+        type="boolean",
+        title="Accept",
+        description="Apply all rows of a repeated file, a mass closure, or dates far ahead.",
+    ),
 }
 
 
@@ -38,8 +44,8 @@ def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any)
     with whole_machine(settings):
         if source:
             path = settings.paths.root / Path(source).expanduser()
-            print(ingest(settings, path, replace=params["replace"]))
-        elif report := take_inbox(settings):
+            print(ingest(settings, path, params["replace"], params["accept"]))
+        elif report := take_inbox(settings, params["accept"]):
             print(report)
 
     # Comparing with the last event also announces a batch that an earlier try committed before it

@@ -13,7 +13,7 @@ class Ingest(Section):
     max_bad_share: float = Field(default=0.01, ge=0, le=1)
     """The share of a file's rows that may go to the quarantine."""
     max_date_gap_days: PositiveInt = 90
-    """A batch is refused when a few of its reviews come more than this after all the others."""
+    """A batch is refused when a few of its reviews come more than this after the rest."""
     inbox_quiet_seconds: NonNegativeFloat = 30
     """How long the inbox must stay unchanged before it is taken."""
     wait_seconds: NonNegativeFloat = 900
