@@ -56,6 +56,11 @@ def test_a_required_value_may_be_left_out_of_an_update_but_not_cleared(site):
     assert site.column("SELECT review_id FROM reviews") == ["r3"]
 
 
+def test_a_quarantined_row_completes_no_other(site):
+    rows = [site.review(1), site.review(2, stars=None), {"review_id": "r2", "stars": 3}]
+    assert site.deliver(rows).files[0].reasons == {"stars is missing": 1, "user_id is missing": 1}
+
+
 def test_users_and_tips_keep_absent_keys_too(site):
     tip = {"user_id": "u1", "business_id": "b1", "text": "Go early.", "date": "2020-01-01"}
     user = {"user_id": "u1", "name": "Al", "fans": 2, "useful": 3, "friends": "u2"}

@@ -82,15 +82,10 @@ class Arrival:
                 AND fingerprint IS NOT NULL
             GROUP BY id HAVING count(*) > 1""")
         has_null = " OR ".join(f"{name} IS NULL" for name in self.columns) if conflicts else "false"
-        never_cleared = " | ".join(
-            [
-                "0",
-                *(f"if({name} IS NULL, {self.bits[name]}, 0)" for name in self.table.never_cleared),
-            ]
-        )
+        blank = [f"if({name} IS NULL, {self.bits[name]}, 0)" for name in self.table.never_cleared]
         partial = self.value(f"""
             CREATE OR REPLACE TEMP TABLE partial_rows AS
-            SELECT rowid AS place, {never_cleared} AS blank,
+            SELECT rowid AS place, {" | ".join(blank) or 0} AS blank,
                 {self.absent_mask(given)} | blank AS absent
             FROM {self.target} WHERE {self.arrived} AND ({has_null})
                 AND hash({key}) IN (SELECT id FROM contested WHERE NOT is_copy)""")
@@ -108,15 +103,16 @@ class Arrival:
         if not self.value(f"SELECT count(*) FROM {self.target} WHERE {self.arrived} AND ({bad})"):
             return {}
         lacking = ", ".join(name for name in required if name not in given)
+        complete_ids = f"""SELECT {key} FROM {self.target}
+            WHERE NOT ({bad}) AND hash({key}) IN (SELECT id FROM contested)"""
+        new = f"the row is new, and the file has no {lacking}"
         cases = [f"WHEN fingerprint IS NULL THEN {key}"]
         for name in required:
-            new = f"the row is new, and the file has no {lacking}"
-            # A required value may be left out, but not cleared, if another row of the id has it.
-            cases.append(f"""
-                WHEN {name} IS NULL AND (absent & {self.bits[name]} = 0 OR {key} NOT IN (
-                    SELECT {key} FROM {self.target}
-                    WHERE {name} IS NOT NULL AND hash({key}) IN (SELECT id FROM contested)))
-                THEN '{f"{name} is missing" if name in given else new}'""")
+            reason = f"{name} is missing" if name in given else new
+            # A required value may be left out, but not cleared, if the id has a complete row.
+            cases.append(f"""WHEN {name} IS NULL
+                AND (absent & {self.bits[name]} = 0 OR {key} NOT IN ({complete_ids}))
+                THEN '{reason}'""")
         self.connection.execute(f"""
             CREATE OR REPLACE TEMP TABLE faults AS
             SELECT place, CASE {" ".join(cases)} END AS reason
