@@ -69,19 +69,17 @@ def test_a_replace_with_shuffled_stars_stops_and_accepting_it_is_recorded(first)
 
 
 def test_a_worse_challenger_waits_for_a_person(first):
-    """The history is replaced by its last months, so the new models learn from little."""
-    before, dates = first.live.id, sorted(row["date"] for row in first.rows("review"))
-    since = [each for each in dates if each < FIRST_AS_OF][-500]
-    first.ask("ingest", "--replace", "--source", first.batch(since, FIRST_AS_OF, whole=True))
-    limits = {
-        "MIN_COVERAGE_RATIO": "0",
-        "MIN_USER_RATIO": "0",
-        "MAX_CHURN": "1",
-        "MAX_FALLBACK_RISE": "1",
-    }
-    env = {f"YELP_PIPELINE_AUDIT__{name}": value for name, value in limits.items()}
+    """The older reviews come again with the wrong votes, so the new quality model learns little."""
+    before, until = first.live.id, first.live.manifest["models"]["quality"]["trained_until"]
+    tables = {name: first.rows(name) for name in ("business", "user", "tip")}
+    tables["review"] = [row for row in first.rows("review") if row["date"] < FIRST_AS_OF]
+    for row in tables["review"]:
+        if row["date"] < until:
+            row["useful"] = 0 if row["useful"] + row["funny"] + row["cool"] > 2 else 9
+            row["funny"] = row["cool"] = 0
+    first.ask("ingest", "--replace", "--source", write_tables(first.root / "votes", tables))
 
-    waiting = first.invoke("run", env=env)
+    waiting = first.invoke("run")
     assert waiting.exit_code == 0
     assert "is not live" in waiting.stdout
     assert "for the model in service" in waiting.stdout
@@ -89,10 +87,10 @@ def test_a_worse_challenger_waits_for_a_person(first):
     assert (first.live.id, first.aliases()) == (before, ALL_FIRST)
     assert "lost its comparison" in first.refuse("status")
 
-    assert "overruled" in first.invoke("run", "--go-live", env=env).stdout
-    assert first.verdicts()["sentiment"] == "overruled"
+    assert "overruled" in first.invoke("run", "--go-live").stdout
+    assert first.verdicts()["quality"] == "overruled"
     with tracking(first.home) as store:
-        version = store.client.get_model_version_by_alias("sentiment", "champion")
+        version = store.client.get_model_version_by_alias("quality", "champion")
     assert version.tags["verdict"] == "overruled"
     assert version.description.startswith("**Overruled.**")
     assert first.ask("status")["healthy"]

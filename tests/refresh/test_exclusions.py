@@ -55,9 +55,7 @@ def test_closing_everything_waits_for_accept_and_then_serves_nothing(first):
         "run", "--source", everything, "--accept"
     )
     assert first.served() == set()
-    first.ask(
-        "ingest", "--undo", max(first.ask("ingest", "--source", everything)["batch_id"] or 0, 3)
-    )
+    first.ask("ingest", "--undo", first.ask("status")["live"]["batches"][-1] + 2)
     assert first.ask("run")["release_id"] == before
 
 

@@ -46,15 +46,18 @@ def ingest(
     """Load and validate Yelp files as one batch, or undo a batch."""
     from yelp_pipeline.ingest import load
     from yelp_pipeline.ingest.undo import undo as undo_batch
+    from yelp_pipeline.refresh.operations import apply_closures
 
     with command(home, config) as settings:
         if source is not None and undo is None:
             with working(settings):
                 report = load.ingest(settings, source, replace, accept)
+                apply_closures(settings)
             answer(asdict(report), as_json, lambda: print_report(report))
         elif undo is not None and source is None and not replace:
             with working(settings):
                 state = undo_batch(settings, undo, accept)
+                apply_closures(settings)
             left = [batch["id"] for batch in state.batches] if state else []
             done = f"Batch {undo} is undone. The next run publishes without it."
             answer({"undone": undo, "batches": left}, as_json, lambda: print(done))

@@ -75,7 +75,7 @@ def run(
         with working(settings):
             if source:
                 with watched(settings, "ingest"):
-                    print(plain(ingest(settings, source)), file=sys.stderr)
+                    print(plain(ingest(settings, source, accept=accept)), file=sys.stderr)
             outcome = refresh(settings, Request(as_of and as_of.date(), retrain, go_live, accept))
         print_outcome(outcome, as_json)
 

@@ -1,12 +1,17 @@
 """DuckDB connections within the process's limits, and values quoted for SQL."""
 
 import glob
+import shutil
+import tempfile
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
+from yelp_pipeline.core.files import replacing
 from yelp_pipeline.core.resources import limits
 
 Connection = duckdb.DuckDBPyConnection
@@ -31,6 +36,32 @@ def connect() -> Connection:
         limits.spill.mkdir(parents=True, exist_ok=True)
         connection.execute(f"SET temp_directory = {literal(limits.spill / uuid.uuid4().hex)}")
     return connection
+
+
+@contextmanager
+def writable(database: Path) -> Iterator[Path]:
+    """The path itself or, if it holds a `?`, a temporary copy that replaces it after the block.
+
+    DuckDB takes a `?` for the start of a URL's query, and then cannot create its write-ahead log.
+    """
+    if "?" not in str(database.resolve()):
+        yield database
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder) / database.name
+        for file in filter(Path.exists, (database, log_of(database))):
+            shutil.copy(file, folder)
+        yield copy
+        with connect() as connection:
+            connection.execute(f"ATTACH {literal(copy)} AS copy (TYPE duckdb); CHECKPOINT copy")
+        with replacing(database) as temporary:
+            shutil.copy(copy, temporary)
+        log_of(database).unlink(missing_ok=True)
+
+
+def log_of(database: Path) -> Path:
+    """The write-ahead log, where DuckDB keeps commits that are not in the file yet."""
+    return database.with_name(f"{database.name}.wal")
 
 
 def literal(value: object) -> str:

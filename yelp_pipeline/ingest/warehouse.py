@@ -1,7 +1,5 @@
 """Opening the warehouse, and knowing what it holds without opening it."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -96,7 +94,7 @@ def reading(home: Home) -> Iterator[sql.Connection]:
 @contextmanager
 def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
     """The caller has its turn. Closing rolls back whatever was not committed."""
-    with writable(path) if write else nullcontext(path) as file, sql.connect() as connection:
+    with sql.writable(path) if write else nullcontext(path) as file, sql.connect() as connection:
         turns.attach(connection, file, write, seconds)
         if not connection.execute("""FROM duckdb_tables() WHERE database_name = 'warehouse'
                 AND schema_name = 'ledger' AND table_name = 'format'""").fetchall():
@@ -124,44 +122,17 @@ def require_known_format(path: Path, version: int) -> None:
 
 
 def create(path: Path) -> None:
-    log_of(path).unlink(missing_ok=True)
-    with replacing(path) as aside, writable(aside) as file, sql.connect() as connection:
+    sql.log_of(path).unlink(missing_ok=True)
+    with replacing(path) as aside, sql.writable(aside) as file, sql.connect() as connection:
         turns.attach(connection, file, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
             INSERT INTO warehouse.ledger.format VALUES (1);
             COMMIT; CHECKPOINT warehouse""")
 
 
-@contextmanager
-def writable(path: Path) -> Iterator[Path]:
-    """The path itself or, if it holds a `?`, a temporary copy that replaces it after the block.
-
-    DuckDB takes a `?` for the start of a URL's query, and then cannot create its write-ahead log.
-    """
-    if "?" not in str(path.resolve()):
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / path.name
-        for file in filter(Path.exists, (path, log_of(path))):
-            shutil.copy(file, folder)
-        yield copy
-        with sql.connect() as connection:
-            turns.attach(connection, copy, write=True, seconds=0)
-            connection.execute("CHECKPOINT warehouse")
-        with replacing(path) as temporary:
-            shutil.copy(copy, temporary)
-        log_of(path).unlink(missing_ok=True)
-
-
-def log_of(path: Path) -> Path:
-    """Where DuckDB keeps commits that are not in the file yet."""
-    return path.with_name(f"{path.name}.wal")
-
-
 def stamp(home: Home) -> list[int]:
     found = []
-    for path in home.warehouse, log_of(home.warehouse):
+    for path in home.warehouse, sql.log_of(home.warehouse):
         with suppress(FileNotFoundError):
             status = path.stat()
             found += [status.st_size, status.st_mtime_ns]

@@ -37,6 +37,7 @@ def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any)
     from yelp_pipeline.ingest import warehouse
     from yelp_pipeline.ingest.inbox import take_inbox
     from yelp_pipeline.ingest.load import ingest
+    from yelp_pipeline.refresh.operations import apply_closures
 
     settings, source = load_settings(), params["source"]
     if params["replace"] and not source:
@@ -47,6 +48,7 @@ def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any)
             print(ingest(settings, path, params["replace"], params["accept"]))
         elif report := take_inbox(settings, params["accept"]):
             print(report)
+        apply_closures(settings)
 
     # Comparing with the last event also announces a batch that an earlier try committed before it
     # died, and one that was loaded or undone from the command line.

@@ -98,12 +98,12 @@ def apply_closures(settings: Settings) -> None:
     """
     with switching(settings.paths):
         journal = Journal.read(settings.paths)
-        journal.write(settings.paths)
         if not (live := journal.live(settings.paths)):
             return
         try:
             outcome = serve_with_exclusions(settings, journal, live)
         except DamagedRelease as error:
+            journal.write(settings.paths)
             log.warning("%s", error)
         else:
             if outcome.release_id != live.id:

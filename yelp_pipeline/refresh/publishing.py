@@ -43,7 +43,7 @@ def publish(plan: Plan, approved: bool) -> Outcome:
         if not is_built(plan):
             results = read_json(output_of(plan, "audit") / "audit.json")
             draft = Release(output_of(plan, "assemble"))
-            seal(draft, results, plan.folder / "audit", plan.settings)
+            seal(draft, results, output_of(plan, "audit") / "audit", plan.settings)
         release = Release(home.releases / plan.id)
 
         aliases, live = registry.aliases(), journal.last_served(home)

@@ -61,7 +61,7 @@ def start(settings: Settings, request: Request) -> Plan | None:
     The same inputs give the same plan, so a run that was cut short is taken up where it stopped.
     """
     home = settings.paths
-    if home.warehouse.exists():
+    if home.current.exists():
         apply_closures(settings)
     with warehouse.reading(home) as connection, retention.planning(home), tracking(home) as store:
         plan = plan_refresh(Basis.of(settings, connection, request.as_of), request, store)

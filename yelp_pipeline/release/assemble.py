@@ -28,21 +28,22 @@ def assemble(
     connection = published_views(evidence, manifest, previous)
     # Other exclusions on the same steps' outputs changes only some tables.
     is_variant = previous and previous.manifest["built_from"] == manifest["built_from"]
-    database = sql.literal(folder / DATABASE)
-    connection.execute(f"ATTACH {database} AS published (STORAGE_VERSION '{STORAGE_VERSION}')")
     tables = {}
-    for table in progress.track(TABLES, "Writing the tables"):
-        path = folder / f"{table}.parquet"
-        if previous and is_variant and table == "review_scores":
-            os.link(previous.parquet(table), path)
-        else:
-            options = "FORMAT parquet, COMPRESSION snappy"
-            connection.execute(f"COPY published_{table} TO {sql.literal(path)} ({options})")
-        copy = f"CREATE TABLE published.{table} AS FROM {sql.parquet(path)}"
-        [(rows,)] = connection.execute(copy).fetchall()
-        tables[table] = {"rows": rows, "checksum": checksum(path)}
-    sql.write_parquet(connection, "FROM expected_lists", folder / "lookup/expected_lists.parquet")
-    connection.close()
+    with sql.writable(folder / DATABASE) as database, connection:
+        options = f"STORAGE_VERSION '{STORAGE_VERSION}'"
+        connection.execute(f"ATTACH {sql.literal(database)} AS published ({options})")
+        for table in progress.track(TABLES, "Writing the tables"):
+            path = folder / f"{table}.parquet"
+            if previous and is_variant and table == "review_scores":
+                os.link(previous.parquet(table), path)
+            else:
+                options = "FORMAT parquet, COMPRESSION snappy"
+                connection.execute(f"COPY published_{table} TO {sql.literal(path)} ({options})")
+            copy = f"CREATE TABLE published.{table} AS FROM {sql.parquet(path)}"
+            [(rows,)] = connection.execute(copy).fetchall()
+            tables[table] = {"rows": rows, "checksum": checksum(path)}
+        expected = folder / "lookup/expected_lists.parquet"
+        sql.write_parquet(connection, "FROM expected_lists", expected)
     written = {
         # A release with other exclusions has the same lists, and so the same age.
         "created_at": manifest.get("created_at") or now(),

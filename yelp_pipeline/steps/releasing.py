@@ -1,5 +1,6 @@
 """The steps that write a draft of the release and audit it."""
 
+import shutil
 from typing import Any
 
 from yelp_pipeline.core.files import digest, read_json, write_json
@@ -30,6 +31,8 @@ def audit_draft(work: Work) -> None:
     allow_changes = plan.request.accept or bool(plan.aside_reason)
     results = audit(draft, live, plan.settings, plan.folder / "audit", allow_changes)
     write_json(work.folder / "audit.json", results)
+    # The Data Docs of a failed audit stay with the plan. These go into the release.
+    shutil.copytree(plan.folder / "audit", work.folder / "audit")
 
 
 def manifest(work: Work, previous: Release | None) -> dict[str, Any]:
