@@ -59,8 +59,8 @@ class Up:
 
 
 @contextmanager
-def running_up(folder):
-    config, home = folder / "settings.toml", folder / "the team's home"
+def running_up(folder, home=None):
+    config, home = folder / "settings.toml", home or folder / "the team's home"
     config.write_text(CONFIG)
     ports = [str(port) for port in free_ports(2)]
     command = [PROGRAM, "up", "--home", str(home), "--config", config.name, "--json"]
@@ -88,6 +88,12 @@ def running_up(folder):
 def up(tmp_path_factory):
     with running_up(tmp_path_factory.mktemp("up")) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def start_up():
+    """For a test that brings its own home."""
+    return running_up
 
 
 @pytest.fixture
