@@ -9,7 +9,7 @@ from yelp_pipeline.web.app import create_app
 def client_of():
     """A browser's view of a home, with a login that admits everyone unless another is given."""
 
-    def connect(settings, login=lambda: None):
+    def connect(settings, login=lambda: True):
         app = create_app(settings, login)
         return TestClient(app, headers={"Accept": "text/html"}, follow_redirects=False)
 

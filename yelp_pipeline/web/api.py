@@ -1,5 +1,6 @@
 """The JSON API. Each page takes these same functions as its dependencies, and only draws them."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated
 
@@ -9,16 +10,19 @@ from yelp_pipeline.monitoring.status import status
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.web import restaurants, texts, users
+from yelp_pipeline.web.access import SeesUsers, open_to_viewers
 from yelp_pipeline.web.answers import Problem, Shape
 from yelp_pipeline.web.opened import OpenRelease, open_live
 from yelp_pipeline.web.overview import Summary, summarise
 
 # Yelp's own limit on a review.
 LONGEST_TEXT = 5000
+PROBLEM_WITHHELD = "Something needs attention. The details need a role above Viewer."
 
 router = APIRouter(
     prefix="/api",
     responses={
+        403: {"model": Problem, "description": "It shows users' data, and the role is too low"},
         404: {"model": Problem, "description": "It is not in the release, or nothing is published"},
         422: {"model": Problem, "description": "A parameter is missing or too long"},
     },
@@ -54,10 +58,21 @@ class Overview(Shape):
 
 
 @router.get("/overview")
-def overview(settings: Configured) -> Overview:
+@open_to_viewers
+def overview(settings: Configured, sees_users: SeesUsers) -> Overview:
     """The pipeline's health, and the live release's checks, models, drift and trends."""
     live = Release.find_live(settings.paths)
-    return Overview.model_validate(status(settings) | {"live": live and summarise(live, settings)})
+    found = Overview.model_validate(status(settings) | {"live": live and summarise(live, settings)})
+    return found if sees_users else without_rows(found)
+
+
+def without_rows(found: Overview) -> Overview:
+    """A failed check keeps sample rows, and the message of a failure may quote them."""
+    found.problems = [PROBLEM_WITHHELD] if found.problems else []
+    if found.live:
+        for checks in found.live.audit, *(batch.checks for batch in found.live.batches):
+            checks[:] = [replace(check, samples=[]) for check in checks]
+    return found
 
 
 @router.get("/users")
@@ -75,6 +90,7 @@ def user(live: Live, id: Annotated[str, Query(description="A user_id.")]) -> use
 
 
 @router.get("/restaurants")
+@open_to_viewers
 def find_restaurants(
     live: Live,
     q: Annotated[
@@ -86,14 +102,17 @@ def find_restaurants(
 
 
 @router.get("/restaurant")
+@open_to_viewers
 def restaurant(
-    live: Live, id: Annotated[str, Query(description="A business_id.")]
+    live: Live, id: Annotated[str, Query(description="A business_id.")], sees_users: SeesUsers
 ) -> restaurants.Restaurant:
-    """A restaurant's cluster, topics, sentiment over time, neighbours and best reviews."""
-    return restaurants.describe_restaurant(live, id)
+    """A restaurant's cluster, topics, sentiment, neighbours and (above Viewer) best reviews."""
+    found = restaurants.describe_restaurant(live, id)
+    return found if sees_users else found.model_copy(update={"best_reviews": []})
 
 
 @router.get("/sentiment")
+@open_to_viewers
 def sentiment(live: Live, text: Text) -> texts.Sentiment:
     """How positive a text is, and the words that decided it."""
     return texts.read_sentiment(live, text)

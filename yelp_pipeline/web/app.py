@@ -15,6 +15,7 @@ from yelp_pipeline.recommend.model import RECOMMENDERS
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.text.tokens import tokenize
 from yelp_pipeline.web import api, pages
+from yelp_pipeline.web.access import Forbidden, guard
 from yelp_pipeline.web.opened import NotFound, NothingPublished
 from yelp_pipeline.web.rendering import environment, render
 
@@ -31,14 +32,17 @@ HEADERS = {
 }
 
 
-def create_app(settings: Settings, login: Callable[..., None]) -> FastAPI:
-    """`login` is a dependency that raises 401 or 403. FastAPI's own docs would skip it."""
+def create_app(settings: Settings, login: Callable[..., bool]) -> FastAPI:
+    """`login` is a dependency that returns whether the caller may see users' data.
+
+    It raises 401 or 403 without a valid login. FastAPI's own docs are off, as they would skip it.
+    """
     app = FastAPI(
         title="Recommendations",
         description="Look-ups in the live release. Every route needs Airflow's login.",
         version="1",
         openapi_url=None,
-        dependencies=[Depends(login)],
+        dependencies=[Depends(guard(login))],
     )
     app.state.settings = settings
     app.include_router(api.router)
@@ -64,6 +68,8 @@ def warm_up(settings: Settings) -> None:
 async def guarded(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
     try:
         response = await answer(request)
+    except Forbidden as error:
+        response = failure(request, error, 403)
     except NotFound as error:
         response = failure(request, error, 404)
     except Exception as error:

@@ -32,14 +32,22 @@ def built_once() -> Any:
 
 @cache
 def airflow_app() -> Any:
-    from airflow.api_fastapi.core_api.security import requires_authenticated
+    from airflow.api_fastapi.app import get_auth_manager
+    from airflow.api_fastapi.auth.managers.models.resource_details import DagDetails
+    from airflow.api_fastapi.core_api.security import GetUserDep
+    from airflow.models.dag import DagModel
 
     from yelp_pipeline.settings import load_settings
+    from yelp_pipeline.web.access import GUARDING_DAG
     from yelp_pipeline.web.app import create_app
+
+    def may_see_users(user: GetUserDep) -> bool:
+        dag = DagDetails(id=GUARDING_DAG, team_name=DagModel.get_team_name(GUARDING_DAG))
+        return get_auth_manager().is_authorized_dag(method="PUT", details=dag, user=user)
 
     settings = load_settings()
     settings.apply_limits()
-    return create_app(settings, requires_authenticated())
+    return create_app(settings, may_see_users)
 
 
 APP: Any = {"name": "Recommendations", "app": recommendations_page, "url_prefix": PREFIX}

@@ -16,6 +16,7 @@ from yelp_pipeline.release.reader import REPORT, Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.validation.results import DATA_DOCS_FILE
 from yelp_pipeline.web import api, texts
+from yelp_pipeline.web.access import SeesUsers, open_to_viewers
 from yelp_pipeline.web.metro_map import map_of
 from yelp_pipeline.web.opened import NotFound
 from yelp_pipeline.web.rendering import render
@@ -30,6 +31,7 @@ def page(template: str, **values: Any) -> HTMLResponse:
 
 
 @router.get("/")
+@open_to_viewers
 def overview(answer: Annotated[api.Overview, Depends(api.overview)]) -> Response:
     return page("overview", overview=answer, answer=answer.live)
 
@@ -47,6 +49,7 @@ def user(answer: Annotated[User, Depends(api.user)], live: api.Live) -> Response
 
 
 @router.get("/restaurants")
+@open_to_viewers
 def restaurants(
     answer: Annotated[RestaurantMatches, Depends(api.find_restaurants)], q: str = ""
 ) -> Response:
@@ -54,30 +57,37 @@ def restaurants(
 
 
 @router.get("/restaurant")
-def restaurant(answer: Annotated[Restaurant, Depends(api.restaurant)]) -> Response:
-    return page("restaurant", answer=answer)
+@open_to_viewers
+def restaurant(
+    answer: Annotated[Restaurant, Depends(api.restaurant)], sees_users: SeesUsers
+) -> Response:
+    return page("restaurant", answer=answer, sees_users=sees_users)
 
 
 @router.get("/text")
-def text(live: api.Live, text: api.Text = "") -> Response:
+@open_to_viewers
+def text(live: api.Live, sees_users: SeesUsers, text: api.Text = "") -> Response:
     if not text.strip():
         telling = live.sentiment.top_words(texts.TELLING_WORDS)
         return page("text", answer=live.stamp, text="", telling=telling)
-    similar = api.similar_reviews(live, text)
-    return page("text", answer=api.sentiment(live, text), text=text, similar=similar.reviews)
+    similar = api.similar_reviews(live, text).reviews if sees_users else None
+    return page("text", answer=api.sentiment(live, text), text=text, similar=similar)
 
 
 @router.get("/reference")
+@open_to_viewers
 def reference(request: Request) -> Response:
     return page("reference", schema=request.app.openapi(), answer=None)
 
 
 @router.get("/api/openapi.json")
+@open_to_viewers
 def openapi(request: Request) -> dict[str, Any]:
     return dict(request.app.openapi())
 
 
 @router.get("/page.js")
+@open_to_viewers
 def script() -> Response:
     return FileResponse(Path(__file__).with_name("page.js"))
 
