@@ -17,6 +17,9 @@ x-environment: &environment
   YELP_PIPELINE_HOME: /data/home
   YELP_PIPELINE_SCHEDULE__MLFLOW_URL: http://127.0.0.1:${MLFLOW_PORT:-5000}
   MLFLOW_TRACKING_URI: http://mlflow:5000
+  # Only an administrator can use the experiments and models that were made without a login.
+  MLFLOW_TRACKING_USERNAME: admin
+  MLFLOW_TRACKING_PASSWORD: ${MLFLOW_ADMIN_PASSWORD:?run make secrets}
   AIRFLOW__CORE__EXECUTOR: CeleryExecutor
   AIRFLOW__CORE__DAGS_FOLDER: /app/dags
   AIRFLOW__CORE__PLUGINS_FOLDER: /app/plugins
@@ -89,15 +92,13 @@ services:
 
   mlflow:
     <<: *image
-    command: [mlflow, server, --workers, "1"]
+    command: [python, -m, yelp_pipeline.orchestration.mlflow_server]
     environment:
       MLFLOW_HOST: 0.0.0.0
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://pipeline:${POSTGRES_PASSWORD:?run make secrets}@postgres:5432/mlflow
       MLFLOW_ARTIFACTS_DESTINATION: /data/home/mlflow/artifacts
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,127.0.0.1:*,localhost:*
-      MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
-      MLFLOW_DISABLE_TELEMETRY: "true"
-      MLFLOW_MODEL_CATALOG_URI: ""
+      MLFLOW_AUTH_ADMIN_PASSWORD: ${MLFLOW_ADMIN_PASSWORD:?run make secrets}
     ports:
       - 127.0.0.1:${MLFLOW_PORT:-5000}:5000
     depends_on:

@@ -12,6 +12,7 @@ NAMES = (
     "AIRFLOW_API_SECRET_KEY",
     "AIRFLOW_FERNET_KEY",
     "AIRFLOW_JWT_SECRET",
+    "MLFLOW_ADMIN_PASSWORD",
     "POSTGRES_PASSWORD",
     "REDIS_PASSWORD",
 )
@@ -27,11 +28,14 @@ def write_secrets(path: Path) -> None:
     path.touch(mode=0o600)
     path.chmod(0o600)
     lines = path.read_text().splitlines()
-    known = {line.partition("=")[0].strip() for line in lines}
+    # Compose accepts `export`, and the last line for a name wins, so an empty value is replaced.
+    assignments = (line.strip().removeprefix("export ").partition("=") for line in lines)
+    known = {name.strip() for name, _, value in assignments if value.strip(" \"'")}
     lines += [f"{name}={new_secret(name)}" for name in NAMES if name not in known]
     path.write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":
     write_secrets(Path(".env"))
-    print("The secrets are in .env. Log in to Airflow as admin, with AIRFLOW_ADMIN_PASSWORD.")
+    print("The secrets are in .env. Log in as admin: to Airflow with AIRFLOW_ADMIN_PASSWORD,")
+    print("and to MLflow with MLFLOW_ADMIN_PASSWORD.")

@@ -22,8 +22,17 @@ def test_secrets_are_private_distinct_and_kept(tmp_path):
     (tmp_path / ".env").write_text("WORKERS=3")
     first = make_secrets(tmp_path)
     assert stat.S_IMODE((tmp_path / ".env").stat().st_mode) == 0o600
-    assert first["WORKERS"] == "3" and len(set(first.values())) == len(first) == 7
+    assert first["WORKERS"] == "3" and len(set(first.values())) == len(first) == 8
     assert make_secrets(tmp_path) == first
+
+
+def test_an_older_file_gains_the_missing_secrets_and_keeps_the_rest(tmp_path):
+    older = "# Ours\nexport POSTGRES_PASSWORD=kept\nAIRFLOW_ADMIN_PASSWORD=too\nREDIS_PASSWORD=\n"
+    (tmp_path / ".env").write_text(older)
+    values = make_secrets(tmp_path)
+    assert (tmp_path / ".env").read_text().startswith(older)
+    assert (values["POSTGRES_PASSWORD"], values["AIRFLOW_ADMIN_PASSWORD"]) == ("kept", "too")
+    assert len(values["MLFLOW_ADMIN_PASSWORD"]) == len(values["REDIS_PASSWORD"]) == 64
 
 
 def test_ports_are_published_on_loopback_only():

@@ -2,15 +2,20 @@
 
 import json
 import os
+import secrets
 import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx2
 import pytest
 
+from yelp_pipeline.core.home import Home
+from yelp_pipeline.orchestration import credentials
 from yelp_pipeline.orchestration.client import AirflowClient
+from yelp_pipeline.orchestration.local import sole_owner
 from yelp_pipeline.orchestration.services import Services, free_ports
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings, load_settings
@@ -27,6 +32,8 @@ health = ""
 [training]
 require_approval = true
 """
+# Each is also the name of an account with that role.
+ROLES = "viewer", "user"
 
 
 @dataclass
@@ -39,6 +46,21 @@ class Up:
     @property
     def process(self):
         return self.services.running["up"]
+
+    @property
+    def mlflow(self):
+        """A client of MLflow's REST API, with the login that `up` printed."""
+        login = self.printed["user"], self.airflow.password
+        url = self.printed["mlflow_url"]
+        return httpx2.Client(base_url=url, auth=login, timeout=120, trust_env=False)
+
+    def page_as(self, role):
+        """A client of the Recommendations page, logged in to one of the accounts in `ROLES`."""
+        password = json.loads(Path(self.printed["password_file"]).read_text())[role]
+        login = self.airflow.http.post("/auth/token", json={"username": role, "password": password})
+        headers = {"Authorization": f"Bearer {login.json()['access_token']}"}
+        url = self.printed["recommendations_url"]
+        return httpx2.Client(base_url=url, headers=headers, timeout=120, trust_env=False)
 
     def wait(self, look, what="Airflow"):
         return self.services.wait_until(look, what, seconds=540)
@@ -60,7 +82,7 @@ class Up:
 
 @contextmanager
 def running_up(folder, home=None):
-    config, home = folder / "settings.toml", home or folder / "the team's home"
+    config, home = folder / "settings.toml", home or folder / "home"
     config.write_text(CONFIG)
     ports = [str(port) for port in free_ports(2)]
     command = [PROGRAM, "up", "--home", str(home), "--config", config.name, "--json"]
@@ -84,9 +106,23 @@ def running_up(folder, home=None):
             services.running["up"].wait()
 
 
+def add_accounts(home):
+    """Add an account for each role, in the way that docs/web.md describes."""
+    with sole_owner(home):
+        passwords = {"admin": credentials.admin_password(home)}
+        passwords |= {role: secrets.token_hex(12) for role in ROLES}
+        credentials.password_file(home).write_text(json.dumps(passwords))
+        users = ",".join(f"{name}:{name}" for name in passwords)
+        config = credentials.airflow_config(home)
+        setting = f"[core]\nsimple_auth_manager_users = {users}\n"
+        config.write_text(config.read_text().replace("[core]\n", setting))
+
+
 @pytest.fixture(scope="session")
 def up(tmp_path_factory):
-    with running_up(tmp_path_factory.mktemp("up")) as running:
+    folder = tmp_path_factory.mktemp("up")
+    add_accounts(Home(home := folder / "the team's home"))
+    with running_up(folder, home) as running:
         yield running
 
 

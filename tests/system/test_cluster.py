@@ -10,6 +10,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
+import httpx2
 import pytest
 import yaml
 from dotenv import dotenv_values
@@ -56,6 +57,12 @@ FOR_THE_TEST = {
     # A container has a host name of its own. This reads LOGNAME, which a process can be given.
     "AIRFLOW__CORE__HOSTNAME_CALLABLE": "getpass.getuser",
 }
+WITHOUT_LOGIN = """
+import os, mlflow
+client = mlflow.MlflowClient(os.environ["MLFLOW_BACKEND_STORE_URI"])
+client.create_experiment("yelp-pipeline", "mlflow-artifacts:/1")
+client.create_registered_model("rating", description="From before the login")
+"""
 
 
 class Cluster:
@@ -108,11 +115,17 @@ class Cluster:
         )
         self.services.run("databases", ["psql", "-X", "-f", str(script), "postgres"], env)
 
+    def register_without_login(self):
+        """Leave an experiment and a model with no owner, as a server without a login did."""
+        *_, env = self.service("mlflow")
+        self.services.run("older-mlflow", [sys.executable, "-c", WITHOUT_LOGIN], env)
+
     def start(self, data):
         services, ports = self.services, self.ports
         self.start_postgres(data)
         redis = self.service("redis", "--bind", LOOPBACK, "--port", ports["redis"])
         services.start(*redis, cwd=self.folder)
+        self.register_without_login()
         services.start(*self.service("mlflow", "--port", ports["mlflow"]), cwd=self.folder)
         services.run(*self.service("migration"))
         services.start(*self.service("api-server", AIRFLOW__API__PORT=ports["api-server"]))
@@ -146,6 +159,21 @@ def cluster(tmp_path):
         cluster = Cluster(services, tmp_path)
         cluster.start(Path(data))
         yield cluster
+
+
+def check_mlflow_login(cluster):
+    url = f"http://{LOOPBACK}:{cluster.ports['mlflow']}"
+    login = "admin", cluster.secrets["MLFLOW_ADMIN_PASSWORD"]
+    rating = "/api/2.0/mlflow/registered-models/get?name=rating"
+    with httpx2.Client(base_url=url, auth=login, timeout=120, trust_env=False) as mlflow:
+        for path in rating, "/api/2.0/mlflow-artifacts/artifacts":
+            assert mlflow.get(path, auth=None).status_code == 401
+        assert mlflow.get("/ajax-api/3.0/mlflow/assistant/config").status_code == 404
+        model = mlflow.get(rating).json()["registered_model"]
+    assert model["description"] == "From before the login"
+    assert model["aliases"] == [{"alias": "champion", "version": "1"}]
+    logs = [*cluster.services.logs.glob("*.log"), *(cluster.folder / "logs").rglob("*.log")]
+    assert not any(login[1] in log.read_text() for log in logs)
 
 
 @pytest.mark.timeout(1200)
@@ -187,5 +215,6 @@ def test_a_worker_is_killed_and_the_lists_are_those_of_run(
     assert set(done.values()) == set(WORKERS) and done[last] != victim
     assert lists_of(Release.live(settings.paths)) == lists_of_run
     assert not (settings.paths.mlflow / "mlflow.db").exists()
+    check_mlflow_login(cluster)
     for name in "mlflow", "api-server", "scheduler", "dag-processor", "triggerer", "worker":
         cluster.check_health(name)

@@ -5,7 +5,6 @@ import os
 import sqlite3
 from contextlib import closing
 
-import httpx2
 import psutil
 import pytest
 
@@ -87,7 +86,7 @@ def test_a_gate_links_to_its_run_in_mlflow(up, first_refresh):
     server, _, page = links["extra_links"]["MLflow run"].partition("/#/")
     assert server == up.printed["mlflow_url"]
     query = {"run_id": page.rpartition("/")[2]}
-    found = httpx2.get(f"{server}/api/2.0/mlflow/runs/get", params=query, trust_env=False)
+    found = up.mlflow.get("/api/2.0/mlflow/runs/get", params=query)
     info = found.json()["run"]["info"]
     assert page == f"experiments/{info['experiment_id']}/runs/{info['run_id']}"
     assert info["run_id"] == release.manifest["models"]["sentiment"]["run_id"]

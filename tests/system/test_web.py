@@ -92,7 +92,10 @@ def browser_visitor(request):
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        yield Visitor(browser.new_context(), up)
+        # This answers the browser's prompt for MLflow's login.
+        login = {"username": up.printed["user"], "password": up.airflow.password}
+        login["origin"] = up.printed["mlflow_url"]
+        yield Visitor(browser.new_context(http_credentials=login), up)
         browser.close()
 
 
@@ -114,6 +117,49 @@ def test_every_route_refuses_a_request_without_a_login(published):
             assert answers == {401}
     with_token = published.airflow.http.get("/recommendations/api/overview")
     assert with_token.json()["live"]["release_id"] == published.live.id
+
+
+def test_users_data_needs_a_role_above_viewer(published):
+    [(user_id,)] = published.live.connect().sql("SELECT min(user_id) FROM review_scores").fetchall()
+    query = {"id": user_id, "release": published.live.id, "batch": 1, "text": "Lovely"}
+    closed = ["users", "user", "api/users", "api/user", "api/similar-reviews"]
+    closed += ["report", "audit-docs", "data-docs"]
+    with published.page_as("viewer") as viewer, published.page_as("user") as user:
+        for path in closed:
+            assert user.get(path, params=query).status_code == 200, path
+            refusal = viewer.get(path, params=query)
+            assert refusal.status_code == 403 and "role User" in refusal.json()["fix"], path
+        for path in "", "api/overview", "restaurants":
+            assert viewer.get(path).status_code == 200, path
+
+
+def test_a_person_moves_an_alias_in_mlflow(visitor):
+    # The test has a model of its own, because other tests share this home's champions.
+    model, alias = {"name": "trial"}, {"name": "trial", "alias": "champion"}
+    with visitor.page.context.new_page() as page, visitor.up.mlflow as mlflow:
+
+        def call(method, route, **options):
+            return mlflow.request(method, f"/api/2.0/mlflow/{route}", **options).raise_for_status()
+
+        call("POST", "registered-models/create", json=model)
+        try:
+            for _ in range(2):
+                call("POST", "model-versions/create", json=model | {"source": "models:/rating/1"})
+            call("POST", "registered-models/alias", json=alias | {"version": "1"})
+
+            page.goto(f"{visitor.up.printed['mlflow_url']}/#/models/trial")
+            row = page.get_by_role("row").filter(has_text="Version 2")
+            row.get_by_role("button", name="Add").last.click()
+            dialog = page.get_by_role("dialog")
+            dialog.get_by_role("combobox").fill("champion")
+            dialog.get_by_role("combobox").press("Enter")
+            dialog.get_by_role("heading").click()
+            dialog.get_by_role("button", name="Save aliases").click()
+            expect(row).to_contain_text("champion")
+            moved = call("GET", "registered-models/alias", params=alias).json()
+            assert moved["model_version"]["version"] == "2"
+        finally:
+            call("DELETE", "registered-models/delete", json=model)
 
 
 def test_a_person_uses_every_view(visitor):

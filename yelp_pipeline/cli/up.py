@@ -21,7 +21,7 @@ SUMMARY = """\
 Airflow          {airflow_url}
 Recommendations  {recommendations_url}
 MLflow           {mlflow_url}
-Log in as {user}, with the password in {password_file}
+Log in to {servers} as {user}, with the password in {password_file}
 Put Yelp files in {inbox}, or trigger yelp_ingest. Ctrl-C stops everything."""
 
 
@@ -37,17 +37,21 @@ def up(
         signal.signal(stop, signal.default_int_handler)
     with command(home, config) as settings, suppress(KeyboardInterrupt), working(settings):
         from yelp_pipeline.orchestration.client import USER
-        from yelp_pipeline.orchestration.local import local_stack, password_file
+        from yelp_pipeline.orchestration.credentials import password_file
+        from yelp_pipeline.orchestration.local import local_stack
 
         with local_stack(settings.paths, config, airflow_port, mlflow_port) as stack:
+            servers = ["Airflow", "MLflow"] if stack.serves_mlflow else ["Airflow"]
             result = {
                 "airflow_url": stack.airflow.url,
                 "recommendations_url": stack.page_url,
                 "mlflow_url": stack.mlflow_url,
                 "user": USER,
                 "password_file": password_file(settings.paths),
+                "login_for": servers,
                 "inbox": settings.paths.inbox,
             }
-            answer(result, as_json, lambda: print(plain(SUMMARY.format(**result))))
+            summary = SUMMARY.format(servers=" and ".join(servers), **result)
+            answer(result, as_json, lambda: print(plain(summary)))
             sys.stdout.flush()
             stack.serve()

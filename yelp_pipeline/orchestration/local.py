@@ -3,27 +3,24 @@
 `airflow standalone` cannot serve: it opens two log ports on every interface.
 """
 
-import base64
-import json
 import logging
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NoReturn
+from urllib.parse import quote
 
-import httpx2
 from dotenv import dotenv_values
 from filelock import FileLock, Timeout
 
 from yelp_pipeline.core.errors import PipelineError, Unavailable
-from yelp_pipeline.core.files import bundled, read_json, replacing
+from yelp_pipeline.core.files import bundled
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.orchestration import HISTORY
-from yelp_pipeline.orchestration.client import USER, AirflowClient, answers
+from yelp_pipeline.orchestration import HISTORY, credentials, mlflow_server
+from yelp_pipeline.orchestration.client import AirflowClient, answers
 from yelp_pipeline.orchestration.services import LOOPBACK, Services, python, require_free
 from yelp_pipeline.registry.tracking import tracking, tracking_uri
 from yelp_pipeline.settings import CONFIG_VARIABLE
@@ -47,6 +44,8 @@ class Stack:
     services: Services
     airflow: AirflowClient
     mlflow_url: str
+    serves_mlflow: bool
+    """False when MLFLOW_TRACKING_URI names a server, which has its own login."""
     env: dict[str, str]
 
     @property
@@ -73,7 +72,8 @@ def local_stack(
     """Yield once the DAGs are being scheduled. No process outlives the block."""
     airflow_url, store = f"http://{LOOPBACK}:{airflow_port}", tracking_uri(home)
     needs_mlflow = not store.startswith("http")
-    mlflow_url = f"http://{LOOPBACK}:{mlflow_port}" if needs_mlflow else without_login(store)
+    own_mlflow_url = f"http://{LOOPBACK}:{mlflow_port}"
+    mlflow_url = own_mlflow_url if needs_mlflow else credentials.without_login(store)
     with sole_owner(home), Services(home.airflow / "servers") as services:
         require_free(airflow_port, "--airflow-port")
         if needs_mlflow:
@@ -82,10 +82,10 @@ def local_stack(
             require_free(mlflow_port, "--mlflow-port")
         log.info("Starting Airflow and MLflow, with their logs in %s", services.logs)
         home.inbox.mkdir(exist_ok=True)
-        password = admin_password(home)
+        password = credentials.admin_password(home)
         env = environment(home, config, airflow_port, mlflow_url)
         if needs_mlflow:
-            start_mlflow(services, home, mlflow_port, env)
+            start_mlflow(services, home, mlflow_port, password, env)
         services.run("migration", python("-m", "airflow", "db", "migrate"), env)
         for name, options in COMPONENTS.items():
             services.start(name, python("-m", "airflow", name, *options), env)
@@ -93,7 +93,7 @@ def local_stack(
         airflow = connect(services, airflow_url, password)
         if needs_mlflow:
             services.wait_until(lambda: answers(f"{mlflow_url}/health"), "MLflow")
-        yield Stack(services, airflow, mlflow_url, env)
+        yield Stack(services, airflow, mlflow_url, needs_mlflow, env)
 
 
 def connect(services: Services, url: str, password: str) -> AirflowClient:
@@ -122,6 +122,7 @@ def sole_owner(home: Home) -> Iterator[None]:
     """Airflow's folder, closed to other users and to a second `up`."""
     home.claim()
     home.airflow.mkdir(mode=0o700, exist_ok=True)
+    home.airflow.chmod(0o700)
     try:
         lock = FileLock(home.airflow / "up.lock").acquire(blocking=False)
     except Timeout as error:
@@ -129,19 +130,6 @@ def sole_owner(home: Home) -> Iterator[None]:
         raise PipelineError(cause, "Use that one, or stop it first.") from error
     with lock:
         yield
-
-
-def password_file(home: Home) -> Path:
-    return home.airflow / "passwords.json"
-
-
-def admin_password(home: Home) -> str:
-    """Made here, because the file that Airflow would make is readable by everyone."""
-    if not password_file(home).exists():
-        with replacing(password_file(home)) as aside:
-            aside.touch(mode=0o600)
-            aside.write_text(json.dumps({USER: secrets.token_urlsafe(18)}))
-    return str(read_json(password_file(home))[USER])
 
 
 def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> dict[str, str]:
@@ -152,10 +140,11 @@ def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> 
     url = f"http://{LOOPBACK}:{port}"
     ours = {
         "AIRFLOW_HOME": home.airflow,
-        "AIRFLOW_CONFIG": own_config(home),
+        "AIRFLOW_CONFIG": credentials.airflow_config(home),
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": database_uri(home.airflow / "airflow.db"),
         "AIRFLOW__CORE__DAGS_FOLDER": bundled("dags"),
         "AIRFLOW__CORE__PLUGINS_FOLDER": bundled("plugins"),
-        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": password_file(home),
+        "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": credentials.password_file(home),
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
         # One task starts while another works, and a rollback still finds a free slot.
         "AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG": 2,
@@ -173,35 +162,22 @@ def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> 
     return inherited | {name: str(value) for name, value in chosen.items()}
 
 
-def own_config(home: Home) -> Path:
-    """An airflow.cfg of secrets alone. Airflow's own holds paths, so the home could not move."""
-    path = home.airflow / "airflow.cfg"
-    if not path.exists():
-        fernet = base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()
-        with replacing(path) as aside:
-            aside.touch(mode=0o600)
-            aside.write_text(
-                f"[core]\nfernet_key = {fernet}\n\n"
-                f"[api]\nsecret_key = {secrets.token_hex(32)}\n\n"
-                f"[api_auth]\njwt_secret = {secrets.token_hex(32)}\n"
-            )
-    return path
+def database_uri(path: Path) -> str:
+    """SQLAlchemy would decode a `%20` in the path, and cut the path at a `?`."""
+    return f"sqlite:///{quote(str(path))}"
 
 
-def start_mlflow(services: Services, home: Home, port: int, env: dict[str, str]) -> None:
+def start_mlflow(
+    services: Services, home: Home, port: int, password: str, env: dict[str, str]
+) -> None:
     """The server only shows the store: tasks write to it directly, as `run` does."""
     with tracking(home):  # creates the database, over which the server and a task would race
         pass
-    command = python("-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port))
-    options = ["--workers", "1", "--no-serve-artifacts"]
-    store = {
+    options = ["--host", LOOPBACK, "--port", str(port), "--no-serve-artifacts"]
+    variables = {
         "MLFLOW_BACKEND_STORE_URI": tracking_uri(home),
         "MLFLOW_DEFAULT_ARTIFACT_ROOT": (home.mlflow / "artifacts").as_uri(),
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        "MLFLOW_MODEL_CATALOG_URI": "",  # a price list of language models, fetched from GitHub
+        "MLFLOW_ACCOUNTS_URI": database_uri(credentials.mlflow_accounts(home)),
+        "MLFLOW_AUTH_ADMIN_PASSWORD": password,
     }
-    services.start("mlflow-server", command + options, env | store)
-
-
-def without_login(url: str) -> str:
-    return str(httpx2.URL(url).copy_with(username=None, password=None))
+    services.start("mlflow-server", python("-m", mlflow_server.__name__, *options), env | variables)
