@@ -13,6 +13,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
 from yelp_pipeline.ingest import turns, warehouse
 
@@ -92,7 +93,7 @@ def test_a_kill_at_any_point_leaves_all_of_the_batch_or_none(site, replace):
         "staging": lambda batch: target.exists() and target.stat().st_size > 5_000_000,
         "validated": lambda batch: (site.home.validation / f"batch-{batch}/index.html").exists(),
         "committing": lambda batch: (
-            warehouse.log_of(target).exists() and (site.home.validation / f"batch-{batch}").exists()
+            sql.log_of(target).exists() and (site.home.validation / f"batch-{batch}").exists()
         ),
     }
     for batch, has_come in enumerate(moments.values(), 2):

@@ -69,18 +69,16 @@ def test_a_replace_with_shuffled_stars_stops_and_accepting_it_is_recorded(first)
 
 
 def test_a_worse_challenger_waits_for_a_person(first):
-    """The older reviews come again with the wrong votes, so the new quality model learns little."""
-    before, until = first.live.id, first.live.manifest["models"]["quality"]["trained_until"]
+    """Most older reviews come again without their texts, so the new model learns from few."""
+    before, until = first.live.id, first.live.manifest["models"]["sentiment"]["trained_until"]
     tables = {name: first.rows(name) for name in ("business", "user", "tip")}
     tables["review"] = [row for row in first.rows("review") if row["date"] < FIRST_AS_OF]
-    for row in tables["review"]:
-        if row["date"] < until:
-            row["useful"] = 0 if row["useful"] + row["funny"] + row["cool"] > 2 else 9
-            row["funny"] = row["cool"] = 0
-    first.ask("ingest", "--replace", "--source", write_tables(first.root / "votes", tables))
+    for row in [row for row in tables["review"] if row["date"] < until][150:]:
+        row["text"] = None
+    first.ask("ingest", "--replace", "--source", write_tables(first.root / "short", tables))
 
     waiting = first.invoke("run")
-    assert waiting.exit_code == 0
+    assert waiting.exit_code == 0, waiting.output
     assert "is not live" in waiting.stdout
     assert "for the model in service" in waiting.stdout
     assert "ALERT not_live" in waiting.stderr
@@ -88,9 +86,9 @@ def test_a_worse_challenger_waits_for_a_person(first):
     assert "lost its comparison" in first.refuse("status")
 
     assert "overruled" in first.invoke("run", "--go-live").stdout
-    assert first.verdicts()["quality"] == "overruled"
+    assert first.verdicts()["sentiment"] == "overruled"
     with tracking(first.home) as store:
-        version = store.client.get_model_version_by_alias("quality", "champion")
+        version = store.client.get_model_version_by_alias("sentiment", "champion")
     assert version.tags["verdict"] == "overruled"
     assert version.description.startswith("**Overruled.**")
     assert first.ask("status")["healthy"]

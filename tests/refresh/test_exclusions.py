@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.scenario import FIRST_AS_OF
+from yelp_pipeline.ingest import warehouse
 
 
 def test_a_closure_applies_at_once_and_holds_through_a_rollback(second, first_release):
@@ -55,7 +56,7 @@ def test_closing_everything_waits_for_accept_and_then_serves_nothing(first):
         "run", "--source", everything, "--accept"
     )
     assert first.served() == set()
-    first.ask("ingest", "--undo", first.ask("status")["live"]["batches"][-1] + 2)
+    first.ask("ingest", "--undo", warehouse.state(first.home).batches[-1]["id"])
     assert first.ask("run")["release_id"] == before
 
 

@@ -25,6 +25,7 @@ from hypothesis.stateful import (
 
 from tests.scenario import FIRST_AS_OF, Scenario, contents, write_tables
 from yelp_pipeline.core.files import checksum, remove
+from yelp_pipeline.ingest import warehouse
 
 pytestmark = [pytest.mark.system, pytest.mark.timeout(0)]
 
@@ -196,8 +197,6 @@ class Owner(RuleBasedStateMachine):
         return current.resolve().name if current.exists() else None
 
     def data_is_unpublished(self):
-        from yelp_pipeline.ingest import warehouse
-
         data = warehouse.state(self.scenario.home)
         return bool(self.live_id()) and self.scenario.live.manifest["inputs"]["data"] != data.digest
 

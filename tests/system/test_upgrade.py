@@ -197,6 +197,12 @@ def test_a_rollback_serves_the_old_release_and_keeps_the_block(old):
     assert ask(old.home, "status")["held_since"] is None
 
 
+@covers("take-over")
+def test_taking_over_leaves_the_champions_alone(old):
+    assert ask(old.home, "take-over")["champions"] == old.live["champions"]
+    assert ask(old.home, "status", "--full")["healthy"]
+
+
 @covers("ingest", "run")
 def test_new_data_is_published_with_the_old_champions(old):
     as_of = manifest(old.home)["as_of"]

@@ -40,7 +40,8 @@ def sqlite_uri(path: Path) -> str:
 
 def run_page(settings: Settings, experiment_id: str | None, run_id: str | None) -> str:
     """Where a browser finds the run."""
-    return f"{settings.schedule.mlflow_url.rstrip('/')}/#/experiments/{experiment_id}/runs/{run_id}"
+    server = LOGIN.sub("", settings.schedule.mlflow_url).rstrip("/")
+    return f"{server}/#/experiments/{experiment_id}/runs/{run_id}"
 
 
 class Tracking:
