@@ -7,12 +7,12 @@ import pytest
 
 from yelp_pipeline.core.errors import Unavailable
 from yelp_pipeline.orchestration import reaper
-from yelp_pipeline.orchestration.services import Services, python
+from yelp_pipeline.orchestration.services import Services, python_command
 
 pytestmark = pytest.mark.system
 
 # Like Airflow's scheduler, it leaves a task running in a process group of its own.
-PARENT = python(
+PARENT = python_command(
     "-c",
     "import subprocess, time; subprocess.Popen(['sleep', '600'], process_group=0); time.sleep(600)",
 )
@@ -44,7 +44,7 @@ def test_a_server_that_dies_is_named_and_takes_the_rest_down(tmp_path):
 
 def test_servers_end_even_if_their_owner_is_killed(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(python("-c", OWNER, str(tmp_path)), **pipes) as owner:
+    with subprocess.Popen(python_command("-c", OWNER, str(tmp_path)), **pipes) as owner:
         session = int(owner.stdout.readline())
         assert reaper.members(session)
         owner.kill()
@@ -55,7 +55,7 @@ def test_servers_end_even_if_their_owner_is_killed(tmp_path):
 def test_a_process_that_ignores_the_request_is_killed():
     deaf = "import signal; signal.signal(15, signal.SIG_IGN); print(flush=True); signal.pause()"
     with psutil.Popen(
-        python("-c", deaf), stdout=subprocess.PIPE, start_new_session=True
+        python_command("-c", deaf), stdout=subprocess.PIPE, start_new_session=True
     ) as process:
         process.stdout.readline()
         reaper.stop(process.pid, grace_seconds=0.3)
@@ -65,7 +65,7 @@ def test_a_process_that_ignores_the_request_is_killed():
 def test_a_log_begins_anew_under_its_running_server(tmp_path):
     chatty = "import time\nfor n in range(9999): print(f'{n:04}', flush=True); time.sleep(0.01)"
     with Services(tmp_path) as services:
-        services.start("server", python("-c", chatty), os.environ)
+        services.start("server", python_command("-c", chatty), os.environ)
         services.wait_until(services.log("server").read_text, "a line")
         services.rotate_logs()
         services.watch(0.1)
@@ -77,6 +77,6 @@ def test_a_log_begins_anew_under_its_running_server(tmp_path):
 def test_a_failed_command_and_a_vain_wait_point_to_the_logs(tmp_path):
     with Services(tmp_path) as services:
         with pytest.raises(Unavailable, match=r"status 3.*migration\.log"):
-            services.run("migration", python("-c", "raise SystemExit(3)"), os.environ)
+            services.run("migration", python_command("-c", "raise SystemExit(3)"), os.environ)
         with pytest.raises(Unavailable, match="in vain for MLflow"):
             services.wait_until(lambda: False, "MLflow", seconds=0)

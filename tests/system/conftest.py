@@ -15,7 +15,7 @@ import pytest
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration import credentials
 from yelp_pipeline.orchestration.client import AirflowClient
-from yelp_pipeline.orchestration.local import sole_owner
+from yelp_pipeline.orchestration.local import lock_airflow_folder
 from yelp_pipeline.orchestration.services import Services, free_ports
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings, load_settings
@@ -108,7 +108,7 @@ def running_up(folder, home=None):
 
 def add_accounts(home):
     """Add an account for each role, in the way that docs/web.md describes."""
-    with sole_owner(home):
+    with lock_airflow_folder(home):
         passwords = {"admin": credentials.admin_password(home)}
         passwords |= {role: secrets.token_hex(12) for role in ROLES}
         credentials.password_file(home).write_text(json.dumps(passwords))

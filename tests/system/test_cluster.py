@@ -18,8 +18,8 @@ from dotenv import dotenv_values
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.core.outputs import lock_of
 from yelp_pipeline.orchestration import reaper
-from yelp_pipeline.orchestration.client import answers
-from yelp_pipeline.orchestration.local import connect
+from yelp_pipeline.orchestration.client import is_responding
+from yelp_pipeline.orchestration.local import wait_for_airflow
 from yelp_pipeline.orchestration.services import LOOPBACK, Services, free_ports
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
@@ -134,10 +134,10 @@ class Cluster:
         for host in WORKERS:
             services.start(*self.service("worker", host=host))
         services.wait_until(
-            lambda: answers(f"http://{LOOPBACK}:{ports['mlflow']}/health"), "MLflow"
+            lambda: is_responding(f"http://{LOOPBACK}:{ports['mlflow']}/health"), "MLflow"
         )
         url = f"http://{LOOPBACK}:{ports['api-server']}"
-        self.airflow = connect(services, url, self.secrets["AIRFLOW_ADMIN_PASSWORD"])
+        self.airflow = wait_for_airflow(services, url, self.secrets["AIRFLOW_ADMIN_PASSWORD"])
 
     def check_health(self, name):
         """Run the service's health check, which raises if it fails."""

@@ -10,7 +10,7 @@ import pytest
 
 from yelp_pipeline.monitoring.status import status
 from yelp_pipeline.orchestration.client import DagRun
-from yelp_pipeline.orchestration.local import clean_database, environment
+from yelp_pipeline.orchestration.local import airflow_environment, clean_database
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.journal import Journal, switching
@@ -146,7 +146,7 @@ def test_old_runs_leave_the_database_and_their_asset_events_stay(published):
     events, refreshes = total("assets/events"), total("dags/yelp_refresh/dagRuns")
     backdate(up, "dag_run", "start_date", "dag_id = 'yelp_ingest'")
     backdate(up, "asset_event", "timestamp", "true")
-    clean_database(up.services, environment(up.settings.paths, None, port=0, mlflow_url=""))
+    clean_database(up.services, airflow_environment(up.settings.paths, None, port=0, mlflow_url=""))
     assert total("dags/yelp_ingest/dagRuns") == 0
     assert total("dags/yelp_ingest/dagRuns/~/taskInstances") == 0
     assert (total("assets/events"), total("dags/yelp_refresh/dagRuns")) == (events, refreshes)

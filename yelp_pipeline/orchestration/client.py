@@ -13,7 +13,7 @@ FINISHED = "success", "failed"
 Record = dict[str, Any]
 
 
-def answers(url: str) -> bool:
+def is_responding(url: str) -> bool:
     try:
         return httpx2.get(url, trust_env=False).is_success
     except httpx2.TransportError:
@@ -24,13 +24,13 @@ class AirflowClient:
     def __init__(self, url: str, password: str) -> None:
         self.url, self.password = url, password
         # A connection that is kept alive can be closed by the server just as it is used again.
-        fresh = httpx2.Limits(max_keepalive_connections=0)
-        self.http = httpx2.Client(base_url=url, timeout=120, limits=fresh, trust_env=False)
+        no_keepalive = httpx2.Limits(max_keepalive_connections=0)
+        self.http = httpx2.Client(base_url=url, timeout=120, limits=no_keepalive, trust_env=False)
         login = self.http.post("/auth/token", json={"username": USER, "password": password})
-        self.http.headers["Authorization"] = f"Bearer {checked(login)['access_token']}"
+        self.http.headers["Authorization"] = f"Bearer {json_or_raise(login)['access_token']}"
 
     def call(self, method: str, path: str, body: Record | None = None, **query: Any) -> Any:
-        return checked(self.http.request(method, f"/api/v2/{path}", json=body, params=query))
+        return json_or_raise(self.http.request(method, f"/api/v2/{path}", json=body, params=query))
 
     def dag_ids(self) -> set[str]:
         return {dag["dag_id"] for dag in self.call("GET", "dags")["dags"]}
@@ -74,7 +74,7 @@ class DagRun:
         return {task["task_id"]: task["state"] for task in self.tasks()}
 
 
-def checked(response: httpx2.Response) -> Any:
+def json_or_raise(response: httpx2.Response) -> Any:
     if response.is_error:
         cause = f"Airflow answered {response.status_code} to {response.url.path}: {response.text}."
         raise Unavailable(cause, "See the log of its API server.")

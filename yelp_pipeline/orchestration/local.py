@@ -20,8 +20,13 @@ from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.core.files import bundled
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration import HISTORY, credentials, mlflow_server
-from yelp_pipeline.orchestration.client import AirflowClient, answers
-from yelp_pipeline.orchestration.services import LOOPBACK, Services, python, require_free
+from yelp_pipeline.orchestration.client import AirflowClient, is_responding
+from yelp_pipeline.orchestration.services import (
+    LOOPBACK,
+    Services,
+    python_command,
+    require_free_port,
+)
 from yelp_pipeline.registry.tracking import tracking, tracking_uri
 from yelp_pipeline.settings import CONFIG_VARIABLE
 from yelp_pipeline.web.mount import PREFIX
@@ -55,7 +60,7 @@ class Stack:
     def serve(self) -> NoReturn:
         """Until a server dies. Airflow's database and logs would grow for ever if left alone."""
         # The page loads its libraries on the first request, so nobody else need wait for that.
-        answers(self.page_url)
+        is_responding(self.page_url)
         while True:
             try:
                 clean_database(self.services, self.env)
@@ -71,34 +76,34 @@ def local_stack(
 ) -> Iterator[Stack]:
     """Yield once the DAGs are being scheduled. No process outlives the block."""
     airflow_url, store = f"http://{LOOPBACK}:{airflow_port}", tracking_uri(home)
-    needs_mlflow = not store.startswith("http")
+    serves_mlflow = not store.startswith("http")
     own_mlflow_url = f"http://{LOOPBACK}:{mlflow_port}"
-    mlflow_url = own_mlflow_url if needs_mlflow else credentials.without_login(store)
-    with sole_owner(home), Services(home.airflow / "servers") as services:
-        require_free(airflow_port, "--airflow-port")
-        if needs_mlflow:
+    mlflow_url = own_mlflow_url if serves_mlflow else credentials.without_login(store)
+    with lock_airflow_folder(home), Services(home.airflow / "servers") as services:
+        require_free_port(airflow_port, "--airflow-port")
+        if serves_mlflow:
             if mlflow_port == airflow_port:
                 raise PipelineError("Airflow and MLflow were given one port.", "Choose two.")
-            require_free(mlflow_port, "--mlflow-port")
+            require_free_port(mlflow_port, "--mlflow-port")
         log.info("Starting Airflow and MLflow, with their logs in %s", services.logs)
         home.inbox.mkdir(exist_ok=True)
         password = credentials.admin_password(home)
-        env = environment(home, config, airflow_port, mlflow_url)
-        if needs_mlflow:
+        env = airflow_environment(home, config, airflow_port, mlflow_url)
+        if serves_mlflow:
             start_mlflow(services, home, mlflow_port, password, env)
-        services.run("migration", python("-m", "airflow", "db", "migrate"), env)
+        services.run("migration", python_command("-m", "airflow", "db", "migrate"), env)
         for name, options in COMPONENTS.items():
-            services.start(name, python("-m", "airflow", name, *options), env)
+            services.start(name, python_command("-m", "airflow", name, *options), env)
 
-        airflow = connect(services, airflow_url, password)
-        if needs_mlflow:
-            services.wait_until(lambda: answers(f"{mlflow_url}/health"), "MLflow")
-        yield Stack(services, airflow, mlflow_url, needs_mlflow, env)
+        airflow = wait_for_airflow(services, airflow_url, password)
+        if serves_mlflow:
+            services.wait_until(lambda: is_responding(f"{mlflow_url}/health"), "MLflow")
+        yield Stack(services, airflow, mlflow_url, serves_mlflow, env)
 
 
-def connect(services: Services, url: str, password: str) -> AirflowClient:
+def wait_for_airflow(services: Services, url: str, password: str) -> AirflowClient:
     """Wait until Airflow knows every DAG and is scheduling, and unpause them."""
-    services.wait_until(lambda: answers(f"{url}/api/v2/version"), "Airflow's API")
+    services.wait_until(lambda: is_responding(f"{url}/api/v2/version"), "Airflow's API")
     airflow = AirflowClient(url, password)
     dag_ids = {path.stem for path in bundled("dags").glob("yelp_*.py")}
     services.wait_until(lambda: dag_ids <= airflow.dag_ids(), "the DAGs to be parsed")
@@ -110,7 +115,7 @@ def connect(services: Services, url: str, password: str) -> AirflowClient:
 
 def clean_database(services: Services, env: dict[str, str]) -> None:
     """Remove old runs with their tasks. Asset events stay: the ingest compares with the last."""
-    command = python("-m", "airflow", "db", "clean", "--tables", "dag_run,job,log,callback")
+    command = python_command("-m", "airflow", "db", "clean", "--tables", "dag_run,job,log,callback")
     command += ["--clean-before-timestamp", (datetime.now(UTC) - HISTORY).isoformat()]
     # In batches, because the scheduler cannot write to SQLite meanwhile.
     options = ["--batch-size", "500", "--skip-archive", "--yes", "--error-on-cleanup-failure"]
@@ -118,7 +123,7 @@ def clean_database(services: Services, env: dict[str, str]) -> None:
 
 
 @contextmanager
-def sole_owner(home: Home) -> Iterator[None]:
+def lock_airflow_folder(home: Home) -> Iterator[None]:
     """Airflow's folder, closed to other users and to a second `up`."""
     home.claim()
     home.airflow.mkdir(mode=0o700, exist_ok=True)
@@ -132,13 +137,15 @@ def sole_owner(home: Home) -> Iterator[None]:
         yield
 
 
-def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> dict[str, str]:
+def airflow_environment(
+    home: Home, config: Path | None, port: int, mlflow_url: str
+) -> dict[str, str]:
     # Inherited AIRFLOW variables belong to another Airflow, whose database must not be migrated.
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")
     }
     url = f"http://{LOOPBACK}:{port}"
-    ours = {
+    overrides = {
         "AIRFLOW_HOME": home.airflow,
         "AIRFLOW_CONFIG": credentials.airflow_config(home),
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": database_uri(home.airflow / "airflow.db"),
@@ -158,8 +165,8 @@ def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> 
         "YELP_PIPELINE_SCHEDULE__MLFLOW_URL": mlflow_url,
         "no_proxy": f"{LOOPBACK},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
     } | ({CONFIG_VARIABLE: config.absolute()} if config else {})
-    chosen = dotenv_values(SHARED_SETTINGS) | ours
-    return inherited | {name: str(value) for name, value in chosen.items()}
+    variables = dotenv_values(SHARED_SETTINGS) | overrides
+    return inherited | {name: str(value) for name, value in variables.items()}
 
 
 def database_uri(path: Path) -> str:
@@ -180,4 +187,6 @@ def start_mlflow(
         "MLFLOW_ACCOUNTS_URI": database_uri(credentials.mlflow_accounts(home)),
         "MLFLOW_AUTH_ADMIN_PASSWORD": password,
     }
-    services.start("mlflow-server", python("-m", mlflow_server.__name__, *options), env | variables)
+    services.start(
+        "mlflow-server", python_command("-m", mlflow_server.__name__, *options), env | variables
+    )

@@ -29,7 +29,10 @@ class Services:
 
     def __enter__(self) -> Self:
         self.reaper = subprocess.Popen(
-            python("-m", reaper.__name__), stdin=subprocess.PIPE, text=True, start_new_session=True
+            python_command("-m", reaper.__name__),
+            stdin=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
         )
         return self
 
@@ -61,11 +64,11 @@ class Services:
         print(process.pid, file=self.reaper.stdin, flush=True)
 
     def wait_until(
-        self, look: Callable[[], Result | None], what: str, seconds: float = 300
+        self, condition: Callable[[], Result | None], what: str, seconds: float = 300
     ) -> Result:
-        """The first true value of `look`. Raises as soon as a service dies, or at the deadline."""
+        """The first true value of `condition`. Raises as soon as a service dies, or at the deadline."""
         deadline = time.monotonic() + seconds
-        while not (found := look()):
+        while not (found := condition()):
             for name, process in self.running.items():
                 if (status := process.poll()) is not None:
                     raise self.failure(name, status)
@@ -93,12 +96,12 @@ class Services:
         return Unavailable(f"The {name} ended with status {status}.", f"See {self.log(name)}.")
 
 
-def python(*arguments: str) -> list[str]:
+def python_command(*arguments: str) -> list[str]:
     """This interpreter, which must not import from whatever folder it is started in."""
     return [sys.executable, "-P", *arguments]
 
 
-def require_free(port: int, option: str) -> None:
+def require_free_port(port: int, option: str) -> None:
     try:
         socket.create_server((LOOPBACK, port)).close()
     except OSError as error:
