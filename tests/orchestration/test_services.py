@@ -78,5 +78,5 @@ def test_a_failed_command_and_a_vain_wait_point_to_the_logs(tmp_path):
     with Services(tmp_path) as services:
         with pytest.raises(Unavailable, match=r"status 3.*migration\.log"):
             services.run("migration", python_command("-c", "raise SystemExit(3)"), os.environ)
-        with pytest.raises(Unavailable, match="in vain for MLflow"):
+        with pytest.raises(Unavailable, match=r"Timed out after waiting \d+ s for MLflow"):
             services.wait_until(lambda: False, "MLflow", seconds=0)

@@ -1,4 +1,4 @@
-"""Airflow's REST API, for `up`, the tests and the benchmarks."""
+"""A small client of Airflow's REST API, which `up`, the tests and the benchmarks use."""
 
 from typing import Any
 from urllib.parse import quote
@@ -52,12 +52,12 @@ class DagRun:
         self.path = f"dags/{dag_id}/dagRuns/{quote(run_id, safe='')}"
 
     def outcome(self) -> str | None:
-        """`success` or `failed`, or None until then."""
+        """Return `success` or `failed`, or None while the run has not finished."""
         state = self.client.call("GET", self.path)["state"]
         return state if state in FINISHED else None
 
     def triggered(self, dag_id: str) -> "DagRun | None":
-        """The run of another DAG that an asset event of this run started, once there is one."""
+        """Return the run of `dag_id` that this run's asset event started, or None until then."""
         found = self.client.call(
             "GET", "assets/events", source_dag_id=self.dag_id, source_run_id=self.run_id
         )

@@ -1,6 +1,7 @@
-"""Airflow and the MLflow server on this machine's loopback, with all their state in the home.
+"""Run Airflow and the MLflow server on loopback, with all their state in the home.
 
-`airflow standalone` cannot serve: it opens two log ports on every interface.
+Airflow's components are started one by one, because `airflow standalone` opens two log ports on
+every network interface.
 """
 
 import logging
@@ -39,7 +40,7 @@ COMPONENTS = {
     "api-server": [],
     "dag-processor": [],
     "scheduler": ["--skip-serve-logs"],
-    # Nothing defers, but without it Airflow's dashboard shows a fault.
+    # No task is deferred, but Airflow's dashboard shows a fault when there is no triggerer.
     "triggerer": ["--skip-serve-logs"],
 }
 
@@ -58,8 +59,8 @@ class Stack:
         return f"{self.airflow.url}{PREFIX}/"
 
     def serve(self) -> NoReturn:
-        """Until a server dies. Airflow's database and logs would grow for ever if left alone."""
-        # The page loads its libraries on the first request, so nobody else need wait for that.
+        """Run until a server dies. Trim Airflow's database and the servers' logs once a day."""
+        # The page loads its libraries on its first request. Send that now, so that no user waits.
         is_responding(self.page_url)
         while True:
             try:
@@ -74,7 +75,7 @@ class Stack:
 def local_stack(
     home: Home, config: Path | None, airflow_port: int, mlflow_port: int
 ) -> Iterator[Stack]:
-    """Yield once the DAGs are being scheduled. No process outlives the block."""
+    """Start the servers, and yield once the DAGs are scheduled. Leaving the block stops them."""
     airflow_url, store = f"http://{LOOPBACK}:{airflow_port}", tracking_uri(home)
     serves_mlflow = not store.startswith("http")
     own_mlflow_url = f"http://{LOOPBACK}:{mlflow_port}"
@@ -114,17 +115,17 @@ def wait_for_airflow(services: Services, url: str, password: str) -> AirflowClie
 
 
 def clean_database(services: Services, env: dict[str, str]) -> None:
-    """Remove old runs with their tasks. Asset events stay: the ingest compares with the last."""
+    """Delete old DAG runs and their tasks. Keep asset events, as the ingest reads the newest."""
     command = python_command("-m", "airflow", "db", "clean", "--tables", "dag_run,job,log,callback")
     command += ["--clean-before-timestamp", (datetime.now(UTC) - HISTORY).isoformat()]
-    # In batches, because the scheduler cannot write to SQLite meanwhile.
+    # Delete in small batches, because the scheduler cannot write to SQLite during each one.
     options = ["--batch-size", "500", "--skip-archive", "--yes", "--error-on-cleanup-failure"]
     services.run("cleanup", command + options, env)
 
 
 @contextmanager
 def lock_airflow_folder(home: Home) -> Iterator[None]:
-    """Airflow's folder, closed to other users and to a second `up`."""
+    """Create Airflow's folder for its owner alone, and lock it against a second `up`."""
     home.claim()
     home.airflow.mkdir(mode=0o700, exist_ok=True)
     home.airflow.chmod(0o700)
@@ -153,7 +154,7 @@ def airflow_environment(
         "AIRFLOW__CORE__PLUGINS_FOLDER": bundled("plugins"),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": credentials.password_file(home),
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
-        # One task starts while another works, and a rollback still finds a free slot.
+        # These limits let one task start while another works, and leave a slot for a rollback.
         "AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG": 2,
         "AIRFLOW__CORE__PARALLELISM": 5,
         "AIRFLOW__SCHEDULER__MP_START_METHOD": "forkserver",
@@ -177,8 +178,9 @@ def database_uri(path: Path) -> str:
 def start_mlflow(
     services: Services, home: Home, port: int, password: str, env: dict[str, str]
 ) -> None:
-    """The server only shows the store: tasks write to it directly, as `run` does."""
-    with tracking(home):  # creates the database, over which the server and a task would race
+    """Start the server for people to use. Tasks write to the database directly, as `run` does."""
+    # Create the database first, or the server and a task would race to create it.
+    with tracking(home):
         pass
     options = ["--host", LOOPBACK, "--port", str(port), "--no-serve-artifacts"]
     variables = {

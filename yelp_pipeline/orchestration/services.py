@@ -1,4 +1,4 @@
-"""Servers as child processes: started, watched, and all stopped together."""
+"""Start servers as child processes, watch them, and stop them all together."""
 
 import math
 import os
@@ -20,7 +20,7 @@ LOOPBACK = "127.0.0.1"
 
 
 class Services:
-    """A context manager. They stop in the reverse order of their start."""
+    """A context manager that stops its servers on exit, in the reverse order of their start."""
 
     def __init__(self, logs: Path) -> None:
         logs.mkdir(parents=True, exist_ok=True)
@@ -54,7 +54,7 @@ class Services:
         self, name: str, command: Sequence[str], env: Mapping[str, str], **options: Any
     ) -> None:
         self.log(name).write_bytes(b"")
-        # Appending, so that the log can be emptied under the running server.
+        # Append mode lets `rotate_logs` empty the log while the server is writing to it.
         with self.log(name).open("ab") as log:
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
             process = subprocess.Popen(
@@ -66,20 +66,20 @@ class Services:
     def wait_until(
         self, condition: Callable[[], Result | None], what: str, seconds: float = 300
     ) -> Result:
-        """The first true value of `condition`. Raises as soon as a service dies, or at the deadline."""
+        """Poll `condition` and return its first true value. Raise if a server dies or time ends."""
         deadline = time.monotonic() + seconds
         while not (found := condition()):
             for name, process in self.running.items():
                 if (status := process.poll()) is not None:
                     raise self.failure(name, status)
             if time.monotonic() > deadline:
-                cause = f"Waited {seconds:.0f} s in vain for {what}."
+                cause = f"Timed out after waiting {seconds:.0f} s for {what}."
                 raise Unavailable(cause, f"The logs are in {self.logs}.")
             time.sleep(0.5)
         return found
 
     def watch(self, seconds: float) -> None:
-        """Let the time pass. Raises as soon as a service dies."""
+        """Sleep for this long, but raise as soon as a server dies."""
         end = time.monotonic() + seconds
         self.wait_until(lambda: time.monotonic() > end, "the time to pass", math.inf)
 
@@ -87,7 +87,7 @@ class Services:
         return self.logs / f"{name}.log"
 
     def rotate_logs(self) -> None:
-        """Begin each server's log anew, and keep the last one beside it."""
+        """Copy each server's log to NAME.log.1, and then empty it."""
         for log in map(self.log, self.running):
             shutil.copyfile(log, f"{log}.1")
             os.truncate(log, 0)
@@ -97,7 +97,7 @@ class Services:
 
 
 def python_command(*arguments: str) -> list[str]:
-    """This interpreter, which must not import from whatever folder it is started in."""
+    """A command for this interpreter. `-P` stops it from importing from the working folder."""
     return [sys.executable, "-P", *arguments]
 
 
