@@ -1,6 +1,7 @@
-"""Airflow and the MLflow server on this machine's loopback, with all their state in the home.
+"""Run Airflow and the MLflow server on loopback, with all their state in the home.
 
-`airflow standalone` cannot serve: it opens two log ports on every interface.
+Airflow's components are started one by one, because `airflow standalone` opens two log ports on
+every network interface.
 """
 
 import logging
@@ -20,8 +21,13 @@ from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.core.files import bundled
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration import HISTORY, credentials, mlflow_server
-from yelp_pipeline.orchestration.client import AirflowClient, answers
-from yelp_pipeline.orchestration.services import LOOPBACK, Services, python, require_free
+from yelp_pipeline.orchestration.client import AirflowClient, is_responding
+from yelp_pipeline.orchestration.services import (
+    LOOPBACK,
+    Services,
+    python_command,
+    require_free_port,
+)
 from yelp_pipeline.registry.tracking import tracking, tracking_uri
 from yelp_pipeline.settings import CONFIG_VARIABLE
 from yelp_pipeline.web.mount import PREFIX
@@ -34,7 +40,7 @@ COMPONENTS = {
     "api-server": [],
     "dag-processor": [],
     "scheduler": ["--skip-serve-logs"],
-    # Nothing defers, but without it Airflow's dashboard shows a fault.
+    # No task is deferred, but Airflow's dashboard shows a fault when there is no triggerer.
     "triggerer": ["--skip-serve-logs"],
 }
 
@@ -53,9 +59,9 @@ class Stack:
         return f"{self.airflow.url}{PREFIX}/"
 
     def serve(self) -> NoReturn:
-        """Until a server dies. Airflow's database and logs would grow for ever if left alone."""
-        # The page loads its libraries on the first request, so nobody else need wait for that.
-        answers(self.page_url)
+        """Run until a server dies. Trim Airflow's database and the servers' logs once a day."""
+        # The page loads its libraries on its first request. Send that now, so that no user waits.
+        is_responding(self.page_url)
         while True:
             try:
                 clean_database(self.services, self.env)
@@ -69,36 +75,36 @@ class Stack:
 def local_stack(
     home: Home, config: Path | None, airflow_port: int, mlflow_port: int
 ) -> Iterator[Stack]:
-    """Yield once the DAGs are being scheduled. No process outlives the block."""
+    """Start the servers, and yield once the DAGs are scheduled. Leaving the block stops them."""
     airflow_url, store = f"http://{LOOPBACK}:{airflow_port}", tracking_uri(home)
-    needs_mlflow = not store.startswith("http")
+    serves_mlflow = not store.startswith("http")
     own_mlflow_url = f"http://{LOOPBACK}:{mlflow_port}"
-    mlflow_url = own_mlflow_url if needs_mlflow else credentials.without_login(store)
-    with sole_owner(home), Services(home.airflow / "servers") as services:
-        require_free(airflow_port, "--airflow-port")
-        if needs_mlflow:
+    mlflow_url = own_mlflow_url if serves_mlflow else credentials.without_login(store)
+    with lock_airflow_folder(home), Services(home.airflow / "servers") as services:
+        require_free_port(airflow_port, "--airflow-port")
+        if serves_mlflow:
             if mlflow_port == airflow_port:
                 raise PipelineError("Airflow and MLflow were given one port.", "Choose two.")
-            require_free(mlflow_port, "--mlflow-port")
+            require_free_port(mlflow_port, "--mlflow-port")
         log.info("Starting Airflow and MLflow, with their logs in %s", services.logs)
         home.inbox.mkdir(exist_ok=True)
         password = credentials.admin_password(home)
-        env = environment(home, config, airflow_port, mlflow_url)
-        if needs_mlflow:
+        env = airflow_environment(home, config, airflow_port, mlflow_url)
+        if serves_mlflow:
             start_mlflow(services, home, mlflow_port, password, env)
-        services.run("migration", python("-m", "airflow", "db", "migrate"), env)
+        services.run("migration", python_command("-m", "airflow", "db", "migrate"), env)
         for name, options in COMPONENTS.items():
-            services.start(name, python("-m", "airflow", name, *options), env)
+            services.start(name, python_command("-m", "airflow", name, *options), env)
 
-        airflow = connect(services, airflow_url, password)
-        if needs_mlflow:
-            services.wait_until(lambda: answers(f"{mlflow_url}/health"), "MLflow")
-        yield Stack(services, airflow, mlflow_url, needs_mlflow, env)
+        airflow = wait_for_airflow(services, airflow_url, password)
+        if serves_mlflow:
+            services.wait_until(lambda: is_responding(f"{mlflow_url}/health"), "MLflow")
+        yield Stack(services, airflow, mlflow_url, serves_mlflow, env)
 
 
-def connect(services: Services, url: str, password: str) -> AirflowClient:
+def wait_for_airflow(services: Services, url: str, password: str) -> AirflowClient:
     """Wait until Airflow knows every DAG and is scheduling, and unpause them."""
-    services.wait_until(lambda: answers(f"{url}/api/v2/version"), "Airflow's API")
+    services.wait_until(lambda: is_responding(f"{url}/api/v2/version"), "Airflow's API")
     airflow = AirflowClient(url, password)
     dag_ids = {path.stem for path in bundled("dags").glob("yelp_*.py")}
     services.wait_until(lambda: dag_ids <= airflow.dag_ids(), "the DAGs to be parsed")
@@ -109,17 +115,17 @@ def connect(services: Services, url: str, password: str) -> AirflowClient:
 
 
 def clean_database(services: Services, env: dict[str, str]) -> None:
-    """Remove old runs with their tasks. Asset events stay: the ingest compares with the last."""
-    command = python("-m", "airflow", "db", "clean", "--tables", "dag_run,job,log,callback")
+    """Delete old DAG runs and their tasks. Keep asset events, as the ingest reads the newest."""
+    command = python_command("-m", "airflow", "db", "clean", "--tables", "dag_run,job,log,callback")
     command += ["--clean-before-timestamp", (datetime.now(UTC) - HISTORY).isoformat()]
-    # In batches, because the scheduler cannot write to SQLite meanwhile.
+    # Delete in small batches, because the scheduler cannot write to SQLite during each one.
     options = ["--batch-size", "500", "--skip-archive", "--yes", "--error-on-cleanup-failure"]
     services.run("cleanup", command + options, env)
 
 
 @contextmanager
-def sole_owner(home: Home) -> Iterator[None]:
-    """Airflow's folder, closed to other users and to a second `up`."""
+def lock_airflow_folder(home: Home) -> Iterator[None]:
+    """Create Airflow's folder for its owner alone, and lock it against a second `up`."""
     home.claim()
     home.airflow.mkdir(mode=0o700, exist_ok=True)
     home.airflow.chmod(0o700)
@@ -132,13 +138,15 @@ def sole_owner(home: Home) -> Iterator[None]:
         yield
 
 
-def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> dict[str, str]:
+def airflow_environment(
+    home: Home, config: Path | None, port: int, mlflow_url: str
+) -> dict[str, str]:
     # Inherited AIRFLOW variables belong to another Airflow, whose database must not be migrated.
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")
     }
     url = f"http://{LOOPBACK}:{port}"
-    ours = {
+    overrides = {
         "AIRFLOW_HOME": home.airflow,
         "AIRFLOW_CONFIG": credentials.airflow_config(home),
         "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": database_uri(home.airflow / "airflow.db"),
@@ -146,7 +154,7 @@ def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> 
         "AIRFLOW__CORE__PLUGINS_FOLDER": bundled("plugins"),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": credentials.password_file(home),
         "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
-        # One task starts while another works, and a rollback still finds a free slot.
+        # These limits let one task start while another works, and leave a slot for a rollback.
         "AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG": 2,
         "AIRFLOW__CORE__PARALLELISM": 5,
         "AIRFLOW__SCHEDULER__MP_START_METHOD": "forkserver",
@@ -158,8 +166,8 @@ def environment(home: Home, config: Path | None, port: int, mlflow_url: str) -> 
         "YELP_PIPELINE_SCHEDULE__MLFLOW_URL": mlflow_url,
         "no_proxy": f"{LOOPBACK},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
     } | ({CONFIG_VARIABLE: config.absolute()} if config else {})
-    chosen = dotenv_values(SHARED_SETTINGS) | ours
-    return inherited | {name: str(value) for name, value in chosen.items()}
+    variables = dotenv_values(SHARED_SETTINGS) | overrides
+    return inherited | {name: str(value) for name, value in variables.items()}
 
 
 def database_uri(path: Path) -> str:
@@ -170,8 +178,9 @@ def database_uri(path: Path) -> str:
 def start_mlflow(
     services: Services, home: Home, port: int, password: str, env: dict[str, str]
 ) -> None:
-    """The server only shows the store: tasks write to it directly, as `run` does."""
-    with tracking(home):  # creates the database, over which the server and a task would race
+    """Start the server for people to use. Tasks write to the database directly, as `run` does."""
+    # Create the database first, or the server and a task would race to create it.
+    with tracking(home):
         pass
     options = ["--host", LOOPBACK, "--port", str(port), "--no-serve-artifacts"]
     variables = {
@@ -180,4 +189,6 @@ def start_mlflow(
         "MLFLOW_ACCOUNTS_URI": database_uri(credentials.mlflow_accounts(home)),
         "MLFLOW_AUTH_ADMIN_PASSWORD": password,
     }
-    services.start("mlflow-server", python("-m", mlflow_server.__name__, *options), env | variables)
+    services.start(
+        "mlflow-server", python_command("-m", mlflow_server.__name__, *options), env | variables
+    )
