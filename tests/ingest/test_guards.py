@@ -15,7 +15,7 @@ def test_generated_and_real_rows_never_mix(site):
         site.deliver([generated])
 
 
-def test_another_release_is_refused_but_a_stray_twin_is_not(site):
+def test_another_release_is_refused_but_a_single_duplicate_is_not(site):
     site.deliver([site.business(number) for number in range(20)])
     renamed = [site.business(number, business_id=f"new{number}") for number in range(10, 40)]
     with pytest.raises(Refused, match=r"10 businesses .* other ids.*Diner 10.*--replace"):

@@ -8,7 +8,7 @@ import pytest
 
 from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.core.files import checksum
-from yelp_pipeline.ingest import delivery, turns, warehouse
+from yelp_pipeline.ingest import delivery, locking, warehouse
 from yelp_pipeline.ingest.inbox import take_inbox
 from yelp_pipeline.ingest.report import Report
 
@@ -17,7 +17,7 @@ DAMAGE = {
     "truncated": lambda text: text[: len(text) // 2],
     "a list": lambda text: "[1]",
     "other values": lambda text: json.dumps(
-        {key: value if key == "stamp" else [7] for key, value in json.loads(text).items()}
+        {key: value if key == "signature" else [7] for key, value in json.loads(text).items()}
     ),
 }
 
@@ -28,7 +28,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_damaged_state_files_are_rebuilt(site, monkeypatch, damage):
-    monkeypatch.setattr(delivery, "REMEMBER_FROM_BYTES", 0)
+    monkeypatch.setattr(delivery, "MIN_CACHED_BYTES", 0)
     source = site.write("first.json", [site.business(1, is_open=0)])
     site.ingest(source)
     before = site.state
@@ -41,10 +41,10 @@ def test_damaged_state_files_are_rebuilt(site, monkeypatch, damage):
 
 
 def test_a_busy_warehouse_without_a_summary_does_not_pass_for_an_empty_one(site, monkeypatch):
-    monkeypatch.setattr(turns, "STRANGER_WAIT_SECONDS", 0)
+    monkeypatch.setattr(locking, "ATTACH_WAIT_SECONDS", 0)
     site.deliver([site.business(1, is_open=0)])
     (site.home.state / "warehouse.json").unlink()
-    with turns.turn(site.home, write=True, seconds=0), pytest.raises(Unavailable):
+    with locking.read_write_lock(site.home, write=True, seconds=0), pytest.raises(Unavailable):
         warehouse.state(site.home)
 
 

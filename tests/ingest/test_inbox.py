@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from yelp_pipeline.core.errors import Unavailable
-from yelp_pipeline.ingest import turns
+from yelp_pipeline.ingest import locking
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.inbox import take_inbox
 
@@ -61,7 +61,7 @@ def test_nothing_is_taken_while_a_file_is_being_copied(new_site):
 
 def test_files_wait_out_a_busy_warehouse(site):
     path = site.write("reviews.json", [site.review(1)])
-    with turns.turn(site.home, write=False, seconds=0), pytest.raises(Unavailable):
+    with locking.read_write_lock(site.home, write=False, seconds=0), pytest.raises(Unavailable):
         take_inbox(site.settings)
     assert path.exists()
     assert take_inbox(site.settings).changed

@@ -75,7 +75,7 @@ def test_a_folder_that_grows_can_be_delivered_again(site):
 
 
 def test_an_archive_is_opened_again_only_if_its_rows_have_changed(site, monkeypatch):
-    monkeypatch.setattr(delivery, "REMEMBER_FROM_BYTES", 0)
+    monkeypatch.setattr(delivery, "MIN_CACHED_BYTES", 0)
     row = json.dumps(site.business(1, is_open=0))
     archive = site.write("b.json.gz", gzip.compress(row.encode()))
     site.ingest(archive)

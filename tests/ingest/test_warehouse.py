@@ -14,7 +14,7 @@ import duckdb
 import pytest
 
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
-from yelp_pipeline.ingest import turns, warehouse
+from yelp_pipeline.ingest import locking, warehouse
 
 PROGRAM = Path(sys.executable).with_name("yelp-pipeline")
 
@@ -68,7 +68,7 @@ def test_ingest_waits_for_a_refresh_that_is_reading(site):
 
 
 def test_a_notebook_that_holds_the_file_is_named(site, monkeypatch):
-    monkeypatch.setattr(turns, "STRANGER_WAIT_SECONDS", 0.1)
+    monkeypatch.setattr(locking, "ATTACH_WAIT_SECONDS", 0.1)
     site.deliver([site.review(1)])
     code = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); input()"
     command = [sys.executable, "-c", code, site.home.warehouse]
@@ -92,7 +92,8 @@ def test_a_kill_at_any_point_leaves_all_of_the_batch_or_none(site, replace):
         "staging": lambda batch: target.exists() and target.stat().st_size > 5_000_000,
         "validated": lambda batch: (site.home.validation / f"batch-{batch}/index.html").exists(),
         "committing": lambda batch: (
-            warehouse.log_of(target).exists() and (site.home.validation / f"batch-{batch}").exists()
+            warehouse.wal_path(target).exists()
+            and (site.home.validation / f"batch-{batch}").exists()
         ),
     }
     for batch, has_come in enumerate(moments.values(), 2):

@@ -38,7 +38,7 @@ class ClosureBaseline:
             params=[category],
         ).to_arrow_table()
 
-    def pass_on(self, replacement: sql.Connection) -> None:
+    def copy_closures_to(self, replacement: sql.Connection) -> None:
         """Keep the closures in the warehouse that takes this one's place."""
         replacement.execute(
             "INSERT INTO warehouse.ledger.inherited_closures SELECT unnest(?)", [self.closed]

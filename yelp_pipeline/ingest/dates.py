@@ -9,7 +9,7 @@ from yelp_pipeline.ingest.report import StrayReviews
 
 def newest_review(connection: sql.Connection) -> date | None:
     """The day of the newest review that is not stray."""
-    return connection.execute(sql.script(__file__, "stray_dates")).fetchall()[0][0]
+    return connection.execute(sql.script(__file__, "newest_review")).fetchall()[0][0]
 
 
 def find_strays(connection: sql.Connection) -> StrayReviews | None:

@@ -11,14 +11,14 @@ from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.ingest.sources import DataFile, Unpacker, natural_order
 
-REMEMBERED_FILES = 1000
+MAX_CACHED_FILES = 1000
 # Smaller files are read again faster than it is worth trusting their timestamps.
-REMEMBER_FROM_BYTES = 1 << 20
+MIN_CACHED_BYTES = 1 << 20
 # For each delivered file, the name, format and checksum of the files in it.
 CACHE_SHAPE = TypeAdapter(dict[str, list[tuple[str, str | None, str]]])
 
 
-def stamp(path: Path) -> str:
+def signature(path: Path) -> str:
     """Changes when the file does. Unlike the modified time, the changed time cannot be set."""
     status = path.stat()
     return digest(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
@@ -27,19 +27,19 @@ def stamp(path: Path) -> str:
 class Delivery:
     def __init__(self, home: Home, source: Path, paths: Mapping[str, Path]) -> None:
         self.source, self.paths = source, paths
-        self.stamps = {name: stamp(path) for name, path in paths.items()}
-        self.memory = home.state / "checksums.json"
+        self.signatures = {name: signature(path) for name, path in paths.items()}
+        self.cache_path = home.state / "checksums.json"
         self.unpacked: dict[str, list[DataFile]] = {}
 
     def unpack(self, folder: Path, seen: Collection[str]) -> list[DataFile]:
         """The plain files in name order. An archive of only `seen` checksums is not opened."""
         try:
-            remembered = CACHE_SHAPE.validate_python(read_record(self.memory))
+            cache = CACHE_SHAPE.validate_python(read_record(self.cache_path))
         except ValidationError:
-            remembered = {}
+            cache = {}
 
         def contents(name: str) -> list[DataFile]:
-            known = [DataFile(*each) for each in remembered.get(self.stamps[name] + name, [])]
+            known = [DataFile(*each) for each in cache.get(self.signatures[name] + name, [])]
             if name not in self.unpacked:
                 if known and all(file.checksum in seen for file in known if file.format):
                     return known
@@ -49,17 +49,17 @@ class Delivery:
 
         found = dict(zip(self.paths, parallel_map(contents, self.paths), strict=True))
         self.require_unchanged()
-        remembered |= {
-            self.stamps[name] + name: [(file.name, file.format, file.checksum) for file in files]
+        cache |= {
+            self.signatures[name] + name: [(f.name, f.format, f.checksum) for f in files]
             for name, files in found.items()
-            if self.paths[name].stat().st_size >= REMEMBER_FROM_BYTES
+            if self.paths[name].stat().st_size >= MIN_CACHED_BYTES
         }
-        write_json(self.memory, dict(list(remembered.items())[-REMEMBERED_FILES:]))
+        write_json(self.cache_path, dict(list(cache.items())[-MAX_CACHED_FILES:]))
         everything = (file for files in found.values() for file in files)
         return sorted(everything, key=lambda file: natural_order(file.name))
 
     def require_unchanged(self) -> None:
         for name, path in self.paths.items():
-            if not path.exists() or stamp(path) != self.stamps[name]:
+            if not path.exists() or signature(path) != self.signatures[name]:
                 cause = f"{name} changed while it was being read, so nothing was taken."
                 raise Unavailable(cause, "Run again when it is complete.")

@@ -3,12 +3,12 @@
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest.errors import Refused
 
-# Yelp itself lists a few businesses twice, so a few twins prove nothing.
-MIN_TWINS = 5
-MIN_TWIN_SHARE = 0.1
+# Yelp itself lists a few businesses twice, so a few duplicates prove nothing.
+MIN_DUPLICATES = 5
+MIN_DUPLICATE_SHARE = 0.1
 
 
-def refuse_mixing(connection: sql.Connection) -> None:
+def refuse_mixed_synthetic(connection: sql.Connection) -> None:
     examples = dict(
         connection.execute("""SELECT synthetic, arg_max(name, file_id)
             FROM warehouse.ledger.files GROUP BY synthetic""").fetchall()
@@ -22,12 +22,12 @@ def refuse_mixing(connection: sql.Connection) -> None:
 
 
 def refuse_new_ids(connection: sql.Connection, batch_id: int) -> None:
-    [found] = sql.records(connection, sql.script(__file__, "twins"), {"batch": batch_id})
-    twins = found["twins"]
-    is_many = twins >= MIN_TWINS and twins >= MIN_TWIN_SHARE * found["new"]
-    if is_many or twins > found["stored"] / 2:
+    [found] = sql.records(connection, sql.script(__file__, "duplicates"), {"batch": batch_id})
+    count = found["duplicates"]
+    is_many = count >= max(MIN_DUPLICATES, MIN_DUPLICATE_SHARE * found["new"])
+    if is_many or count > found["stored"] / 2:
         raise Refused(
-            f"{twins:,} businesses are already stored under other ids, such as "
+            f"{count:,} businesses are already stored under other ids, such as "
             f"{found['example']}. Yelp changes its ids between releases, so this looks like "
             "another release, and merging it would count them twice.",
             "Load it in place of the stored data with `ingest --replace`, or into another --home.",

@@ -10,17 +10,17 @@ from pathlib import Path
 
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
-from yelp_pipeline.ingest.delivery import Delivery, stamp
+from yelp_pipeline.ingest.delivery import Delivery, signature
 from yelp_pipeline.ingest.errors import NeedsAcceptance, Refused
-from yelp_pipeline.ingest.load import take
+from yelp_pipeline.ingest.load import run_batch
 from yelp_pipeline.ingest.report import Report
-from yelp_pipeline.ingest.sources import is_clutter
+from yelp_pipeline.ingest.sources import is_system_file
 from yelp_pipeline.settings import Settings
 
 log = logging.getLogger(__name__)
 
 DONE, REFUSED = "done", "refused"
-STILL_ARRIVING = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
+PARTIAL_SUFFIXES = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp")
 
 
 def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
@@ -32,12 +32,12 @@ def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
     home = settings.paths
     with locked(home.lock_file("inbox")):
         home.inbox.mkdir(exist_ok=True)
-        paths = settled(home.inbox, settings.ingest.inbox_quiet_seconds)
+        paths = stable_files(home.inbox, settings.ingest.inbox_quiet_seconds)
         if not paths:
             return None
         delivery = Delivery(home, home.inbox, paths)
         try:
-            report = take(settings, delivery, replace=False, accept=accept)
+            report = run_batch(settings, delivery, replace=False, accept=accept)
         except Refused as refusal:
             delivery.require_unchanged()
             folder = move(home.inbox, paths, REFUSED)
@@ -63,20 +63,20 @@ def how_to_accept(home: Home, folder: Path) -> str:
     )
 
 
-def waiting(inbox: Path) -> dict[str, Path]:
+def pending_files(inbox: Path) -> dict[str, Path]:
     tops = [top for top in inbox.iterdir() if top.name not in (DONE, REFUSED)]
     found = (path for top in tops for path in (top, *top.rglob("*")) if path.is_file())
     return {path.relative_to(inbox).as_posix(): path for path in found}
 
 
-def settled(inbox: Path, quiet_seconds: float) -> dict[str, Path]:
+def stable_files(inbox: Path, quiet_seconds: float) -> dict[str, Path]:
     """The files, once none has changed for the quiet time. Hidden ones may be a copy under way."""
     try:
-        paths = waiting(inbox)
-        stamps = [stamp(path) for path in paths.values()]
+        paths = pending_files(inbox)
+        before = list(map(signature, paths.values()))
         newest = max((path.stat().st_ctime for path in paths.values()), default=0)
         time.sleep(min(max(newest + quiet_seconds - time.time(), 0), quiet_seconds))
-        is_quiet = waiting(inbox) == paths and stamps == [stamp(path) for path in paths.values()]
+        is_quiet = pending_files(inbox) == paths and before == list(map(signature, paths.values()))
     except FileNotFoundError:
         is_quiet = False
     if not is_quiet:
@@ -86,7 +86,7 @@ def settled(inbox: Path, quiet_seconds: float) -> dict[str, Path]:
     return {
         name: path
         for name, path in paths.items()
-        if not is_clutter(name) and not name.lower().endswith(STILL_ARRIVING)
+        if not is_system_file(name) and not name.lower().endswith(PARTIAL_SUFFIXES)
     }
 
 

@@ -10,7 +10,7 @@ from yelp_pipeline.core.files import digest, read_record, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest.closures import closed_ids
 from yelp_pipeline.ingest.dates import newest_review
-from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.report import FileReport
 from yelp_pipeline.ingest.tables import TABLES
 
@@ -47,7 +47,7 @@ def open_batch(
     return batch_id
 
 
-def strike_batch(connection: sql.Connection, batch_id: int) -> None:
+def record_undo(connection: sql.Connection, batch_id: int) -> None:
     """A batch is in force while it has files."""
     connection.execute("DELETE FROM warehouse.ledger.files WHERE batch_id = ?", [batch_id])
     connection.execute(
@@ -60,16 +60,16 @@ def next_file_id(connection: sql.Connection) -> int:
     return connection.execute(query).fetchall()[0][0]
 
 
-def enter_file(
-    arrival: Arrival, report: FileReport, checksum: str, columns: list[str], synthetic: bool
+def record_file(
+    merge: FileMerge, report: FileReport, checksum: str, columns: list[str], synthetic: bool
 ) -> None:
     row = (
-        *(arrival.batch_id, arrival.file_id, report.name, checksum, report.table),
+        *(merge.batch_id, merge.file_id, report.name, checksum, report.table),
         *(columns, synthetic),
         *(report.read, report.new, report.updated, report.unchanged, report.quarantined),
     )
     places = ", ".join("?" * len(row))
-    arrival.connection.execute(f"INSERT INTO warehouse.ledger.files VALUES ({places})", row)
+    merge.connection.execute(f"INSERT INTO warehouse.ledger.files VALUES ({places})", row)
 
 
 def summarise(connection: sql.Connection) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import dates, guards, ledger, redelivery, turns, warehouse, writing
+from yelp_pipeline.ingest import dates, guards, ledger, locking, redelivery, warehouse, writing
 from yelp_pipeline.ingest.delivery import Delivery
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.report import Report
@@ -28,23 +28,24 @@ def ingest(settings: Settings, source: Path, replace: bool = False, accept: bool
     Raises `Refused` for a fault of the files, and `Unavailable` when trying again may help.
     """
     source, home = source.expanduser().absolute(), settings.paths
-    return take(settings, Delivery(home, source, list_source(source, home.root)), replace, accept)
+    paths = list_source(source, home.root)
+    return run_batch(settings, Delivery(home, source, paths), replace, accept)
 
 
-def take(settings: Settings, delivery: Delivery, replace: bool, accept: bool) -> Report:
+def run_batch(settings: Settings, delivery: Delivery, replace: bool, accept: bool) -> Report:
     home, report = settings.paths, Report()
-    with writing.sole_writer(home, settings.ingest.wait_seconds) as scratch:
-        before = warehouse.settled_state(home)
+    with writing.write_lock(home, settings.ingest.wait_seconds) as scratch:
+        before = warehouse.current_state(home)
         files = files_to_load(home, delivery, None if replace else before, scratch, accept, report)
         if files:
             baseline = warehouse.closure_baseline(home, settings.scope.category)
-            warehouse.expect_change(home)
+            warehouse.invalidate_summary(home)
             target = scratch / "warehouse.duckdb" if replace else home.warehouse
             last = before.batches[-1]["id"] if before else 0
             with writing.transaction(target) as connection:
                 batch_id = ledger.open_batch(connection, home, delivery.source, replace, last)
                 if replace and baseline:
-                    baseline.pass_on(connection)
+                    baseline.copy_closures_to(connection)
                 load(connection, settings, batch_id, files, report)
                 if report.files:
                     if baseline and not accept:
@@ -56,9 +57,9 @@ def take(settings: Settings, delivery: Delivery, replace: bool, accept: bool) ->
             delivery.require_unchanged()
             raise nothing_found(delivery.source, report)
         if replace:
-            report.replaced = writing.replaced_by(home, batch_id) if before else None
+            report.replaced = writing.backup_path(home, batch_id) if before else None
             writing.switch_to(home, target, keep_as=report.replaced)
-        after = warehouse.settled_state(home)
+        after = warehouse.current_state(home)
     report.changed = (before and before.digest) != (after and after.digest)
     return report
 
@@ -74,10 +75,10 @@ def files_to_load(
     """What applies of the repeated files, and after it the new files, which therefore win."""
     seen = before.checksums if before else set()
     files = delivery.unpack(scratch, seen)
-    fresh = unseen(files, seen, report)
+    fresh = new_files(files, seen, report)
     if not before or not (checksums := seen & {file.checksum for file in files}):
         return fresh
-    with warehouse.opened(home.warehouse, False, turns.STRANGER_WAIT_SECONDS) as connection:
+    with warehouse.opened(home.warehouse, False, locking.ATTACH_WAIT_SECONDS) as connection:
         due = redelivery.overwritten(connection, checksums)
     needed = {checksum for each in due.values() for checksum in each}
     unpacked = {file.checksum: file for file in delivery.unpack(scratch, seen - needed)}
@@ -90,7 +91,7 @@ def files_to_load(
     return chosen + fresh
 
 
-def unseen(files: list[DataFile], seen: Collection[str], report: Report) -> list[DataFile]:
+def new_files(files: list[DataFile], seen: Collection[str], report: Report) -> list[DataFile]:
     fresh: dict[str, DataFile] = {}
     for file in files:
         if not file.format:
@@ -115,7 +116,7 @@ def load(
     for file in progress.track(files, "Loading files"):
         if counts := stage(connection, file, batch_id, settings.ingest):
             report.files.append(counts)
-            guards.refuse_mixing(connection)
+            guards.refuse_mixed_synthetic(connection)
         else:
             report.skipped[file.name] = NO_ROWS
 

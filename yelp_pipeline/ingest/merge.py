@@ -15,7 +15,7 @@ def hash_of(names: Iterable[str]) -> str:
     return f"hash(hash({', '.join(names)}))"
 
 
-class Arrival:
+class FileMerge:
     """The rows that one file brings to a table."""
 
     def __init__(self, connection: sql.Connection, table: Table, batch_id: int, file_id: int):
@@ -24,18 +24,18 @@ class Arrival:
         self.columns = table.columns(connection)
         self.target = f"warehouse.{table.name}"
         # An undo merges a file again, so its id alone does not tell the arrivals.
-        last = self.value(f"SELECT coalesce(max(rowid), -1) FROM {self.target}")
-        self.arrived = f"(rowid > {last} AND file_id = {file_id})"
+        last = self.scalar(f"SELECT coalesce(max(rowid), -1) FROM {self.target}")
+        self.incoming = f"(rowid > {last} AND file_id = {file_id})"
         self.numbered = f"""(
-            SELECT rowid AS place, row_number() OVER (ORDER BY rowid) AS number
-            FROM {self.target} WHERE {self.arrived})"""
+            SELECT rowid AS row_id, row_number() OVER (ORDER BY rowid) AS number
+            FROM {self.target} WHERE {self.incoming})"""
         self.rows = f"""
-            SELECT stored.*, stored.rowid AS place, coalesce(absent, 0) AS absent,
-                stored.rowid > {last} AND file_id = {file_id} AS arrived
-            FROM {self.target} AS stored LEFT JOIN partial_rows ON stored.rowid = place"""
+            SELECT stored.*, stored.rowid AS row_id, coalesce(absent, 0) AS absent,
+                stored.rowid > {last} AND file_id = {file_id} AS incoming
+            FROM {self.target} AS stored LEFT JOIN partial_rows ON stored.rowid = row_id"""
         self.bits = {name: 1 << index for index, name in enumerate(self.columns)}
 
-    def value(self, query: str) -> int:
+    def scalar(self, query: str) -> int:
         return int(self.connection.execute(query).fetchall()[0][0])
 
     def append(self, query: str, problem: str = "NULL") -> int:
@@ -47,18 +47,18 @@ class Arrival:
         key, *others = self.columns
         # DuckDB would turn a long IN list into a join, and threads do not keep a join in order.
         self.connection.execute("SET disabled_optimizers = 'in_clause'")
-        appended = self.value(f"""
+        appended = self.scalar(f"""
             INSERT INTO {self.target}
-            SELECT coalesce(fault, {key}), {", ".join(others)}, {self.batch_id}, {self.file_id},
-                CASE WHEN fault IS NULL THEN {hash_of(self.columns)} END
-            FROM (SELECT *, ({problem})::VARCHAR AS fault FROM ({query}))""")
+            SELECT coalesce(error, {key}), {", ".join(others)}, {self.batch_id}, {self.file_id},
+                CASE WHEN error IS NULL THEN {hash_of(self.columns)} END
+            FROM (SELECT *, ({problem})::VARCHAR AS error FROM ({query}))""")
         self.connection.execute("RESET disabled_optimizers")
         return appended
 
-    def filled(self, names: Collection[str]) -> set[str]:
+    def non_null_columns(self, names: Collection[str]) -> set[str]:
         """Those of the columns in which some arrival has a value."""
         counts = ", ".join(f"count({name})" for name in names)
-        query = f"SELECT [{counts}] FROM {self.target} WHERE {self.arrived}"
+        query = f"SELECT [{counts}] FROM {self.target} WHERE {self.incoming}"
         found = self.connection.execute(query).fetchall()[0][0] if names else []
         return {name for name, count in zip(names, found, strict=True) if count}
 
@@ -73,38 +73,38 @@ class Arrival:
         columns. It may read the file again, so it runs only if a NULL could replace a value.
         """
         key = self.table.key
-        conflicts = self.value(f"""
-            CREATE OR REPLACE TEMP TABLE contested AS
+        found = self.scalar(f"""
+            CREATE OR REPLACE TEMP TABLE conflicts AS
             SELECT hash({key}) AS id,
-                bool_and({self.arrived}) AND min(fingerprint) = max(fingerprint) AS is_copy
+                bool_and({self.incoming}) AND min(fingerprint) = max(fingerprint) AS is_copy
             FROM {self.target}
-            WHERE id IN (SELECT hash({key}) FROM {self.target} WHERE {self.arrived})
+            WHERE id IN (SELECT hash({key}) FROM {self.target} WHERE {self.incoming})
                 AND fingerprint IS NOT NULL
             GROUP BY id HAVING count(*) > 1""")
-        has_null = " OR ".join(f"{name} IS NULL" for name in self.columns) if conflicts else "false"
+        has_null = " OR ".join(f"{name} IS NULL" for name in self.columns) if found else "false"
         blank = [f"if({name} IS NULL, {self.bits[name]}, 0)" for name in self.table.never_cleared]
-        partial = self.value(f"""
+        partial = self.scalar(f"""
             CREATE OR REPLACE TEMP TABLE partial_rows AS
-            SELECT rowid AS place, {" | ".join(blank) or 0} AS blank,
+            SELECT rowid AS row_id, {" | ".join(blank) or 0} AS blank,
                 {self.absent_mask(given)} | blank AS absent
-            FROM {self.target} WHERE {self.arrived} AND ({has_null})
-                AND hash({key}) IN (SELECT id FROM contested WHERE NOT is_copy)""")
+            FROM {self.target} WHERE {self.incoming} AND ({has_null})
+                AND hash({key}) IN (SELECT id FROM conflicts WHERE NOT is_copy)""")
         if partial and masks:
             self.connection.execute(f"""
                 CREATE OR REPLACE TEMP TABLE partial_rows AS
-                SELECT place, masks.absent | blank AS absent
-                FROM partial_rows JOIN {self.numbered} USING (place)
+                SELECT row_id, masks.absent | blank AS absent
+                FROM partial_rows JOIN {self.numbered} USING (row_id)
                 JOIN ({masks}) AS masks USING (number)""")
 
-    def take_faults(self, given: Collection[str]) -> dict[int, str]:
+    def remove_bad_rows(self, given: Collection[str]) -> dict[int, str]:
         """Remove the bad rows, and give the problem of each by its number among the arrivals."""
         key, required = self.table.key, self.table.required
         bad = " OR ".join(f"{name} IS NULL" for name in ("fingerprint", *required))
-        if not self.value(f"SELECT count(*) FROM {self.target} WHERE {self.arrived} AND ({bad})"):
+        if not self.scalar(f"SELECT count(*) FROM {self.target} WHERE {self.incoming} AND ({bad})"):
             return {}
         lacking = ", ".join(name for name in required if name not in given)
         complete_ids = f"""SELECT {key} FROM {self.target}
-            WHERE NOT ({bad}) AND hash({key}) IN (SELECT id FROM contested)"""
+            WHERE NOT ({bad}) AND hash({key}) IN (SELECT id FROM conflicts)"""
         new = f"the row is new, and the file has no {lacking}"
         cases = [f"WHEN fingerprint IS NULL THEN {key}"]
         for name in required:
@@ -114,27 +114,27 @@ class Arrival:
                 AND (absent & {self.bits[name]} = 0 OR {key} NOT IN ({complete_ids}))
                 THEN '{reason}'""")
         self.connection.execute(f"""
-            CREATE OR REPLACE TEMP TABLE faults AS
-            SELECT place, CASE {" ".join(cases)} END AS reason
-            FROM ({self.rows}) WHERE arrived AND ({bad}) AND reason IS NOT NULL""")
-        faults = self.connection.execute(f"""
-            SELECT number, reason FROM faults JOIN {self.numbered} USING (place) ORDER BY number
+            CREATE OR REPLACE TEMP TABLE errors AS
+            SELECT row_id, CASE {" ".join(cases)} END AS reason
+            FROM ({self.rows}) WHERE incoming AND ({bad}) AND reason IS NOT NULL""")
+        errors = self.connection.execute(f"""
+            SELECT number, reason FROM errors JOIN {self.numbered} USING (row_id) ORDER BY number
         """).fetchall()
         self.connection.execute(
-            f"DELETE FROM {self.target} WHERE rowid IN (SELECT place FROM faults)"
+            f"DELETE FROM {self.target} WHERE rowid IN (SELECT row_id FROM errors)"
         )
-        return dict(faults)
+        return dict(errors)
 
-    def merge(self, given: Collection[str]) -> tuple[int, int]:
+    def upsert(self, given: Collection[str]) -> tuple[int, int]:
         """Leave one row for each id, and count the arrivals that were updates and that were not.
 
         The last row wins. A column that it leaves out keeps the value that it had before.
         """
-        if not self.value("SELECT count(*) FROM contested"):
+        if not self.scalar("SELECT count(*) FROM conflicts"):
             return 0, 0
-        ever_absent = self.value("SELECT coalesce(bit_or(absent), 0) FROM partial_rows")
+        ever_absent = self.scalar("SELECT coalesce(bit_or(absent), 0) FROM partial_rows")
         # A column that no arrival gives cannot differ, so the stored text is often not read.
-        always_absent = self.absent_mask(given) & self.value(
+        always_absent = self.absent_mask(given) & self.scalar(
             "SELECT coalesce(bit_and(absent), 0) FROM partial_rows"
         )
         compared = [name for name, bit in self.bits.items() if not bit & always_absent]
@@ -155,11 +155,11 @@ class Arrival:
         if ever_absent:
             self.append_completed(ever_absent)
         self.connection.execute(f"""DELETE FROM {self.target} WHERE rowid IN (
-            SELECT place FROM versions JOIN winners USING (id)
-            WHERE is_incomplete OR place <> CASE WHEN NOT replaces THEN stored ELSE newest END)""")
+            SELECT row_id FROM versions JOIN winners USING (id)
+            WHERE is_incomplete OR row_id <> CASE WHEN NOT replaces THEN stored ELSE newest END)""")
         [(updated, unchanged)] = self.connection.execute("""
             SELECT count(*) FILTER (content <> previous), count(*) FILTER (content = previous)
-            FROM versions WHERE arrived""").fetchall()
+            FROM versions WHERE incoming""").fetchall()
         return updated, unchanged
 
     def last_given(self, name: str, value: str, ever_absent: int) -> str:
@@ -168,14 +168,14 @@ class Arrival:
             return value
         # The struct tells a NULL that was given from one that was left out.
         return f"""(last_value(if(absent & {self.bits[name]} = 0, {{given: {value}}}, NULL)
-            IGNORE NULLS) OVER (PARTITION BY {self.table.key} ORDER BY place)).given"""
+            IGNORE NULLS) OVER (PARTITION BY {self.table.key} ORDER BY row_id)).given"""
 
     def append_completed(self, ever_absent: int) -> None:
         """Append the winning partial rows again, with the values that they leave out filled in."""
         values = (f"{self.last_given(name, name, ever_absent)} AS {name}" for name in self.columns)
         self.append(f"""
             FROM (
-                SELECT place, {", ".join(values)} FROM ({self.rows})
-                WHERE place IN (
-                    SELECT place FROM versions JOIN winners USING (id) WHERE is_incomplete)
-            ) WHERE place IN (SELECT newest FROM winners)""")
+                SELECT row_id, {", ".join(values)} FROM ({self.rows})
+                WHERE row_id IN (
+                    SELECT row_id FROM versions JOIN winners USING (id) WHERE is_incomplete)
+            ) WHERE row_id IN (SELECT newest FROM winners)""")

@@ -4,37 +4,37 @@ from collections import Counter
 from itertools import islice
 
 from yelp_pipeline.ingest.errors import Refused
-from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.readers import Reader
 from yelp_pipeline.ingest.shapes.query import MIXED, TOO_DEEP
 from yelp_pipeline.settings.ingest import Ingest
 
 SHOWN_ROWS = 3
 SHOWN_CHARACTERS = 400
-NEVER_TOLERATED = (MIXED, TOO_DEEP)
+FATAL_REASONS = (MIXED, TOO_DEEP)
 
 
 class BadRows:
     """Those of one file that has just been appended."""
 
-    def __init__(self, name: str, reader: Reader, arrival: Arrival, given: set[str]) -> None:
-        self.name, self.reader, self.arrival = name, reader, arrival
+    def __init__(self, name: str, reader: Reader, merge: FileMerge, given: set[str]) -> None:
+        self.name, self.reader, self.merge = name, reader, merge
         self.unparsed = reader.unparsed()
-        self.faults = arrival.take_faults(given)
-        self.reasons = Counter(self.faults.values()) + Counter(why for _, why, _ in self.unparsed)
+        self.errors = merge.remove_bad_rows(given)
+        self.reasons = Counter(self.errors.values()) + Counter(why for _, why, _ in self.unparsed)
 
-    def located(self, faults: dict[int, str]) -> list[tuple[int, str, str]]:
-        found = self.reader.raw(faults) if faults else {}
-        return [(position, faults[number], text) for number, (position, text) in found.items()]
+    def located(self, errors: dict[int, str]) -> list[tuple[int, str, str]]:
+        found = self.reader.raw(errors) if errors else {}
+        return [(position, errors[number], text) for number, (position, text) in found.items()]
 
     def refuse_if_too_many(self, read: int, limits: Ingest) -> None:
         count = self.reasons.total()
-        fatal = next((reason for reason in NEVER_TOLERATED if reason in self.reasons), None)
+        fatal = next((reason for reason in FATAL_REASONS if reason in self.reasons), None)
         too_many = count > limits.max_bad_rows and count > limits.max_bad_share * read
         if not count or not (fatal or too_many or count == read):
             return
         reason = fatal or self.reasons.most_common(1)[0][0]
-        examples = dict(islice((e for e in self.faults.items() if e[1] == reason), SHOWN_ROWS))
+        examples = dict(islice((e for e in self.errors.items() if e[1] == reason), SHOWN_ROWS))
         shown = self.located(examples) or [row for row in self.unparsed if row[1] == reason]
         lines = [f"{self.name} is refused: {count:,} of its {read:,} rows are bad."]
         lines += [f"  {many:,}: {why}" for why, many in self.reasons.most_common()]
@@ -45,11 +45,11 @@ class BadRows:
         raise Refused("\n".join(lines) + "\n", fix)
 
     def keep(self) -> None:
-        if rows := sorted(self.located(self.faults) + self.unparsed):
-            self.arrival.connection.execute(
+        if rows := sorted(self.located(self.errors) + self.unparsed):
+            self.merge.connection.execute(
                 """INSERT INTO warehouse.quarantine
                    SELECT ?, ?, ?, unnest(?), unnest(?), unnest(?)""",
-                [self.arrival.batch_id, self.arrival.table.name, self.name]
+                [self.merge.batch_id, self.merge.table.name, self.name]
                 + [list(column) for column in zip(*rows, strict=True)],
             )
 

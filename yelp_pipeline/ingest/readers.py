@@ -154,7 +154,7 @@ class Csv(Columnar):
             header = file.readline(4096).strip("\n")
         delimiter = csv.Sniffer().sniff(header, ",;\t|").delimiter
         names = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
-        self.fields = [name.strip() or f"column {place}" for place, name in enumerate(names, 1)]
+        self.fields = [name.strip() or f"column {index}" for index, name in enumerate(names, 1)]
         columns = ", ".join(f"{sql.literal(name)}: 'VARCHAR'" for name in self.fields)
         self.scan = f"""read_csv({sql.exact_path(path)}, columns = {{{columns}}}, header = true,
             auto_detect = false, delim = '{delimiter}', quote = '"', escape = '"',

@@ -86,9 +86,8 @@ class Report:
         return [*lines, f"Batch {self.batch_id} {outcome}; {passed}: {self.data_docs}"]
 
     def __str__(self) -> str:
-        """For a log: each file's accounts, and the notes."""
-        accounts = (
+        counts = (
             f"{file.name}: {', '.join(f'{getattr(file, count):,} {count}' for count in COUNTS)}"
             for file in self.files
         )
-        return "\n".join([*accounts, *self.notes()])
+        return "\n".join([*counts, *self.notes()])

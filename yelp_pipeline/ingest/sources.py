@@ -31,7 +31,7 @@ MAX_MEMBERS = 10_000
 MAX_EXPANSION = 100
 ALWAYS_ALLOWED_BYTES = 64 << 20
 CHUNK_BYTES = 4 << 20
-DAMAGE = (
+ARCHIVE_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
     gzip.BadGzipFile,
@@ -58,7 +58,7 @@ def format_of(name: str) -> str | None:
     return "tar" if whole.endswith(".tar.gz") else FORMATS.get(PurePosixPath(whole).suffix)
 
 
-def is_clutter(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     """What file managers leave beside real files."""
     parts = (part for part in PurePosixPath(name).parts if part != "..")
     return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)
@@ -79,7 +79,7 @@ def list_source(source: Path, home: Path) -> dict[str, Path]:
     return {
         name: path
         for path in source.rglob("*")
-        if not is_clutter(name := path.relative_to(source).as_posix())
+        if not is_system_file(name := path.relative_to(source).as_posix())
         and path.is_file()
         and not (holds_home and path.resolve().is_relative_to(home.resolve()))
     }
@@ -121,7 +121,7 @@ class Unpacker:
                     yield DataFile(inner)
                 else:
                     yield from self.unpack(inner, self.save(inner, stream), depth + 1)
-        except DAMAGE as error:
+        except ARCHIVE_ERRORS as error:
             cause = f"{name} is cut short, damaged or not a {kind} file: {error}."
             raise Refused(cause, "Download or copy it again.") from error
         if depth:
@@ -137,7 +137,7 @@ class Unpacker:
             self.members_left -= 1
             if self.members_left < 0:
                 raise Refused(f"{name} holds more than {MAX_MEMBERS:,} files.", "Unpack it first.")
-            if not is_clutter(inner):
+            if not is_system_file(inner):
                 yield f"{name}/{PurePosixPath(inner)}", member
 
     def save(self, name: str, stream: IO[bytes]) -> Path:

@@ -9,7 +9,7 @@ import duckdb
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest import ledger
 from yelp_pipeline.ingest.errors import Refused
-from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.quarantine import BadRows
 from yelp_pipeline.ingest.readers import HEAD_ROWS, MAX_LINE_BYTES, Reader, open_reader
 from yelp_pipeline.ingest.report import FileReport
@@ -39,19 +39,19 @@ def stage(
         if "photo_id" in fields or reader.is_empty():
             return None
         table = identify(connection, file.name, fields)
-        arrival = Arrival(connection, table, batch_id, ledger.next_file_id(connection))
-        wanted = [*arrival.columns, *table.aliases, "synthetic"]
-        given = table.fed_by(fields) & set(arrival.columns)
+        merge = FileMerge(connection, table, batch_id, ledger.next_file_id(connection))
+        wanted = [*merge.columns, *table.aliases, "synthetic"]
+        given = table.columns_from(fields) & set(merge.columns)
         synthetic = is_synthetic(connection, reader)
-        problem = first_problem(table, arrival.columns, synthetic)
-        read = arrival.append(typed_rows(table, reader.rows(wanted)), problem)
-        given |= arrival.filled(set(arrival.columns) - given)
-        arrival.find_conflicts(given, absent_masks(reader, arrival))
-        bad = BadRows(file.name, reader, arrival, given)
+        problem = first_problem(table, merge.columns, synthetic)
+        read = merge.append(typed_rows(table, reader.rows(wanted)), problem)
+        given |= merge.non_null_columns(set(merge.columns) - given)
+        merge.find_conflicts(given, absent_masks(reader, merge))
+        bad = BadRows(file.name, reader, merge, given)
         read += len(bad.unparsed)
         bad.refuse_if_too_many(read, limits)
         bad.keep()
-    updated, unchanged = arrival.merge(given)
+    updated, unchanged = merge.upsert(given)
     quarantined = bad.reasons.total()
     report = FileReport(
         file.name,
@@ -64,16 +64,16 @@ def stage(
         dict(bad.reasons),
         sorted(fields - set(wanted) - UNUSED_FIELDS),
     )
-    ledger.enter_file(arrival, report, file.checksum, sorted(given), synthetic)
+    ledger.record_file(merge, report, file.checksum, sorted(given), synthetic)
     return report
 
 
-def absent_masks(reader: Reader, arrival: Arrival) -> str | None:
+def absent_masks(reader: Reader, merge: FileMerge) -> str | None:
     """A query for the columns that each row leaves out, under their own names and any alias."""
     if not (keys := reader.keys()):
         return None
-    aliases, terms = arrival.table.aliases, []
-    for name, bit in arrival.bits.items():
+    aliases, terms = merge.table.aliases, []
+    for name, bit in merge.bits.items():
         spellings = [name, *(alias for alias in aliases if name in aliases[alias])]
         terms.append(f"if(list_has_any(keys, {spellings}), 0, {bit})")
     # The first column is the id, which tips and check-ins derive from their other columns.
@@ -82,7 +82,7 @@ def absent_masks(reader: Reader, arrival: Arrival) -> str | None:
 
 def identify(connection: sql.Connection, name: str, fields: set[str]) -> Table:
     table = table_for(fields)
-    if table and len(table.fed_by(fields) & set(table.columns(connection))) > 1:
+    if table and len(table.columns_from(fields) & set(table.columns(connection))) > 1:
         return table
     if not fields:
         raise Refused(f"{name} does not have one JSON object on each line.", FIX_FORMAT)

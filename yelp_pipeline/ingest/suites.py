@@ -7,7 +7,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import bundled
 from yelp_pipeline.ingest.errors import Refused
-from yelp_pipeline.ingest.tables import BOOKKEEPING, TABLES
+from yelp_pipeline.ingest.tables import METADATA_COLUMNS, TABLES
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.validation.results import DATA_DOCS_FILE, NOT_RUN, CheckResult
 
@@ -30,7 +30,7 @@ def check_batch(
     own, suites = own_suites(settings), {}
     for table in TABLES:
         connection.execute(f"""CREATE TEMP VIEW {table} AS
-            SELECT * EXCLUDE ({", ".join(BOOKKEEPING)})
+            SELECT * EXCLUDE ({", ".join(METADATA_COLUMNS)})
             FROM warehouse.{table} WHERE batch_id = {batch_id}""")
         if connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall():
             suites[table] = [bundled("expectations") / f"{table}.json", *own[table]]

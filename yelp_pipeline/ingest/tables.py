@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from yelp_pipeline.core import sql
 
-BOOKKEEPING = ("batch_id", "file_id", "fingerprint")
+METADATA_COLUMNS = ("batch_id", "file_id", "fingerprint")
 VOTES = ("useful", "funny", "cool")
 COMPLIMENTS = tuple(
     f"compliment_{kind}"
@@ -27,9 +27,9 @@ class Table:
     def columns(self, connection: sql.Connection) -> dict[str, str]:
         """The data columns and their types."""
         described = connection.execute(f"DESCRIBE warehouse.{self.name}").fetchall()
-        return {name: kind for name, kind, *_ in described if name not in BOOKKEEPING}
+        return {name: kind for name, kind, *_ in described if name not in METADATA_COLUMNS}
 
-    def fed_by(self, fields: Collection[str]) -> set[str]:
+    def columns_from(self, fields: Collection[str]) -> set[str]:
         return {self.key, *fields}.union(*(self.aliases.get(name, ()) for name in fields))
 
 

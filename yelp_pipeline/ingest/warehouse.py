@@ -13,7 +13,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
 from yelp_pipeline.core.files import digest, read_record, replacing, write_json
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import ledger, turns
+from yelp_pipeline.ingest import ledger, locking
 from yelp_pipeline.ingest.closures import ClosureBaseline
 
 FORMAT_VERSION = 2
@@ -47,24 +47,24 @@ def state(home: Home) -> State | None:
     does this wait a moment, and then raise `Unavailable` rather than report no closures.
     """
     if is_stale(home):
-        seconds = 0 if summary_of(home) else turns.STRANGER_WAIT_SECONDS
+        seconds = 0 if summary_of(home) else locking.ATTACH_WAIT_SECONDS
         try:
-            with turns.turn(home, write=False, seconds=seconds):
+            with locking.read_write_lock(home, write=False, seconds=seconds):
                 summarise(home, seconds)
         except Unavailable:
             if not summary_of(home):
                 raise
-    return last_state(home)
+    return cached_state(home)
 
 
-def settled_state(home: Home) -> State | None:
+def current_state(home: Home) -> State | None:
     """The state for one who has the turn, which is true even after a crash or a copy."""
     if is_stale(home):
-        summarise(home, turns.STRANGER_WAIT_SECONDS)
-    return last_state(home)
+        summarise(home, locking.ATTACH_WAIT_SECONDS)
+    return cached_state(home)
 
 
-def last_state(home: Home) -> State | None:
+def cached_state(home: Home) -> State | None:
     summary = summary_of(home)
     if not summary.get("batches"):
         return None
@@ -86,8 +86,8 @@ def reading(home: Home) -> Iterator[sql.Connection]:
     )
     if not home.warehouse.exists():
         raise nothing
-    with turns.turn(home, write=False, seconds=READ_WAIT_SECONDS):
-        if not (held := settled_state(home)) or not held.newest_review:
+    with locking.read_write_lock(home, write=False, seconds=READ_WAIT_SECONDS):
+        if not (held := current_state(home)) or not held.newest_review:
             raise nothing
         with opened(home.warehouse, write=False, seconds=READ_WAIT_SECONDS) as connection:
             yield connection
@@ -97,7 +97,7 @@ def reading(home: Home) -> Iterator[sql.Connection]:
 def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
     """The caller has its turn. Closing rolls back whatever was not committed."""
     with writable(path) if write else nullcontext(path) as file, sql.connect() as connection:
-        turns.attach(connection, file, write, seconds)
+        locking.attach(connection, file, write, seconds)
         if not connection.execute("""FROM duckdb_tables() WHERE database_name = 'warehouse'
                 AND schema_name = 'ledger' AND table_name = 'format'""").fetchall():
             cause = f"{path} is not a warehouse of this pipeline."
@@ -110,7 +110,7 @@ def closure_baseline(home: Home, category: str) -> ClosureBaseline | None:
     """The businesses as they are now, for a caller that holds the write lock."""
     if not home.warehouse.exists():
         return None
-    with opened(home.warehouse, write=False, seconds=turns.STRANGER_WAIT_SECONDS) as connection:
+    with opened(home.warehouse, write=False, seconds=locking.ATTACH_WAIT_SECONDS) as connection:
         return ClosureBaseline(connection, category)
 
 
@@ -124,9 +124,9 @@ def require_known_format(path: Path, version: int) -> None:
 
 
 def create(path: Path) -> None:
-    log_of(path).unlink(missing_ok=True)
-    with replacing(path) as aside, writable(aside) as file, sql.connect() as connection:
-        turns.attach(connection, file, write=True, seconds=0)
+    wal_path(path).unlink(missing_ok=True)
+    with replacing(path) as temporary, writable(temporary) as file, sql.connect() as connection:
+        locking.attach(connection, file, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
             INSERT INTO warehouse.ledger.format VALUES (1);
             COMMIT; CHECKPOINT warehouse""")
@@ -143,25 +143,25 @@ def writable(path: Path) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / path.name
-        for file in filter(Path.exists, (path, log_of(path))):
+        for file in filter(Path.exists, (path, wal_path(path))):
             shutil.copy(file, folder)
         yield copy
         with sql.connect() as connection:
-            turns.attach(connection, copy, write=True, seconds=0)
+            locking.attach(connection, copy, write=True, seconds=0)
             connection.execute("CHECKPOINT warehouse")
         with replacing(path) as temporary:
             shutil.copy(copy, temporary)
-        log_of(path).unlink(missing_ok=True)
+        wal_path(path).unlink(missing_ok=True)
 
 
-def log_of(path: Path) -> Path:
+def wal_path(path: Path) -> Path:
     """Where DuckDB keeps commits that are not in the file yet."""
     return path.with_name(f"{path.name}.wal")
 
 
-def stamp(home: Home) -> list[int]:
+def signature(home: Home) -> list[int]:
     found = []
-    for path in home.warehouse, log_of(home.warehouse):
+    for path in home.warehouse, wal_path(home.warehouse):
         with suppress(FileNotFoundError):
             status = path.stat()
             found += [status.st_size, status.st_mtime_ns]
@@ -170,12 +170,12 @@ def stamp(home: Home) -> list[int]:
 
 def is_stale(home: Home) -> bool:
     """Whether the file has changed since the summary that is kept beside it was made."""
-    return home.warehouse.exists() and summary_of(home).get("stamp") != stamp(home)
+    return home.warehouse.exists() and summary_of(home).get("signature") != signature(home)
 
 
-def expect_change(home: Home) -> None:
+def invalidate_summary(home: Home) -> None:
     """Mark the summary stale beforehand, since some file systems keep times too coarsely."""
-    write_summary(home, summary_of(home) | {"stamp": None})
+    write_summary(home, summary_of(home) | {"signature": None})
 
 
 def summary_of(home: Home) -> dict[str, Any]:
@@ -191,4 +191,4 @@ def write_summary(home: Home, summary: dict[str, Any]) -> None:
 
 def summarise(home: Home, seconds: float) -> None:
     with opened(home.warehouse, write=False, seconds=seconds) as connection:
-        write_summary(home, {"stamp": stamp(home), **ledger.summarise(connection)})
+        write_summary(home, {"signature": signature(home), **ledger.summarise(connection)})

@@ -8,14 +8,14 @@ from pathlib import Path
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import remove, replacing, sync
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import ledger, turns, warehouse
+from yelp_pipeline.ingest import ledger, locking, warehouse
 
 
 @contextmanager
-def sole_writer(home: Home, seconds: float) -> Iterator[Path]:
+def write_lock(home: Home, seconds: float) -> Iterator[Path]:
     """Wait for the turn to write, and yield an empty scratch folder."""
     scratch = home.scratch / "ingest"
-    with turns.turn(home, write=True, seconds=seconds):
+    with locking.read_write_lock(home, write=True, seconds=seconds):
         remove(scratch)  # what a killed ingest left
         scratch.mkdir(parents=True)
         try:
@@ -29,14 +29,14 @@ def transaction(path: Path) -> Iterator[sql.Connection]:
     """Nothing lasts unless the block commits. A crash leaves all of the change or none."""
     if not path.exists():
         warehouse.create(path)
-    with warehouse.opened(path, write=True, seconds=turns.STRANGER_WAIT_SECONDS) as connection:
+    with warehouse.opened(path, write=True, seconds=locking.ATTACH_WAIT_SECONDS) as connection:
         connection.begin()
         for version in range(ledger.format_version(connection), warehouse.FORMAT_VERSION):
             connection.execute(sql.script(__file__, f"format_{version + 1}"))
         yield connection
 
 
-def replaced_by(home: Home, batch_id: int) -> Path:
+def backup_path(home: Home, batch_id: int) -> Path:
     """Where the warehouse is kept that a batch with `--replace` took the place of."""
     return home.root / f"warehouse.before-{batch_id}.duckdb"
 
@@ -49,7 +49,7 @@ def switch_to(home: Home, path: Path, keep_as: Path | None = None) -> None:
             with warehouse.opened(each, write=True, seconds=0) as connection:
                 connection.execute("CHECKPOINT warehouse")
     if keep_as:
-        with replacing(keep_as) as aside:
-            os.link(home.warehouse, aside)
+        with replacing(keep_as) as temporary:
+            os.link(home.warehouse, temporary)
     path.replace(home.warehouse)
     sync(home.root)

@@ -3,7 +3,7 @@
 WITH parsed AS (
     SELECT
         as_id(business_id) AS business_id,
-        list_sort(list_transform(or_null(items(date)), lambda item: as_moment(item))) AS date,
+        list_sort(list_transform(or_null(items(date)), lambda item: as_timestamp(item))) AS date,
         list_sort(CASE
             -- 2013 to 2016: {"14-5": 3}, where day 0 is Sunday
             WHEN checkin_info IS NOT NULL THEN list_transform(

@@ -30,18 +30,18 @@ CREATE OR REPLACE TEMP MACRO as_flag(v) AS coalesce(
     try_cast(trim(v) AS BOOLEAN), CASE as_number(v) WHEN 1 THEN true WHEN 0 THEN false END);
 
 -- 01/02/12 could be any of three days, and a cast takes it for one in the year 1.
-CREATE OR REPLACE TEMP MACRO from_year_100(moment) AS
-    CASE WHEN moment >= TIMESTAMP '0100-01-01' AND isfinite(moment) THEN moment END;
+CREATE OR REPLACE TEMP MACRO from_year_100(instant) AS
+    CASE WHEN instant >= TIMESTAMP '0100-01-01' AND isfinite(instant) THEN instant END;
 -- A cast would drop PM as the name of a time zone. pandas writes Unix milliseconds.
-CREATE OR REPLACE TEMP MACRO as_moment(v) AS coalesce(
+CREATE OR REPLACE TEMP MACRO as_timestamp(v) AS coalesce(
     from_year_100(CASE
         WHEN ends_with(v, 'M') OR ends_with(v, 'm')
             THEN try_strptime(v, ['%Y-%m-%d %I:%M:%S %p', '%Y-%m-%d %I:%M %p'])
         ELSE try_cast(v AS TIMESTAMP) END),
     CASE WHEN regexp_full_match(v, '\d{13}') THEN epoch_ms(v::BIGINT) END);
-CREATE OR REPLACE TEMP MACRO impossible(moment, label) AS CASE
-    WHEN moment < TIMESTAMP '2004-01-01' THEN label || ' is before 2004'
-    WHEN moment >= getvariable('tomorrow') THEN label || ' is after today' END;
+CREATE OR REPLACE TEMP MACRO impossible(instant, label) AS CASE
+    WHEN instant < TIMESTAMP '2004-01-01' THEN label || ' is before 2004'
+    WHEN instant >= getvariable('tomorrow') THEN label || ' is after today' END;
 
 -- u'free' and "free" become free.
 CREATE OR REPLACE TEMP MACRO unquoted(v) AS CASE

@@ -37,20 +37,20 @@ def typed_rows(table: Table, rows: str) -> str:
 def first_problem(table: Table, columns: Mapping[str, str], synthetic: bool) -> str:
     """An expression over `typed_rows`: why the row is bad, or NULL."""
     too_deep = (f"is_deeper(raw.{name}, {MAX_NESTING})" for name in NESTED if name in columns)
-    faults = {
+    errors = {
         TOO_DEEP: " OR ".join(too_deep) or "false",
         BROKEN: " AND ".join(f"raw.{name} IS NULL" for name in columns),
     }
     for name, kind in columns.items():
         # No review has thousands of stars.
         if kind == "INTEGER" and name != "stars":
-            faults[f"{name} {AMBIGUOUS}"] = f"is_ambiguous(raw.{name})"
+            errors[f"{name} {AMBIGUOUS}"] = f"is_ambiguous(raw.{name})"
         # Coordinates that are numbers but impossible become NULL on purpose.
         if kind in UNREADABLE and name not in ("latitude", "longitude"):
             unreadable = f"CASE WHEN {name} IS NULL THEN NOT is_blank(raw.{name}) END"
-            faults[f"{name} {UNREADABLE[kind]}"] = unreadable
+            errors[f"{name} {UNREADABLE[kind]}"] = unreadable
         if name == table.key:
-            faults[f"{name} is missing"] = f"{name} IS NULL"
-    faults[MIXED] = f"is_generated(raw.synthetic) <> {synthetic}"
-    cases = (f"WHEN {test} THEN '{reason}'" for reason, test in faults.items())
+            errors[f"{name} is missing"] = f"{name} IS NULL"
+    errors[MIXED] = f"is_generated(raw.synthetic) <> {synthetic}"
+    cases = (f"WHEN {test} THEN '{reason}'" for reason, test in errors.items())
     return f"CASE {' '.join(cases)} ELSE problem END"

@@ -12,7 +12,7 @@ FROM (
         as_count(funny) AS funny,
         as_count(cool) AS cool,
         as_text(text) AS text,
-        as_moment(date) AS date,
+        as_timestamp(date) AS date,
         raw
     FROM (
         SELECT * REPLACE (

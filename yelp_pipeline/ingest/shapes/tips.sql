@@ -8,7 +8,7 @@ FROM (
         as_id(user_id) AS user_id,
         as_id(business_id) AS business_id,
         as_text(text) AS text,
-        as_moment(date) AS date,
+        as_timestamp(date) AS date,
         as_count(compliment_count) AS compliment_count,
         raw
     FROM (SELECT * REPLACE (coalesce(compliment_count, likes) AS compliment_count) FROM raw) AS raw

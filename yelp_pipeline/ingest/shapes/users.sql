@@ -5,7 +5,7 @@ FROM (
         as_label(name) AS name,
         as_count(review_count) AS review_count,
         -- Before 2017 this is a month.
-        as_moment(CASE WHEN yelping_since LIKE '____-__' THEN yelping_since || '-01'
+        as_timestamp(CASE WHEN yelping_since LIKE '____-__' THEN yelping_since || '-01'
             ELSE yelping_since END) AS yelping_since,
         as_count(useful) AS useful,
         as_count(funny) AS funny,

@@ -22,7 +22,7 @@ from yelp_pipeline.core.home import Home
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
-STRANGER_WAIT_SECONDS = 3
+ATTACH_WAIT_SECONDS = 3
 # Lets notebooks with DuckDB 1.x open the file.
 STORAGE = "STORAGE_VERSION 'v1.2.0'"
 
@@ -37,7 +37,7 @@ def retry(attempt: Callable[[], bool], seconds: float) -> bool:
 
 
 @contextmanager
-def turn(home: Home, write: bool, seconds: float) -> Iterator[None]:
+def read_write_lock(home: Home, write: bool, seconds: float) -> Iterator[None]:
     """Many readers or one writer. The lock ends with its process, however that ends."""
     holder = "a refresh or another ingest" if write else "an ingest"
     with home.lock_file("warehouse").open("a") as file:
@@ -78,7 +78,7 @@ def attach(connection: sql.Connection, path: Path, write: bool, seconds: float) 
             return False
         return True
 
-    if not retry(attempt, min(seconds, STRANGER_WAIT_SECONDS)):
+    if not retry(attempt, min(seconds, ATTACH_WAIT_SECONDS)):
         holder = re.search(r"held in (.*?\(PID \d+\))", conflicts[-1])
         raise Unavailable(
             f"The warehouse {path} is locked by {holder[1] if holder else 'another program'}.",

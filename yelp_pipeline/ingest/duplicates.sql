@@ -9,7 +9,7 @@ WITH listed AS (
             SELECT business_id FROM warehouse.history.businesses WHERE batch_id < $batch) AS is_new
     FROM warehouse.businesses
 ),
-twins AS (
+duplicates AS (
     FROM listed WHERE is_new AND (
         label || '|' || street IN (SELECT label || '|' || street FROM listed WHERE NOT is_new)
         OR label || '|' || spot IN (SELECT label || '|' || spot FROM listed WHERE NOT is_new))
@@ -17,6 +17,6 @@ twins AS (
 SELECT
     count(*) FILTER (is_new) AS new,
     count(*) FILTER (NOT is_new) AS stored,
-    (SELECT count(*) FROM twins) AS twins,
-    (SELECT min(name || ' (' || business_id || ')') FROM twins) AS example
+    (SELECT count(*) FROM duplicates) AS duplicates,
+    (SELECT min(name || ' (' || business_id || ')') FROM duplicates) AS example
 FROM listed
