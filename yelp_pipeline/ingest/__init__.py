@@ -1,1 +1,1 @@
-"""From Yelp files to a warehouse that can be trusted."""
+"""Loads Yelp files into the warehouse as validated batches that can be undone."""

@@ -1,4 +1,4 @@
-"""The files of one batch, and a memory of their checksums that makes a repeat instant."""
+"""The files of one batch, and a cache of their checksums that spares reading them again."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -12,14 +12,14 @@ from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.ingest.sources import DataFile, Unpacker, natural_order
 
 MAX_CACHED_FILES = 1000
-# Smaller files are read again faster than it is worth trusting their timestamps.
+# Smaller files are always read again, because that is quick and safer than trusting timestamps.
 MIN_CACHED_BYTES = 1 << 20
 # For each delivered file, the name, format and checksum of the files in it.
 CACHE_SHAPE = TypeAdapter(dict[str, list[tuple[str, str | None, str]]])
 
 
 def signature(path: Path) -> str:
-    """Changes when the file does. Unlike the modified time, the changed time cannot be set."""
+    """A value that changes with the file. It includes ctime, which a copy cannot preserve."""
     status = path.stat()
     return digest(path.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
@@ -32,7 +32,7 @@ class Delivery:
         self.unpacked: dict[str, list[DataFile]] = {}
 
     def unpack(self, folder: Path, seen: Collection[str]) -> list[DataFile]:
-        """The plain files in name order. An archive of only `seen` checksums is not opened."""
+        """List the data files in name order. An archive known to be all `seen` stays closed."""
         try:
             cache = CACHE_SHAPE.validate_python(read_record(self.cache_path))
         except ValidationError:

@@ -1,4 +1,4 @@
-"""The failure that is a delivery's own."""
+"""The errors that a delivery causes, and that a retry does not cure."""
 
 from yelp_pipeline.core.errors import PipelineError
 

@@ -1,4 +1,4 @@
-"""Reasons to refuse a batch whose rows are each fine. They see the warehouse with it merged in."""
+"""Checks of a batch as a whole. They run after it is merged, and before it is committed."""
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest.errors import Refused

@@ -24,7 +24,7 @@ PARTIAL_SUFFIXES = (".part", ".partial", ".filepart", ".crdownload", ".download"
 
 
 def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
-    """Ingest all that waits as one batch. None if nothing does, or if it is still changing.
+    """Ingest the inbox as one batch. Return None if it is empty or still changing.
 
     The files move to `done/`, or to `refused/` before the refusal is raised. After any other
     failure they stay for the next try.
@@ -45,7 +45,7 @@ def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
             if isinstance(refusal, NeedsAcceptance):
                 fix += f" {how_to_accept(home, folder)}"
             reason = folder / "reason.txt"
-            while reason.exists():  # the delivery has a file of that name
+            while reason.exists():  # The delivery has a file of that name.
                 reason = reason.with_stem(f"{reason.stem}_")
             reason.write_text(f"{refusal.cause} {fix}\n", encoding="utf-8")
             raise Refused(refusal.cause, fix) from refusal
@@ -70,7 +70,7 @@ def pending_files(inbox: Path) -> dict[str, Path]:
 
 
 def stable_files(inbox: Path, quiet_seconds: float) -> dict[str, Path]:
-    """The files, once none has changed for the quiet time. Hidden ones may be a copy under way."""
+    """The files to ingest, or none if any file, even a hidden one, changes in the quiet time."""
     try:
         paths = pending_files(inbox)
         before = list(map(signature, paths.values()))
@@ -96,6 +96,6 @@ def move(inbox: Path, names: Iterable[str], outcome: str) -> Path:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (inbox / name).rename(folder / name)
         for parent in Path(name).parents[:-1]:
-            with suppress(OSError):  # it stays while it holds anything
+            with suppress(OSError):  # A folder that is not empty stays.
                 (inbox / parent).rmdir()
     return folder

@@ -26,19 +26,19 @@ def format_version(connection: sql.Connection) -> int:
 def open_batch(
     connection: sql.Connection, home: Home, source: Path, replaces: bool, after: int
 ) -> int:
-    """Enter a batch under a number that this home has never used, even for a refused one.
+    """Record a batch under a number that this home has never used, even for a refused one.
 
-    `after` is the last batch in force, which the ledger of a replacement does not know.
+    `after` is the last active batch, which the empty ledger of a replacement does not have.
     """
     counter = home.state / "last_batch.json"
-    [(entered,)] = connection.execute(
+    [(recorded,)] = connection.execute(
         "SELECT coalesce(max(batch_id), 0) FROM warehouse.ledger.batches"
     ).fetchall()
     # The counter may be lost or out of date, so the files that batches have left count too.
     paths = [*home.validation.glob("batch-*"), *home.root.glob("warehouse.before-*.duckdb")]
     left = [int(number[1]) for path in paths if (number := re.search(r"-(\d+)", path.name))]
     counted = read_record(counter).get("batch_id")
-    batch_id = 1 + max(after, entered, *left, counted if isinstance(counted, int) else 0)
+    batch_id = 1 + max(after, recorded, *left, counted if isinstance(counted, int) else 0)
     write_json(counter, {"batch_id": batch_id})
     connection.execute(
         "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'ingest', ?, ?)",
@@ -48,7 +48,7 @@ def open_batch(
 
 
 def record_undo(connection: sql.Connection, batch_id: int) -> None:
-    """A batch is in force while it has files."""
+    """Delete the batch's files from the ledger, which is what marks it as undone."""
     connection.execute("DELETE FROM warehouse.ledger.files WHERE batch_id = ?", [batch_id])
     connection.execute(
         "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'undo', NULL, NULL)", [batch_id, now()]

@@ -1,4 +1,4 @@
-"""A batch from files to the warehouse: staged, validated, and committed whole or not at all."""
+"""Loads a batch: its files are staged, validated, and committed together or not at all."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -72,7 +72,7 @@ def files_to_load(
     accept: bool,
     report: Report,
 ) -> list[DataFile]:
-    """What applies of the repeated files, and after it the new files, which therefore win."""
+    """The repeated files that apply, followed by the new files, so that the new ones win."""
     seen = before.checksums if before else set()
     files = delivery.unpack(scratch, seen)
     fresh = new_files(files, seen, report)

@@ -1,8 +1,7 @@
-"""Taking turns at the warehouse.
+"""A read-write lock on the warehouse, between the pipeline's processes.
 
-DuckDB's own lock fails at once and cannot say whether waiting will help. So the pipeline's
-processes queue on a lock of theirs, and whoever then still holds the file is someone else.
-Unlike those of `core.locks`, it is shared among readers, and the wait for it has an end.
+DuckDB's own lock fails at once, so the pipeline's processes wait on this one. Any that then holds
+the file is an outside program. Unlike `core.locks`, it admits many readers and has a timeout.
 """
 
 import fcntl
@@ -23,7 +22,7 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
 ATTACH_WAIT_SECONDS = 3
-# Lets notebooks with DuckDB 1.x open the file.
+# This storage version lets notebooks with DuckDB 1.x open the file.
 STORAGE = "STORAGE_VERSION 'v1.2.0'"
 
 
@@ -38,7 +37,7 @@ def retry(attempt: Callable[[], bool], seconds: float) -> bool:
 
 @contextmanager
 def read_write_lock(home: Home, write: bool, seconds: float) -> Iterator[None]:
-    """Many readers or one writer. The lock ends with its process, however that ends."""
+    """Admit many readers or one writer. The system releases the lock if its process dies."""
     holder = "a refresh or another ingest" if write else "an ingest"
     with home.lock_file("warehouse").open("a") as file:
 

@@ -11,19 +11,19 @@ from yelp_pipeline.ingest.tables import Table
 
 
 def hash_of(names: Iterable[str]) -> str:
-    """Hashed twice: DuckDB only XORs the last column in, and the digest sums these hashes."""
+    """Hash twice, as DuckDB only XORs the last column in, and changes could cancel in a sum."""
     return f"hash(hash({', '.join(names)}))"
 
 
 class FileMerge:
-    """The rows that one file brings to a table."""
+    """The upsert of one file's rows: `append`, `find_conflicts`, `remove_bad_rows`, `upsert`."""
 
     def __init__(self, connection: sql.Connection, table: Table, batch_id: int, file_id: int):
         self.connection, self.table = connection, table
         self.batch_id, self.file_id = batch_id, file_id
         self.columns = table.columns(connection)
         self.target = f"warehouse.{table.name}"
-        # An undo merges a file again, so its id alone does not tell the arrivals.
+        # An undo merges a file again, so the file id alone does not identify the incoming rows.
         last = self.scalar(f"SELECT coalesce(max(rowid), -1) FROM {self.target}")
         self.incoming = f"(rowid > {last} AND file_id = {file_id})"
         self.numbered = f"""(
@@ -41,11 +41,11 @@ class FileMerge:
     def append(self, query: str, problem: str = "NULL") -> int:
         """Append the query's rows in order, and count them.
 
-        A row with a problem is appended too, because its place among the others tells its line.
-        It has no fingerprint, and carries the problem in place of its id until it is removed.
+        A bad row is appended too, because its position gives its line in the file. Until it is
+        removed, it has no fingerprint, and its id column holds the reason why it is bad.
         """
         key, *others = self.columns
-        # DuckDB would turn a long IN list into a join, and threads do not keep a join in order.
+        # DuckDB would turn a long IN list into a join, and a parallel join loses the row order.
         self.connection.execute("SET disabled_optimizers = 'in_clause'")
         appended = self.scalar(f"""
             INSERT INTO {self.target}
@@ -56,7 +56,7 @@ class FileMerge:
         return appended
 
     def non_null_columns(self, names: Collection[str]) -> set[str]:
-        """Those of the columns in which some arrival has a value."""
+        """The named columns in which at least one incoming row has a value."""
         counts = ", ".join(f"count({name})" for name in names)
         query = f"SELECT [{counts}] FROM {self.target} WHERE {self.incoming}"
         found = self.connection.execute(query).fetchall()[0][0] if names else []
@@ -97,7 +97,7 @@ class FileMerge:
                 JOIN ({masks}) AS masks USING (number)""")
 
     def remove_bad_rows(self, given: Collection[str]) -> dict[int, str]:
-        """Remove the bad rows, and give the problem of each by its number among the arrivals."""
+        """Remove the bad rows, and return the reason for each by its row number in the file."""
         key, required = self.table.key, self.table.required
         bad = " OR ".join(f"{name} IS NULL" for name in ("fingerprint", *required))
         if not self.scalar(f"SELECT count(*) FROM {self.target} WHERE {self.incoming} AND ({bad})"):
@@ -126,14 +126,14 @@ class FileMerge:
         return dict(errors)
 
     def upsert(self, given: Collection[str]) -> tuple[int, int]:
-        """Leave one row for each id, and count the arrivals that were updates and that were not.
+        """Leave one row for each id, and return the numbers of updated and unchanged rows.
 
         The last row wins. A column that it leaves out keeps the value that it had before.
         """
         if not self.scalar("SELECT count(*) FROM conflicts"):
             return 0, 0
         ever_absent = self.scalar("SELECT coalesce(bit_or(absent), 0) FROM partial_rows")
-        # A column that no arrival gives cannot differ, so the stored text is often not read.
+        # A column that no incoming row has cannot differ, so the stored text is often not read.
         always_absent = self.absent_mask(given) & self.scalar(
             "SELECT coalesce(bit_and(absent), 0) FROM partial_rows"
         )

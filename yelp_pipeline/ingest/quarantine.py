@@ -1,4 +1,4 @@
-"""Bad rows: kept with their place and reason, unless there are too many to trust the file."""
+"""Stores bad rows with their position and reason, or refuses a file that has too many."""
 
 from collections import Counter
 from itertools import islice
@@ -15,7 +15,7 @@ FATAL_REASONS = (MIXED, TOO_DEEP)
 
 
 class BadRows:
-    """Those of one file that has just been appended."""
+    """The bad rows of a file that has just been appended."""
 
     def __init__(self, name: str, reader: Reader, merge: FileMerge, given: set[str]) -> None:
         self.name, self.reader, self.merge = name, reader, merge
@@ -55,7 +55,7 @@ class BadRows:
 
 
 def abridged(text: str) -> str:
-    """Both ends of a row, since a long review stands between its ids and its date."""
+    """The start and end of a row, because a review's long text lies between its ids and date."""
     half = SHOWN_CHARACTERS // 2
     short = text if len(text) <= SHOWN_CHARACTERS else f"{text[:half]} ... {text[-half:]}"
     return " ".join(short.split())

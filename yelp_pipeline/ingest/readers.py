@@ -1,4 +1,4 @@
-"""DuckDB's readers behind one face: every field as text, and a way back to a row's raw text."""
+"""One interface to DuckDB's readers. It gives every field as text, and any row's raw text."""
 
 import csv
 import os
@@ -12,7 +12,7 @@ import duckdb
 from yelp_pipeline.core import sql
 
 HEAD_ROWS = 1000
-# The longest line of the official data, a user's friends, has 0.4 MB.
+# The longest line of the official data is a user with 0.4 MB of friends.
 MAX_LINE_BYTES = 16 << 20
 
 RawRow = tuple[int, str]
@@ -147,9 +147,9 @@ class Csv(Columnar):
 
     def __init__(self, connection: sql.Connection, path: Path) -> None:
         super().__init__(connection, path)
-        # DuckDB records only scans that reject a row, so another file's could pass for the last.
+        # DuckDB records only scans that reject a row, so an earlier file's rejects must go first.
         connection.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
-        # Given a few broken rows, DuckDB's sniffer settles on one column. A header cannot mislead.
+        # A few broken rows make DuckDB's sniffer find one column, so only the header is sniffed.
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             header = file.readline(4096).strip("\n")
         delimiter = csv.Sniffer().sniff(header, ",;\t|").delimiter

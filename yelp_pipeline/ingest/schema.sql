@@ -43,7 +43,7 @@ CREATE TABLE warehouse.quarantine (
     batch_id INTEGER, table_name VARCHAR, file VARCHAR, position BIGINT, reason VARCHAR, raw VARCHAR
 );
 
--- What an undo needs: each replaced row, and a note of each row that a file delivered unchanged.
+-- An undo needs each replaced row, and the id of each row that a file delivered unchanged.
 CREATE SCHEMA warehouse.history;
 CREATE TABLE warehouse.history.businesses AS FROM warehouse.businesses;
 CREATE TABLE warehouse.history.reviews AS FROM warehouse.reviews;

@@ -1,4 +1,4 @@
-"""From a path to the plain data files in it, through folders, archives and gzip."""
+"""Finds the data files under a path, and unpacks any archives and gzip files among them."""
 
 import gzip
 import re
@@ -25,7 +25,7 @@ FORMATS = {
 }
 FIX_SOURCE = "Give the Yelp zip or tar, a folder of its files, or one file."
 ARCHIVES = ("zip", "tar", "gzip")
-# The official download is two deep, has about 20 members, and grows twofold.
+# The official download nests two archives, has about 20 members, and unpacks to twice its size.
 MAX_DEPTH = 4
 MAX_MEMBERS = 10_000
 MAX_EXPANSION = 100
@@ -38,7 +38,7 @@ ARCHIVE_ERRORS = (
     zlib.error,
     EOFError,
     UnicodeError,
-    RuntimeError,  # zipfile's word for a password or an unknown method
+    RuntimeError,  # zipfile raises this for a password or an unknown compression method.
 )
 
 
@@ -53,19 +53,19 @@ class DataFile:
 
 
 def format_of(name: str) -> str | None:
-    """By the suffix. A part's number may follow it, as in `review.json.001`."""
+    """The format that the suffix names. A part number may follow it, as in `review.json.001`."""
     whole = re.sub(r"\.((part)?[-_]?\d+|a[a-z])$", "", name.lower())
     return "tar" if whole.endswith(".tar.gz") else FORMATS.get(PurePosixPath(whole).suffix)
 
 
 def is_system_file(name: str) -> bool:
-    """What file managers leave beside real files."""
+    """Whether it is a hidden file, or one that a file manager or an editor leaves behind."""
     parts = (part for part in PurePosixPath(name).parts if part != "..")
     return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)
 
 
 def natural_order(name: str) -> list[str]:
-    """Part 2 before part 10."""
+    """A sort key that puts part 2 before part 10."""
     return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name)]
 
 
@@ -86,7 +86,7 @@ def list_source(source: Path, home: Path) -> dict[str, Path]:
 
 
 class Unpacker:
-    """Unpacks one delivered file into `folder`, under names of its own and within the limits."""
+    """Unpacks one delivered file into `folder`, under random names and within the size limits."""
 
     def __init__(self, delivered: Path, folder: Path) -> None:
         self.folder = folder
@@ -165,7 +165,7 @@ def tar_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
         for member in archive:
             if member.isfile() and (stream := archive.extractfile(member)):
                 yield member.name, stream
-        # `tarfile` takes a cut between members for the end, and stops short of gzip's checksum.
+        # `tarfile` misses a truncation between members, and does not read gzip's checksum.
         ending = archive.fileobj.read(CHUNK_BYTES)
         if not ending or any(ending):
             raise tarfile.ReadError("its end marker is missing")

@@ -1,4 +1,4 @@
-"""Loading one file into the batch's transaction: typed, its bad rows set aside, the rest merged."""
+"""Loads one file: converts its values, quarantines its bad rows, and merges the others."""
 
 import csv
 from collections.abc import Iterator
@@ -22,14 +22,14 @@ FIX_FORMAT = (
     "Deliver JSON Lines, a JSON array, CSV with its header in the first line, or Parquet, "
     "in UTF-8 and with Yelp's column names."
 )
-# Official fields that say nothing which the warehouse needs.
+# These official fields are not stored, and are not reported as unknown.
 UNUSED_FIELDS = {"type", "neighborhood", "neighborhoods", "synthetic"}
 
 
 def stage(
     connection: sql.Connection, file: DataFile, batch_id: int, limits: Ingest
 ) -> FileReport | None:
-    """Load the file and enter it in the ledger. None if it has no rows for any table."""
+    """Load the file and record it in the ledger. Return None if it has no rows for any table."""
     if not file.path.stat().st_size:
         return None
     with refusing_unreadable(file):
@@ -95,7 +95,7 @@ def identify(connection: sql.Connection, name: str, fields: set[str]) -> Table:
 
 
 def is_synthetic(connection: sql.Connection, reader: Reader) -> bool:
-    """By the first rows. Each row is then checked against the answer."""
+    """Whether the first rows are generated. Every row is later checked against the answer."""
     head = f"FROM ({reader.rows(['synthetic'])}) LIMIT {HEAD_ROWS}"
     answer = connection.execute(f"SELECT bool_or(is_generated(synthetic)) FROM ({head})")
     return bool(answer.fetchall()[0][0])
@@ -107,7 +107,7 @@ def refusing_unreadable(file: DataFile) -> Iterator[None]:
     try:
         yield
     except (duckdb.OperationalError, duckdb.FatalException, duckdb.InterruptException):
-        raise  # the machine's trouble, such as a full disk, and no fault of the file
+        raise  # The machine has failed, as with a full disk, and the file may be fine.
     except (duckdb.Error, csv.Error) as error:
         if "maximum_object_size" in str(error):
             cause = f"{name} has a line of more than {MAX_LINE_BYTES >> 20} MB."

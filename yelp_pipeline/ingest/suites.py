@@ -15,7 +15,7 @@ SHOWN_FAILURES = 5
 MIN_EARLIER_REVIEWS = 100
 # Kullback-Leibler divergence. Moving a sixth of the reviews from 5 stars to 1 gives about this.
 STAR_SHIFT = 0.1
-# By chance alone, n reviews exceed this / n once in 2,000 batches.
+# By chance alone, the divergence of n reviews exceeds STAR_NOISE / n once in 2,000 batches.
 STAR_NOISE = 10
 VOLUME_FACTOR = 4
 VOLUME_SLACK = 20
@@ -75,7 +75,7 @@ def drift_parameters(connection: sql.Connection, batch_id: int) -> dict[str, Any
     delivered, earlier = sum(row[1] for row in counts), {row[0]: row[2] for row in counts}
     if not delivered or sum(earlier.values()) < MIN_EARLIER_REVIEWS:
         return {}
-    # One more of each, so that a rating never seen before is not infinitely surprising.
+    # Add-one smoothing, so that an unseen rating does not make the divergence infinite.
     weights = [earlier.get(stars, 0) + 1 for stars in range(1, 6)]
     [(usual,)] = connection.execute(sql.script(__file__, "volume"), {"batch": batch_id}).fetchall()
     return {

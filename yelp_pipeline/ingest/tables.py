@@ -1,4 +1,4 @@
-"""The five tables: their keys, and which columns of a file feed which of theirs."""
+"""The five tables: their keys, and how a file's columns map to their columns."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Table:
     name: str
     key: str
     required: tuple[str, ...] = ()
-    """Beside the key. A file may lack one only to update rows that are stored already."""
+    """Columns besides the key that a new row must have. An update may leave them out."""
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Columns of other releases, and the stored columns that each gives."""
     never_cleared: tuple[str, ...] = ()
@@ -52,7 +52,7 @@ TABLES = {table.name: table for table in (BUSINESSES, USERS, REVIEWS, TIPS, CHEC
 
 
 def table_for(fields: set[str]) -> Table | None:
-    """The table of a file with these lower-case columns. One that only updates may have few."""
+    """The table of a file with these lower-case columns. An update may have only a few."""
     if "review_id" in fields:
         return REVIEWS
     if {"user_id", "business_id"} <= fields:

@@ -1,4 +1,4 @@
-"""Taking any batch back out of the warehouse."""
+"""Undoes any batch, by removing its rows and merging the other batches again."""
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
@@ -53,7 +53,7 @@ def remove_rows(connection: sql.Connection, batch_id: int) -> None:
 
 
 def replay(connection: sql.Connection, table: Table) -> None:
-    """Merge what the other files delivered about the batch's rows again, in their order."""
+    """Merge the other files' versions of the batch's rows again, in their original order."""
     files = connection.execute("""
         SELECT batch_id, file_id, name, columns FROM warehouse.ledger.files
         WHERE file_id IN (SELECT file_id FROM deliveries) ORDER BY file_id""").fetchall()

@@ -1,5 +1,5 @@
--- Removes every trace of the rows that a batch touched, and leaves in `deliveries` those rows as
--- each other file left them. In the columns that the row had, that is what it delivered.
+-- Deletes every version of the rows that a batch touched. The versions from other files are kept
+-- in `deliveries`, so that they can be merged again.
 CREATE OR REPLACE TEMP TABLE touched AS
 SELECT {key} AS id FROM warehouse.{table} WHERE batch_id = {batch_id}
 UNION SELECT {key} FROM warehouse.history.{table} WHERE batch_id = {batch_id}

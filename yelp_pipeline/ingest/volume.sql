@@ -1,4 +1,4 @@
--- How many reviews the batch would have if those after the stored ones came at the usual rate.
+-- The expected number of reviews in the batch, if new days bring the daily rate of the last 90.
 -- Edits and late arrivals say nothing about volume, so they count as they are.
 WITH stored AS (
     SELECT max(date)::DATE AS last_day, min(date)::DATE AS first_day

@@ -1,4 +1,4 @@
-"""Opening the warehouse, and knowing what it holds without opening it."""
+"""Opens the warehouse, and caches a summary that can be read while it is locked."""
 
 import shutil
 import tempfile
@@ -24,14 +24,14 @@ SUMMARY = "warehouse.json"
 @dataclass(frozen=True)
 class State:
     digest: str
-    """Of the five tables' values. It does not depend on how or when they arrived."""
+    """A hash of the five tables' values. It does not depend on how or when they arrived."""
     synthetic: bool
     changed_at: str
     """The last batch or undo, as an ISO time in UTC."""
     newest_review: date | None
     """The day of the newest review, leaving out a very few that lie long after all the others."""
     batches: list[dict[str, Any]]
-    """Those in force, oldest first: id, time, source, replaces, files and validation (a folder)."""
+    """The batches not undone, oldest first: id, time, source, replaces, files and validation."""
     closed: list[str]
     """The ids of the businesses that are closed, in order. No live release may list them."""
 
@@ -41,7 +41,7 @@ class State:
 
 
 def state(home: Home) -> State | None:
-    """What the warehouse holds, or None if no batch is in force.
+    """What the warehouse holds, or None if it has no batch.
 
     While a writer is at work, the answer is what it held before. Only if the summary is lost too
     does this wait a moment, and then raise `Unavailable` rather than report no closures.
@@ -58,7 +58,7 @@ def state(home: Home) -> State | None:
 
 
 def current_state(home: Home) -> State | None:
-    """The state for one who has the turn, which is true even after a crash or a copy."""
+    """The state, for a caller that holds the lock. It is right even after a crash or a copy."""
     if is_stale(home):
         summarise(home, locking.ATTACH_WAIT_SECONDS)
     return cached_state(home)
@@ -95,7 +95,7 @@ def reading(home: Home) -> Iterator[sql.Connection]:
 
 @contextmanager
 def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
-    """The caller has its turn. Closing rolls back whatever was not committed."""
+    """The caller must hold the lock. Closing rolls back whatever was not committed."""
     with writable(path) if write else nullcontext(path) as file, sql.connect() as connection:
         locking.attach(connection, file, write, seconds)
         if not connection.execute("""FROM duckdb_tables() WHERE database_name = 'warehouse'
@@ -155,7 +155,7 @@ def writable(path: Path) -> Iterator[Path]:
 
 
 def wal_path(path: Path) -> Path:
-    """Where DuckDB keeps commits that are not in the file yet."""
+    """The write-ahead log, where DuckDB keeps commits that are not in the file yet."""
     return path.with_name(f"{path.name}.wal")
 
 

@@ -13,10 +13,10 @@ from yelp_pipeline.ingest import ledger, locking, warehouse
 
 @contextmanager
 def write_lock(home: Home, seconds: float) -> Iterator[Path]:
-    """Wait for the turn to write, and yield an empty scratch folder."""
+    """Wait for the write lock, and yield an empty scratch folder."""
     scratch = home.scratch / "ingest"
     with locking.read_write_lock(home, write=True, seconds=seconds):
-        remove(scratch)  # what a killed ingest left
+        remove(scratch)  # A killed ingest may have left files.
         scratch.mkdir(parents=True)
         try:
             yield scratch
@@ -37,7 +37,7 @@ def transaction(path: Path) -> Iterator[sql.Connection]:
 
 
 def backup_path(home: Home, batch_id: int) -> Path:
-    """Where the warehouse is kept that a batch with `--replace` took the place of."""
+    """Where the earlier warehouse is kept when this batch replaces it."""
     return home.root / f"warehouse.before-{batch_id}.duckdb"
 
 
@@ -45,7 +45,7 @@ def switch_to(home: Home, path: Path, keep_as: Path | None = None) -> None:
     """Make the file at `path` the warehouse, in one rename."""
     for each in path, home.warehouse:
         if each.exists():
-            # A log that stayed behind would be replayed into the wrong file.
+            # A write-ahead log left behind would be replayed into the wrong file.
             with warehouse.opened(each, write=True, seconds=0) as connection:
                 connection.execute("CHECKPOINT warehouse")
     if keep_as:

@@ -1,1 +1,1 @@
-"""From the shape of any Yelp release to the warehouse's, with one SQL file per table."""
+"""Converts the columns of any Yelp release to the warehouse's, with one SQL file per table."""

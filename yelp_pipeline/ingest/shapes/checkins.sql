@@ -1,5 +1,5 @@
--- Since 2019 a row lists the moments of a business's check-ins. Before, it counts them by weekday
--- and hour. Neither has an id, so the content stands for one.
+-- Since 2019 a row lists the times of a business's check-ins. Before, it counts them by weekday
+-- and hour. Neither has an id, so a hash of the content serves as one.
 WITH parsed AS (
     SELECT
         as_id(business_id) AS business_id,

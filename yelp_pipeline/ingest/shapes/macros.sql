@@ -1,7 +1,7 @@
 -- Every field of a file arrives as text, nested ones as JSON or as Python wrote them. These macros
 -- give NULL for what they cannot read, and staging quarantines the row if the text was not blank.
 
--- The last is the \N of database dumps, and no line break.
+-- The last value is the \N that database dumps write for NULL, not a line break.
 CREATE OR REPLACE TEMP MACRO is_blank(v) AS
     v IS NULL OR lower(trim(v)) IN ('', 'none', 'null', 'nan', 'na', 'n/a', '\n');
 

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest.tables import Table
 
-# Real values are two deep.
+# Real values are nested at most two levels deep.
 MAX_NESTING = 32
 NESTED = ("attributes", "categories", "hours", "friends", "elite", "text")
 

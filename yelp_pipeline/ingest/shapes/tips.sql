@@ -1,4 +1,4 @@
--- A tip has no id, so who wrote what, where and when stands for one.
+-- A tip has no id, so a hash of its user, business, date and text serves as one.
 SELECT
     md5(concat_ws('|', user_id, business_id, date, text)) AS tip_id,
     *,
