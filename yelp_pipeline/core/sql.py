@@ -49,17 +49,17 @@ def writable(database: Path) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / database.name
-        for file in filter(Path.exists, (database, log_of(database))):
+        for file in filter(Path.exists, (database, wal_path(database))):
             shutil.copy(file, folder)
         yield copy
         with connect() as connection:
             connection.execute(f"ATTACH {literal(copy)} AS copy (TYPE duckdb); CHECKPOINT copy")
         with replacing(database) as temporary:
             shutil.copy(copy, temporary)
-        log_of(database).unlink(missing_ok=True)
+        wal_path(database).unlink(missing_ok=True)
 
 
-def log_of(database: Path) -> Path:
+def wal_path(database: Path) -> Path:
     """The write-ahead log, where DuckDB keeps commits that are not in the file yet."""
     return database.with_name(f"{database.name}.wal")
 

@@ -10,7 +10,7 @@ from yelp_pipeline.core.files import digest, read_record, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest.closures import closed_ids
 from yelp_pipeline.ingest.dates import newest_review
-from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.report import FileReport
 from yelp_pipeline.ingest.tables import TABLES
 
@@ -26,19 +26,19 @@ def format_version(connection: sql.Connection) -> int:
 def open_batch(
     connection: sql.Connection, home: Home, source: Path, replaces: bool, after: int
 ) -> int:
-    """Enter a batch under a number that this home has never used, even for a refused one.
+    """Record a batch under a number that this home has never used, even for a refused one.
 
-    `after` is the last batch in force, which the ledger of a replacement does not know.
+    `after` is the last active batch, which the empty ledger of a replacement does not have.
     """
     counter = home.state / "last_batch.json"
-    [(entered,)] = connection.execute(
+    [(recorded,)] = connection.execute(
         "SELECT coalesce(max(batch_id), 0) FROM warehouse.ledger.batches"
     ).fetchall()
     # The counter may be lost or out of date, so the files that batches have left count too.
     paths = [*home.validation.glob("batch-*"), *home.root.glob("warehouse.before-*.duckdb")]
     left = [int(number[1]) for path in paths if (number := re.search(r"-(\d+)", path.name))]
     counted = read_record(counter).get("batch_id")
-    batch_id = 1 + max(after, entered, *left, counted if isinstance(counted, int) else 0)
+    batch_id = 1 + max(after, recorded, *left, counted if isinstance(counted, int) else 0)
     write_json(counter, {"batch_id": batch_id})
     connection.execute(
         "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'ingest', ?, ?)",
@@ -47,8 +47,8 @@ def open_batch(
     return batch_id
 
 
-def strike_batch(connection: sql.Connection, batch_id: int) -> None:
-    """A batch is in force while it has files."""
+def record_undo(connection: sql.Connection, batch_id: int) -> None:
+    """Delete the batch's files from the ledger, which is what marks it as undone."""
     connection.execute("DELETE FROM warehouse.ledger.files WHERE batch_id = ?", [batch_id])
     connection.execute(
         "INSERT INTO warehouse.ledger.batches VALUES (?, ?, 'undo', NULL, NULL)", [batch_id, now()]
@@ -60,16 +60,16 @@ def next_file_id(connection: sql.Connection) -> int:
     return connection.execute(query).fetchall()[0][0]
 
 
-def enter_file(
-    arrival: Arrival, report: FileReport, checksum: str, columns: list[str], synthetic: bool
+def record_file(
+    merge: FileMerge, report: FileReport, checksum: str, columns: list[str], synthetic: bool
 ) -> None:
     row = (
-        *(arrival.batch_id, arrival.file_id, report.name, checksum, report.table),
+        *(merge.batch_id, merge.file_id, report.name, checksum, report.table),
         *(columns, synthetic),
         *(report.read, report.new, report.updated, report.unchanged, report.quarantined),
     )
     places = ", ".join("?" * len(row))
-    arrival.connection.execute(f"INSERT INTO warehouse.ledger.files VALUES ({places})", row)
+    merge.connection.execute(f"INSERT INTO warehouse.ledger.files VALUES ({places})", row)
 
 
 def summarise(connection: sql.Connection) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""From a path to the plain data files in it, through folders, archives and gzip."""
+"""Finds the data files under a path, and unpacks any archives and gzip files among them."""
 
 import gzip
 import re
@@ -25,20 +25,20 @@ FORMATS = {
 }
 FIX_SOURCE = "Give the Yelp zip or tar, a folder of its files, or one file."
 ARCHIVES = ("zip", "tar", "gzip")
-# The official download is two deep, has about 20 members, and grows twofold.
+# The official download nests two archives, has about 20 members, and unpacks to twice its size.
 MAX_DEPTH = 4
 MAX_MEMBERS = 10_000
 MAX_EXPANSION = 100
 ALWAYS_ALLOWED_BYTES = 64 << 20
 CHUNK_BYTES = 4 << 20
-DAMAGE = (
+ARCHIVE_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
     gzip.BadGzipFile,
     zlib.error,
     EOFError,
     UnicodeError,
-    RuntimeError,  # zipfile's word for a password or an unknown method
+    RuntimeError,  # zipfile raises this for a password or an unknown compression method.
 )
 
 
@@ -53,19 +53,19 @@ class DataFile:
 
 
 def format_of(name: str) -> str | None:
-    """By the suffix. A part's number may follow it, as in `review.json.001`."""
+    """The format that the suffix names. A part number may follow it, as in `review.json.001`."""
     whole = re.sub(r"\.((part)?[-_]?\d+|a[a-z])$", "", name.lower())
     return "tar" if whole.endswith(".tar.gz") else FORMATS.get(PurePosixPath(whole).suffix)
 
 
-def is_clutter(name: str) -> bool:
-    """What file managers leave beside real files."""
+def is_system_file(name: str) -> bool:
+    """Whether it is a hidden file, or one that a file manager or an editor leaves behind."""
     parts = (part for part in PurePosixPath(name).parts if part != "..")
     return any(part.startswith((".", "__MACOSX", "~$")) for part in parts)
 
 
 def natural_order(name: str) -> list[str]:
-    """Part 2 before part 10."""
+    """A sort key that puts part 2 before part 10."""
     return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name)]
 
 
@@ -79,14 +79,14 @@ def list_source(source: Path, home: Path) -> dict[str, Path]:
     return {
         name: path
         for path in source.rglob("*")
-        if not is_clutter(name := path.relative_to(source).as_posix())
+        if not is_system_file(name := path.relative_to(source).as_posix())
         and path.is_file()
         and not (holds_home and path.resolve().is_relative_to(home.resolve()))
     }
 
 
 class Unpacker:
-    """Unpacks one delivered file into `folder`, under names of its own and within the limits."""
+    """Unpacks one delivered file into `folder`, under random names and within the size limits."""
 
     def __init__(self, delivered: Path, folder: Path) -> None:
         self.folder = folder
@@ -121,7 +121,7 @@ class Unpacker:
                     yield DataFile(inner)
                 else:
                     yield from self.unpack(inner, self.save(inner, stream), depth + 1)
-        except DAMAGE as error:
+        except ARCHIVE_ERRORS as error:
             cause = f"{name} is cut short, damaged or not a {kind} file: {error}."
             raise Refused(cause, "Download or copy it again.") from error
         if depth:
@@ -137,7 +137,7 @@ class Unpacker:
             self.members_left -= 1
             if self.members_left < 0:
                 raise Refused(f"{name} holds more than {MAX_MEMBERS:,} files.", "Unpack it first.")
-            if not is_clutter(inner):
+            if not is_system_file(inner):
                 yield f"{name}/{PurePosixPath(inner)}", member
 
     def save(self, name: str, stream: IO[bytes]) -> Path:
@@ -165,7 +165,7 @@ def tar_members(path: Path) -> Iterator[tuple[str, IO[bytes]]]:
         for member in archive:
             if member.isfile() and (stream := archive.extractfile(member)):
                 yield member.name, stream
-        # `tarfile` takes a cut between members for the end, and stops short of gzip's checksum.
+        # `tarfile` misses a truncation between members, and does not read gzip's checksum.
         ending = archive.fileobj.read(CHUNK_BYTES)
         if not ending or any(ending):
             raise tarfile.ReadError("its end marker is missing")

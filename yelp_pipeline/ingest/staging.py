@@ -1,4 +1,4 @@
-"""Loading one file into the batch's transaction: typed, its bad rows set aside, the rest merged."""
+"""Loads one file: converts its values, quarantines its bad rows, and merges the others."""
 
 import csv
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import duckdb
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest import ledger
 from yelp_pipeline.ingest.errors import Refused
-from yelp_pipeline.ingest.merge import Arrival
+from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.quarantine import BadRows
 from yelp_pipeline.ingest.readers import HEAD_ROWS, MAX_LINE_BYTES, Reader, open_reader
 from yelp_pipeline.ingest.report import FileReport
@@ -22,14 +22,14 @@ FIX_FORMAT = (
     "Deliver JSON Lines, a JSON array, CSV with its header in the first line, or Parquet, "
     "in UTF-8 and with Yelp's column names."
 )
-# Official fields that say nothing which the warehouse needs.
+# These official fields are not stored, and are not reported as unknown.
 UNUSED_FIELDS = {"type", "neighborhood", "neighborhoods", "synthetic"}
 
 
 def stage(
     connection: sql.Connection, file: DataFile, batch_id: int, limits: Ingest
 ) -> FileReport | None:
-    """Load the file and enter it in the ledger. None if it has no rows for any table."""
+    """Load the file and record it in the ledger. Return None if it has no rows for any table."""
     if not file.path.stat().st_size:
         return None
     with refusing_unreadable(file):
@@ -39,19 +39,19 @@ def stage(
         if "photo_id" in fields or reader.is_empty():
             return None
         table = identify(connection, file.name, fields)
-        arrival = Arrival(connection, table, batch_id, ledger.next_file_id(connection))
-        wanted = [*arrival.columns, *table.aliases, "synthetic"]
-        given = table.fed_by(fields) & set(arrival.columns)
+        merge = FileMerge(connection, table, batch_id, ledger.next_file_id(connection))
+        wanted = [*merge.columns, *table.aliases, "synthetic"]
+        given = table.columns_from(fields) & set(merge.columns)
         synthetic = is_synthetic(connection, reader)
-        problem = first_problem(table, arrival.columns, synthetic)
-        read = arrival.append(typed_rows(table, reader.rows(wanted)), problem)
-        given |= arrival.filled(set(arrival.columns) - given)
-        arrival.find_conflicts(given, absent_masks(reader, arrival))
-        bad = BadRows(file.name, reader, arrival, given)
+        problem = first_problem(table, merge.columns, synthetic)
+        read = merge.append(typed_rows(table, reader.rows(wanted)), problem)
+        given |= merge.non_null_columns(set(merge.columns) - given)
+        merge.find_conflicts(given, absent_masks(reader, merge))
+        bad = BadRows(file.name, reader, merge, given)
         read += len(bad.unparsed)
         bad.refuse_if_too_many(read, limits)
         bad.keep()
-    updated, unchanged = arrival.merge(given)
+    updated, unchanged = merge.upsert(given)
     quarantined = bad.reasons.total()
     report = FileReport(
         file.name,
@@ -64,16 +64,16 @@ def stage(
         dict(bad.reasons),
         sorted(fields - set(wanted) - UNUSED_FIELDS),
     )
-    ledger.enter_file(arrival, report, file.checksum, sorted(given), synthetic)
+    ledger.record_file(merge, report, file.checksum, sorted(given), synthetic)
     return report
 
 
-def absent_masks(reader: Reader, arrival: Arrival) -> str | None:
+def absent_masks(reader: Reader, merge: FileMerge) -> str | None:
     """A query for the columns that each row leaves out, under their own names and any alias."""
     if not (keys := reader.keys()):
         return None
-    aliases, terms = arrival.table.aliases, []
-    for name, bit in arrival.bits.items():
+    aliases, terms = merge.table.aliases, []
+    for name, bit in merge.bits.items():
         spellings = [name, *(alias for alias in aliases if name in aliases[alias])]
         terms.append(f"if(list_has_any(keys, {spellings}), 0, {bit})")
     # The first column is the id, which tips and check-ins derive from their other columns.
@@ -82,7 +82,7 @@ def absent_masks(reader: Reader, arrival: Arrival) -> str | None:
 
 def identify(connection: sql.Connection, name: str, fields: set[str]) -> Table:
     table = table_for(fields)
-    if table and len(table.fed_by(fields) & set(table.columns(connection))) > 1:
+    if table and len(table.columns_from(fields) & set(table.columns(connection))) > 1:
         return table
     if not fields:
         raise Refused(f"{name} does not have one JSON object on each line.", FIX_FORMAT)
@@ -95,7 +95,7 @@ def identify(connection: sql.Connection, name: str, fields: set[str]) -> Table:
 
 
 def is_synthetic(connection: sql.Connection, reader: Reader) -> bool:
-    """By the first rows. Each row is then checked against the answer."""
+    """Whether the first rows are generated. Every row is later checked against the answer."""
     head = f"FROM ({reader.rows(['synthetic'])}) LIMIT {HEAD_ROWS}"
     answer = connection.execute(f"SELECT bool_or(is_generated(synthetic)) FROM ({head})")
     return bool(answer.fetchall()[0][0])
@@ -107,7 +107,7 @@ def refusing_unreadable(file: DataFile) -> Iterator[None]:
     try:
         yield
     except (duckdb.OperationalError, duckdb.FatalException, duckdb.InterruptException):
-        raise  # the machine's trouble, such as a full disk, and no fault of the file
+        raise  # The machine has failed, as with a full disk, and the file may be fine.
     except (duckdb.Error, csv.Error) as error:
         if "maximum_object_size" in str(error):
             cause = f"{name} has a line of more than {MAX_LINE_BYTES >> 20} MB."

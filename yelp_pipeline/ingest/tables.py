@@ -1,11 +1,11 @@
-"""The five tables: their keys, and which columns of a file feed which of theirs."""
+"""The five tables: their keys, and how a file's columns map to their columns."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from yelp_pipeline.core import sql
 
-BOOKKEEPING = ("batch_id", "file_id", "fingerprint")
+METADATA_COLUMNS = ("batch_id", "file_id", "fingerprint")
 VOTES = ("useful", "funny", "cool")
 COMPLIMENTS = tuple(
     f"compliment_{kind}"
@@ -18,7 +18,7 @@ class Table:
     name: str
     key: str
     required: tuple[str, ...] = ()
-    """Beside the key. A file may lack one only to update rows that are stored already."""
+    """Columns besides the key that a new row must have. An update may leave them out."""
     aliases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Columns of other releases, and the stored columns that each gives."""
     never_cleared: tuple[str, ...] = ()
@@ -27,9 +27,9 @@ class Table:
     def columns(self, connection: sql.Connection) -> dict[str, str]:
         """The data columns and their types."""
         described = connection.execute(f"DESCRIBE warehouse.{self.name}").fetchall()
-        return {name: kind for name, kind, *_ in described if name not in BOOKKEEPING}
+        return {name: kind for name, kind, *_ in described if name not in METADATA_COLUMNS}
 
-    def fed_by(self, fields: Collection[str]) -> set[str]:
+    def columns_from(self, fields: Collection[str]) -> set[str]:
         return {self.key, *fields}.union(*(self.aliases.get(name, ()) for name in fields))
 
 
@@ -52,7 +52,7 @@ TABLES = {table.name: table for table in (BUSINESSES, USERS, REVIEWS, TIPS, CHEC
 
 
 def table_for(fields: set[str]) -> Table | None:
-    """The table of a file with these lower-case columns. One that only updates may have few."""
+    """The table of a file with these lower-case columns. An update may have only a few."""
     if "review_id" in fields:
         return REVIEWS
     if {"user_id", "business_id"} <= fields:

@@ -1,4 +1,4 @@
-"""Opening the warehouse, and knowing what it holds without opening it."""
+"""Opens the warehouse, and caches a summary that can be read while it is locked."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -11,7 +11,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
 from yelp_pipeline.core.files import digest, read_record, replacing, write_json
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import ledger, turns
+from yelp_pipeline.ingest import ledger, locking
 from yelp_pipeline.ingest.closures import ClosureBaseline
 
 FORMAT_VERSION = 2
@@ -22,14 +22,14 @@ SUMMARY = "warehouse.json"
 @dataclass(frozen=True)
 class State:
     digest: str
-    """Of the five tables' values. It does not depend on how or when they arrived."""
+    """A hash of the five tables' values. It does not depend on how or when they arrived."""
     synthetic: bool
     changed_at: str
     """The last batch or undo, as an ISO time in UTC."""
     newest_review: date | None
     """The day of the newest review, leaving out a very few that lie long after all the others."""
     batches: list[dict[str, Any]]
-    """Those in force, oldest first: id, time, source, replaces, files and validation (a folder)."""
+    """The batches not undone, oldest first: id, time, source, replaces, files and validation."""
     closed: list[str]
     """The ids of the businesses that are closed, in order. No live release may list them."""
 
@@ -39,30 +39,30 @@ class State:
 
 
 def state(home: Home) -> State | None:
-    """What the warehouse holds, or None if no batch is in force.
+    """What the warehouse holds, or None if it has no batch.
 
     While a writer is at work, the answer is what it held before. Only if the summary is lost too
     does this wait a moment, and then raise `Unavailable` rather than report no closures.
     """
     if is_stale(home):
-        seconds = 0 if summary_of(home) else turns.STRANGER_WAIT_SECONDS
+        seconds = 0 if summary_of(home) else locking.ATTACH_WAIT_SECONDS
         try:
-            with turns.turn(home, write=False, seconds=seconds):
+            with locking.read_write_lock(home, write=False, seconds=seconds):
                 summarise(home, seconds)
         except Unavailable:
             if not summary_of(home):
                 raise
-    return last_state(home)
+    return cached_state(home)
 
 
-def settled_state(home: Home) -> State | None:
-    """The state for one who has the turn, which is true even after a crash or a copy."""
+def current_state(home: Home) -> State | None:
+    """The state, for a caller that holds the lock. It is right even after a crash or a copy."""
     if is_stale(home):
-        summarise(home, turns.STRANGER_WAIT_SECONDS)
-    return last_state(home)
+        summarise(home, locking.ATTACH_WAIT_SECONDS)
+    return cached_state(home)
 
 
-def last_state(home: Home) -> State | None:
+def cached_state(home: Home) -> State | None:
     summary = summary_of(home)
     if not summary.get("batches"):
         return None
@@ -84,8 +84,8 @@ def reading(home: Home) -> Iterator[sql.Connection]:
     )
     if not home.warehouse.exists():
         raise nothing
-    with turns.turn(home, write=False, seconds=READ_WAIT_SECONDS):
-        if not (held := settled_state(home)) or not held.newest_review:
+    with locking.read_write_lock(home, write=False, seconds=READ_WAIT_SECONDS):
+        if not (held := current_state(home)) or not held.newest_review:
             raise nothing
         with opened(home.warehouse, write=False, seconds=READ_WAIT_SECONDS) as connection:
             yield connection
@@ -93,9 +93,9 @@ def reading(home: Home) -> Iterator[sql.Connection]:
 
 @contextmanager
 def opened(path: Path, write: bool, seconds: float) -> Iterator[sql.Connection]:
-    """The caller has its turn. Closing rolls back whatever was not committed."""
+    """The caller must hold the lock. Closing rolls back whatever was not committed."""
     with sql.writable(path) if write else nullcontext(path) as file, sql.connect() as connection:
-        turns.attach(connection, file, write, seconds)
+        locking.attach(connection, file, write, seconds)
         if not connection.execute("""FROM duckdb_tables() WHERE database_name = 'warehouse'
                 AND schema_name = 'ledger' AND table_name = 'format'""").fetchall():
             cause = f"{path} is not a warehouse of this pipeline."
@@ -108,7 +108,7 @@ def closure_baseline(home: Home, category: str) -> ClosureBaseline | None:
     """The businesses as they are now, for a caller that holds the write lock."""
     if not home.warehouse.exists():
         return None
-    with opened(home.warehouse, write=False, seconds=turns.STRANGER_WAIT_SECONDS) as connection:
+    with opened(home.warehouse, write=False, seconds=locking.ATTACH_WAIT_SECONDS) as connection:
         return ClosureBaseline(connection, category)
 
 
@@ -122,17 +122,17 @@ def require_known_format(path: Path, version: int) -> None:
 
 
 def create(path: Path) -> None:
-    sql.log_of(path).unlink(missing_ok=True)
-    with replacing(path) as aside, sql.writable(aside) as file, sql.connect() as connection:
-        turns.attach(connection, file, write=True, seconds=0)
+    sql.wal_path(path).unlink(missing_ok=True)
+    with replacing(path) as temporary, sql.writable(temporary) as file, sql.connect() as connection:
+        locking.attach(connection, file, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
             INSERT INTO warehouse.ledger.format VALUES (1);
             COMMIT; CHECKPOINT warehouse""")
 
 
-def stamp(home: Home) -> list[int]:
+def signature(home: Home) -> list[int]:
     found = []
-    for path in home.warehouse, sql.log_of(home.warehouse):
+    for path in home.warehouse, sql.wal_path(home.warehouse):
         with suppress(FileNotFoundError):
             status = path.stat()
             found += [status.st_size, status.st_mtime_ns]
@@ -141,12 +141,12 @@ def stamp(home: Home) -> list[int]:
 
 def is_stale(home: Home) -> bool:
     """Whether the file has changed since the summary that is kept beside it was made."""
-    return home.warehouse.exists() and summary_of(home).get("stamp") != stamp(home)
+    return home.warehouse.exists() and summary_of(home).get("signature") != signature(home)
 
 
-def expect_change(home: Home) -> None:
+def invalidate_summary(home: Home) -> None:
     """Mark the summary stale beforehand, since some file systems keep times too coarsely."""
-    write_summary(home, summary_of(home) | {"stamp": None})
+    write_summary(home, summary_of(home) | {"signature": None})
 
 
 def summary_of(home: Home) -> dict[str, Any]:
@@ -162,4 +162,4 @@ def write_summary(home: Home, summary: dict[str, Any]) -> None:
 
 def summarise(home: Home, seconds: float) -> None:
     with opened(home.warehouse, write=False, seconds=seconds) as connection:
-        write_summary(home, {"stamp": stamp(home), **ledger.summarise(connection)})
+        write_summary(home, {"signature": signature(home), **ledger.summarise(connection)})

@@ -1,8 +1,7 @@
-"""Taking turns at the warehouse.
+"""A read-write lock on the warehouse, between the pipeline's processes.
 
-DuckDB's own lock fails at once and cannot say whether waiting will help. So the pipeline's
-processes queue on a lock of theirs, and whoever then still holds the file is someone else.
-Unlike those of `core.locks`, it is shared among readers, and the wait for it has an end.
+DuckDB's own lock fails at once, so the pipeline's processes wait on this one. Any that then holds
+the file is an outside program. Unlike `core.locks`, it admits many readers and has a timeout.
 """
 
 import fcntl
@@ -22,8 +21,8 @@ from yelp_pipeline.core.home import Home
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
-STRANGER_WAIT_SECONDS = 3
-# Lets notebooks with DuckDB 1.x open the file.
+ATTACH_WAIT_SECONDS = 3
+# This storage version lets notebooks with DuckDB 1.x open the file.
 STORAGE = "STORAGE_VERSION 'v1.2.0'"
 
 
@@ -37,8 +36,8 @@ def retry(attempt: Callable[[], bool], seconds: float) -> bool:
 
 
 @contextmanager
-def turn(home: Home, write: bool, seconds: float) -> Iterator[None]:
-    """Many readers or one writer. The lock ends with its process, however that ends."""
+def read_write_lock(home: Home, write: bool, seconds: float) -> Iterator[None]:
+    """Admit many readers or one writer. The system releases the lock if its process dies."""
     holder = "a refresh or another ingest" if write else "an ingest"
     with home.lock_file("warehouse").open("a") as file:
 
@@ -78,7 +77,7 @@ def attach(connection: sql.Connection, path: Path, write: bool, seconds: float) 
             return False
         return True
 
-    if not retry(attempt, min(seconds, STRANGER_WAIT_SECONDS)):
+    if not retry(attempt, min(seconds, ATTACH_WAIT_SECONDS)):
         holder = re.search(r"held in (.*?\(PID \d+\))", conflicts[-1])
         raise Unavailable(
             f"The warehouse {path} is locked by {holder[1] if holder else 'another program'}.",
