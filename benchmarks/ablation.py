@@ -18,25 +18,25 @@ from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.ranker import training
-from yelp_pipeline.recommend.ranker.facts import Facts, gather_facts
-from yelp_pipeline.recommend.ranker.model import CANDIDATES
-from yelp_pipeline.recommend.ranker.records import Records, read_records
-from yelp_pipeline.recommend.ranker.stages import Stages
-from yelp_pipeline.recommend.ranker.tastes import Taste
-from yelp_pipeline.recommend.ranker.traits import halving
-from yelp_pipeline.recommend.ranker.vectors import centred, sums
-from yelp_pipeline.recommend.ranker.words import Words
+from yelp_pipeline.recommend.recommenders.ranker import training
+from yelp_pipeline.recommend.recommenders.ranker.arrays import centred, group_sums
+from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset, read_dataset
+from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding
+from yelp_pipeline.recommend.recommenders.ranker.item_features import exponential_decay
+from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
+from yelp_pipeline.recommend.recommenders.ranker.model import CANDIDATES
+from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
+from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.settings import Settings
 
 QUARTER = timedelta(training.WINDOW_DAYS)
 STARTS = [STANDARD_SPLIT - back * QUARTER for back in range(1, 13)]
-# Places in `STARTS`. Each pair is measured by a model that learned from the quarters before it.
+# Indices into `STARTS`. Each pair is evaluated by a model trained on the quarters before it.
 FOLDS = (0, 1), (2, 3)
 
-FactsOn = Callable[[date], Facts]
+StateOn = Callable[[date], RankerState]
 
 
 @dataclass
@@ -53,11 +53,11 @@ def accuracy(bench: Bench) -> Iterator[Row]:
     settings.apply_limits()
     evidence = Release.live(settings.paths).evidence(settings)
     profiler = Profiler.load(evidence.model_folder("recommender") / "profiler")
-    words = Words.fit(evidence, profiler.lexicon.word_ids, STARTS[-1])
-    records = read_records(evidence, profiler, words, STARTS[-1], STANDARD_SPLIT)
-    facts = {day: gather_facts(records, day_number(day)) for day in STARTS}
+    words = LsaEncoder.fit(evidence, profiler.lexicon.word_ids, STARTS[-1])
+    dataset = read_dataset(evidence, profiler, words, STARTS[-1], STANDARD_SPLIT)
+    state = {day: build_state(dataset, day_number(day)) for day in STARTS}
 
-    folds = train_folds(records, facts.__getitem__)
+    folds = train_folds(dataset, state.__getitem__)
     whole = measure(folds)
     work = f"Ranker on the four quarters before the split, {len(whole.ndcg):,} lists"
     yield Row(work, f"NDCG@10 {whole.ndcg.mean():.4f}", "", "", None)
@@ -65,8 +65,8 @@ def accuracy(bench: Bench) -> Iterator[Row]:
         row = compare(name, measure([(change(stages), rest) for stages, rest in folds]), whole)
         # The likelihood is the first stage's, which these leave alone.
         yield replace(row, peer="")
-    for name, facts_on in variants(evidence, profiler, records, facts).items():
-        yield compare(name, measure(train_folds(records, facts_on)), whole)
+    for name, state_on in variants(evidence, profiler, dataset, state).items():
+        yield compare(name, measure(train_folds(dataset, state_on)), whole)
 
 
 def compare(name: str, variant: Outcome, whole: Outcome) -> Row:
@@ -77,13 +77,13 @@ def compare(name: str, variant: Outcome, whole: Outcome) -> Row:
     return Row(f"The ranker {name}", f"NDCG@10 {ndcg}", f"log-likelihood {likelihood}", "", None)
 
 
-def without_trees(stages: Stages) -> Stages:
+def without_trees(stages: TwoStageModel) -> TwoStageModel:
     return replace(stages, trees=NoTrees())  # type: ignore[arg-type]
 
 
-def first_stage_only(stages: Stages) -> Stages:
-    silent = replace(stages.close, weights=np.zeros_like(stages.close.weights))
-    return replace(without_trees(stages), close=silent)
+def first_stage_only(stages: TwoStageModel) -> TwoStageModel:
+    silent = replace(stages.reranker, weights=np.zeros_like(stages.reranker.weights))
+    return replace(without_trees(stages), reranker=silent)
 
 
 class NoTrees:
@@ -97,42 +97,44 @@ CUT_STAGES = {"without trees": without_trees, "without its second stage": first_
 
 
 def variants(
-    evidence: Evidence, profiler: Profiler, records: Records, facts: dict[date, Facts]
-) -> dict[str, FactsOn]:
+    evidence: Evidence, profiler: Profiler, dataset: RankerDataset, state: dict[date, RankerState]
+) -> dict[str, StateOn]:
     """The added signals come from models that saw later reviews, which can only flatter them."""
 
-    def from_records(**changes: Any) -> FactsOn:
-        return lambda day: gather_facts(replace(records, **changes), day_number(day))
+    def from_dataset(**changes: Any) -> StateOn:
+        return lambda day: build_state(replace(dataset, **changes), day_number(day))
 
-    def timeless(day: date) -> Facts:
-        log = records.log.between(-np.inf, day_number(day))
+    def timeless(day: date) -> RankerState:
+        log = dataset.log.between(-np.inf, day_number(day))
         yesterday = replace(log, time=np.full_like(log.time, day_number(day) - 1))
-        return gather_facts(replace(records, log=yesterday), day_number(day))
+        return build_state(replace(dataset, log=yesterday), day_number(day))
 
-    def unlinked(day: date) -> Facts:
-        bare = gather_facts(records, day_number(day), ranks=(), links=1)
+    def unlinked(day: date) -> RankerState:
+        bare = build_state(dataset, day_number(day), ranks=(), links=1)
         return replace(bare, links=replace(bare.links, strengths=bare.links.strengths * 0))
 
-    def with_taste(vectors: Callable[[date], np.ndarray]) -> FactsOn:
-        return lambda day: add_taste(facts[day], vectors(day))
+    def with_embedding(vectors: Callable[[date], np.ndarray]) -> StateOn:
+        return lambda day: add_embedding(state[day], vectors(day))
 
-    def with_means(*columns: np.ndarray) -> FactsOn:
-        return lambda day: add_traits(facts[day], [mean_of(evidence, day, c) for c in columns])
+    def with_means(*columns: np.ndarray) -> StateOn:
+        return lambda day: add_item_features(
+            state[day], [mean_of(evidence, day, c) for c in columns]
+        )
 
     profiles, scores = partial(profiler.describe, evidence), evidence.review_scores
     quality, stars = scores["quality"].to_numpy(), evidence.snapshot.reviews["stars"].to_numpy()
     clusters = np.eye(profiler.cluster_count)
     return {
-        "without place": from_records(position=np.full_like(records.position, np.nan)),
+        "without place": from_dataset(position=np.full_like(dataset.position, np.nan)),
         "without time": timeless,
-        "without text": from_records(texts=records.texts[:, :0]),
+        "without text": from_dataset(texts=dataset.texts[:, :0]),
         "without shared visitors": unlinked,
-        "without chains": from_records(chain=np.arange(len(records.chain))),
+        "without chains": from_dataset(chain=np.arange(len(dataset.chain))),
         "with review quality": with_means(quality, quality * (stars - stars.mean())),
         "with sentiment": with_means(scores["sentiment"].to_numpy(), scores["opinion"].to_numpy()),
-        "with clusters": with_taste(lambda day: clusters[profiles(day).cluster]),
-        "with topics": with_taste(lambda day: np.sqrt(profiles(day).topics)),
-        "with categories": with_taste(lambda day: records.categories),
+        "with clusters": with_embedding(lambda day: clusters[profiles(day).cluster]),
+        "with topics": with_embedding(lambda day: np.sqrt(profiles(day).topics)),
+        "with categories": with_embedding(lambda day: dataset.categories),
     }
 
 
@@ -142,47 +144,53 @@ def mean_of(evidence: Evidence, day: date, values: np.ndarray) -> np.ndarray:
     rows = snapshot.in_scope_between(None, day)
     rows = rows[np.isfinite(values[rows])]
     reviews, count = snapshot.reviews.iloc[rows], snapshot.restaurant_count
-    weights = halving((np.datetime64(day) - reviews["date"]).dt.days.to_numpy(), 365)
+    weights = exponential_decay((np.datetime64(day) - reviews["date"]).dt.days.to_numpy(), 365)
     surplus = weights * (values[rows] - np.average(values[rows], weights=weights))
-    return sums(reviews["business"], surplus, count) / (
-        sums(reviews["business"], weights, count) + 4
+    return group_sums(reviews["business"], surplus, count) / (
+        group_sums(reviews["business"], weights, count) + 4
     )
 
 
-def add_traits(facts: Facts, columns: list[np.ndarray]) -> Facts:
-    places = facts.places
+def add_item_features(state: RankerState, columns: list[np.ndarray]) -> RankerState:
+    places = state.places
     added = centred(np.column_stack(columns), places.metro[: len(places.chain)], places.popularity)
     names = np.append(places.trait_names, [f"added/{number}" for number in range(len(columns))])
     traits = np.vstack([places.traits, added.T])
-    return replace(facts, places=replace(places, traits=traits, trait_names=names))
+    return replace(state, places=replace(places, traits=traits, trait_names=names))
 
 
-def add_taste(facts: Facts, vectors: np.ndarray) -> Facts:
-    places = facts.places
-    taste = Taste.from_vectors(vectors, places.metro[: len(places.chain)], places.popularity)
-    return replace(facts, tastes=facts.tastes | {"added": taste})
+def add_embedding(state: RankerState, vectors: np.ndarray) -> RankerState:
+    places = state.places
+    embedding = UserItemEmbedding.from_vectors(
+        vectors, places.metro[: len(places.chain)], places.popularity
+    )
+    return replace(state, embeddings=state.embeddings | {"added": embedding})
 
 
-def train_folds(records: Records, facts_on: FactsOn) -> list[tuple[Stages, list[training.Lesson]]]:
+def train_folds(
+    dataset: RankerDataset, state_on: StateOn
+) -> list[tuple[TwoStageModel, list[training.LabelledBatch]]]:
     """For each fold, a model and the lessons to measure it on."""
     windows = []
     for day in STARTS:
-        later = records.log.between(day_number(day), day_number(day + QUARTER))
-        windows.append(list(training.lessons_from(facts_on(day), later)))
+        later = dataset.log.between(day_number(day), day_number(day + QUARTER))
+        windows.append(list(training.label_window(state_on(day), later)))
     return [
-        (training.learn([*chain(*windows[last + 1 :])]), [*chain(*windows[first : last + 1])])
+        (training.fit_stages([*chain(*windows[last + 1 :])]), [*chain(*windows[first : last + 1])])
         for first, last in FOLDS
     ]
 
 
-def measure(folds: list[tuple[Stages, list[training.Lesson]]]) -> Outcome:
+def measure(folds: list[tuple[TwoStageModel, list[training.LabelledBatch]]]) -> Outcome:
     ndcg, likelihood = [], []
-    for stages, lessons in folds:
-        for lesson in lessons:
-            liked = lesson.chosen == 1
+    for stages, batches in folds:
+        for labelled in batches:
+            liked = labelled.labels == 1
             rows = np.flatnonzero(liked.count_nonzero(axis=1))
-            lists = stages.rank(lesson.diners, CANDIDATES)[0][rows, :10]
+            lists = stages.rank(labelled.batch, CANDIDATES)[0][rows, :10]
             ndcg.append(ranking.ndcg(lists, liked[rows]))
-            sample = training.against_sample(lesson)
-            likelihood.append(-sample.loss(stages.broad.score(sample.features, sample.context))[0])
+            sample = training.sampled_groups(labelled)
+            likelihood.append(
+                -sample.loss(stages.retrieval.score(sample.features, sample.context))[0]
+            )
     return Outcome(np.concatenate(ndcg), np.concatenate(likelihood))

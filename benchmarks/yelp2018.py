@@ -16,12 +16,16 @@ from benchmarks.harness import Bench, Row, timed
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.evaluation import ranking
-from yelp_pipeline.recommend.ranker import training
-from yelp_pipeline.recommend.ranker.candidates import find_candidates
-from yelp_pipeline.recommend.ranker.facts import Facts, Places, gather_facts
-from yelp_pipeline.recommend.ranker.features import Diners
-from yelp_pipeline.recommend.ranker.records import Log, Records
-from yelp_pipeline.recommend.ranker.trees import Boosting
+from yelp_pipeline.recommend.recommenders.ranker import training
+from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog, RankerDataset
+from yelp_pipeline.recommend.recommenders.ranker.features import UserBatch
+from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
+from yelp_pipeline.recommend.recommenders.ranker.state import (
+    RankerState,
+    RestaurantFeatures,
+    build_state,
+)
+from yelp_pipeline.recommend.recommenders.ranker.trees import BoostingOptions
 from yelp_pipeline.settings import Settings
 
 USERS, ITEMS, TOP = 31_668, 38_048, 20
@@ -32,7 +36,7 @@ RANKS = 64, 192, 512
 LINKS = 400
 CANDIDATES = 80
 HELD_OUT = 0.1
-BOOSTING = Boosting(rounds=150, depth=5, rate=0.1)
+BOOSTING = BoostingOptions(rounds=150, depth=5, rate=0.1)
 
 # Weights that a logit learned once, as the peer had its settings chosen once.
 LINKS_ONLY = {"visitors/links": 1.5, "visitors/regulars": 0.8, "popularity/reviews": 0.13}
@@ -88,7 +92,7 @@ def score(
 
     Settings().apply_limits()
     # The protocol ranks every item. This process is the benchmark's own.
-    Places.least_contenders = ITEMS
+    RestaurantFeatures.min_pool_size = ITEMS
     known, later = (read_pairs(folder / f"{name}.txt.gz") for name in ("train", "test"))
     start = time.perf_counter()
     lists = method(known, *arguments)
@@ -97,22 +101,22 @@ def score(
 
 
 def both_stages(known: csr_array) -> np.ndarray:
-    records, day = as_records(known, HELD_OUT), 1
-    facts = gather_facts(records, day, RANKS, LINKS)
-    lessons = list(training.lessons_from(facts, records.log.between(day, day + 1), USERS))
-    stages = training.learn(lessons, CANDIDATES, BOOSTING)
-    facts = gather_facts(as_records(known), day, RANKS, LINKS)
-    return for_everyone(facts, lambda diners: stages.rank(diners, CANDIDATES)[0][:, :TOP])
+    dataset, day = as_dataset(known, HELD_OUT), 1
+    state = build_state(dataset, day, RANKS, LINKS)
+    batches = list(training.label_window(state, dataset.log.between(day, day + 1), USERS))
+    stages = training.fit_stages(batches, CANDIDATES, BOOSTING)
+    state = build_state(as_dataset(known), day, RANKS, LINKS)
+    return for_everyone(state, lambda batch: stages.rank(batch, CANDIDATES)[0][:, :TOP])
 
 
 def first_stage(known: csr_array, factors: int) -> np.ndarray:
     _, ranks, links, weights = RACES[factors]
 
-    def find(diners: Diners) -> np.ndarray:
-        ones = np.ones((len(diners.users), 1), np.float32)
-        return find_candidates(diners, {name: each * ones for name, each in weights.items()}, TOP)
+    def find(batch: UserBatch) -> np.ndarray:
+        ones = np.ones((len(batch.users), 1), np.float32)
+        return retrieve(batch, {name: each * ones for name, each in weights.items()}, TOP)
 
-    return for_everyone(gather_facts(as_records(known), 1, ranks, links), find)
+    return for_everyone(build_state(as_dataset(known), 1, ranks, links), find)
 
 
 def als(known: csr_array, factors: int) -> np.ndarray:
@@ -126,13 +130,13 @@ def als(known: csr_array, factors: int) -> np.ndarray:
     return model.recommend(np.arange(USERS), visits, TOP)[0]
 
 
-def for_everyone(facts: Facts, lists_of: Callable[[Diners], np.ndarray]) -> np.ndarray:
+def for_everyone(state: RankerState, lists_of: Callable[[UserBatch], np.ndarray]) -> np.ndarray:
     pieces = np.array_split(np.arange(USERS), 33)
-    diners = (Diners(facts, users, np.zeros_like(users)) for users in pieces)
-    return np.concatenate(list(parallel_map(lists_of, diners)))
+    batch = (UserBatch(state, users, np.zeros_like(users)) for users in pieces)
+    return np.concatenate(list(parallel_map(lists_of, batch)))
 
 
-def as_records(pairs: csr_array, held_out: float = 0) -> Records:
+def as_dataset(pairs: csr_array, held_out: float = 0) -> RankerDataset:
     """The pairs as visits on day 0, but for a random share that is moved to day 1.
 
     They are shuffled, because the order of the items' numbers says which user had them first.
@@ -141,8 +145,10 @@ def as_records(pairs: csr_array, held_out: float = 0) -> Records:
     users, items = (numbers[order] for numbers in pairs.nonzero())
     days = (np.arange(pairs.nnz) >= (1 - held_out) * pairs.nnz).astype(float)
     nothing = np.zeros((ITEMS, 0), np.float32)
-    return Records(
-        log=Log(users, items, days, np.full(pairs.nnz, 5, np.int8), np.full(pairs.nnz, -1)),
+    return RankerDataset(
+        log=InteractionLog(
+            users, items, days, np.full(pairs.nnz, 5, np.int8), np.full(pairs.nnz, -1)
+        ),
         texts=nothing[:0],
         friends=csr_array((USERS, USERS), dtype=bool),
         metro=np.zeros(ITEMS, np.int32),

@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import write_json
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.facts import Facts
-from yelp_pipeline.recommend.finish import add_published_views
+from yelp_pipeline.recommend.lists.popular import write_popular
+from yelp_pipeline.recommend.lists.publish import add_published_views
+from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.model import RecommenderModel
-from yelp_pipeline.recommend.popular import write_popular
-from yelp_pipeline.recommend.ratings import Ratings
+from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.recommend.shards import write_candidates
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
@@ -24,7 +24,7 @@ OFFER = {"distance_km": np.nan, "like_business": None, "like_stars": 0}
 class Scripted:
     """A recommender that offers what a test tells it to: ids, or dicts with more to say."""
 
-    def __init__(self, snapshot, offers):
+    def __init__(self, snapshot, ranked):
         users = snapshot.connect().sql("SELECT user_id, user FROM users").fetchall()
         numbers = {each: number for number, each in enumerate(snapshot.businesses["business_id"])}
         rows = [
@@ -32,7 +32,7 @@ class Scripted:
             | {"user": user, "score": 100.0 - place}
             | (offer if isinstance(offer, dict) else {"business": offer})
             for user_id, user in users
-            for place, offer in enumerate(offers.get(user_id, []))
+            for place, offer in enumerate(ranked.get(user_id, []))
         ]
         self.rows = pd.DataFrame(rows, columns=["user", "business", "score", *OFFER])
         for column in ("business", "like_business"):
@@ -75,10 +75,10 @@ class Built:
 
 @pytest.fixture(scope="session")
 def scripted_model():
-    def make(snapshot, offers, variety=0.0):
-        facts = Facts.gather(snapshot, snapshot.as_of)
+    def make(snapshot, ranked, variety=0.0):
+        state = ListState.gather(snapshot, snapshot.as_of)
         return RecommenderModel(
-            SimpleNamespace(metrics={}), Scripted(snapshot, offers), variety, facts
+            SimpleNamespace(metrics={}), Scripted(snapshot, ranked), variety, state
         )
 
     return make
@@ -88,7 +88,7 @@ def scripted_model():
 def build(scripted_model, tmp_path_factory):
     """Run the list steps on a snapshot, with scripted offers by user id."""
 
-    def make(snapshot, offers, variety=0.0, shards=1):
+    def make(snapshot, ranked, variety=0.0, shards=1):
         folder = tmp_path_factory.mktemp("release")
         steps = ["popular", *(f"lists_{shard:03}" for shard in range(shards))]
         folders = {name: folder / "lookup" / name for name in steps}
@@ -96,8 +96,8 @@ def build(scripted_model, tmp_path_factory):
             path.mkdir(parents=True)
         (folder / "lookup/snapshot").symlink_to(snapshot.folder)
         evidence = Evidence(Settings(), folders | {"snapshot": snapshot.folder})
-        model = scripted_model(snapshot, offers, variety)
-        write_popular(model.facts, folders["popular"])
+        model = scripted_model(snapshot, ranked, variety)
+        write_popular(model.state, folders["popular"])
         for shard, name in enumerate(steps[1:]):
             write_candidates(model, FixedStars(), shard, shards, folders[name])
         return Built(evidence, model, folder)
@@ -128,12 +128,12 @@ def town():
 
 @pytest.fixture(scope="session")
 def make_ratings():
-    """Ratings in one metro, from a matrix of users by restaurants with 0 for none."""
+    """UserRatings in one metro, from a matrix of users by restaurants with 0 for none."""
 
     def make(stars):
         cells = csr_array(np.array(stars, np.int8))
         count = cells.shape[1]
         rows = cells.indptr.astype(int), cells.indices, cells.data, np.arange(cells.nnz)
-        return Ratings(*rows, np.zeros(count, int), np.ones(count, bool))
+        return UserRatings(*rows, np.zeros(count, int), np.ones(count, bool))
 
     return make

@@ -17,19 +17,19 @@ from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.ids import Ids
 from yelp_pipeline.learning.model import Measurement, Model
-from yelp_pipeline.recommend.audience import find_audience
-from yelp_pipeline.recommend.base import Recommender
-from yelp_pipeline.recommend.facts import Facts
-from yelp_pipeline.recommend.fill import LIST_LENGTH, allow
-from yelp_pipeline.recommend.lists import ListMaker
-from yelp_pipeline.recommend.measure import measure_lists
+from yelp_pipeline.recommend.evaluate import measure_lists
+from yelp_pipeline.recommend.lists.audience import find_audience
+from yelp_pipeline.recommend.lists.builder import ListBuilder
+from yelp_pipeline.recommend.lists.fill import LIST_LENGTH, allow
+from yelp_pipeline.recommend.lists.state import ListState
+from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.restaurants.profiles import Profiler
 
 # By name, so that each one's libraries load only when it is chosen.
 RECOMMENDERS = {
-    "ranker": "yelp_pipeline.recommend.ranker.model:Ranker",
-    "item_neighbours": "yelp_pipeline.recommend.item_neighbours:ItemNeighbours",
-    "quality_hybrid": "yelp_pipeline.recommend.quality_hybrid.model:QualityHybrid",
+    "ranker": "yelp_pipeline.recommend.recommenders.ranker.model:Ranker",
+    "item_neighbours": "yelp_pipeline.recommend.recommenders.item_neighbours:ItemKNN",
+    "quality_hybrid": "yelp_pipeline.recommend.recommenders.quality_hybrid.model:QualityHybrid",
 }
 
 
@@ -50,7 +50,7 @@ class RecommenderModel(Model):
     profiler: Profiler
     recommender: Recommender
     variety: float
-    facts: Facts | None = None
+    state: ListState | None = None
 
     @classmethod
     def train(cls, evidence: Evidence, until: date) -> Self:
@@ -59,7 +59,7 @@ class RecommenderModel(Model):
         return cls(profiler, kind.train(evidence, profiler, until), chosen.variety)
 
     def measure(self, evidence: Evidence, since: date) -> Measurement:
-        measured = measure_lists(self.at(evidence, since).maker, evidence.snapshot, since)
+        measured = measure_lists(self.at(evidence, since).builder, evidence.snapshot, since)
         carried = {f"restaurants/{name}": value for name, value in self.profiler.metrics.items()}
         return replace(measured, metrics=measured.metrics | carried)
 
@@ -69,17 +69,17 @@ class RecommenderModel(Model):
             self,
             recommender=self.recommender.at(evidence, self.profiler, day),
             variety=evidence.settings.lists.variety,
-            facts=Facts.gather(evidence.snapshot, day),
+            state=ListState.gather(evidence.snapshot, day),
         )
 
     @property
-    def maker(self) -> ListMaker:
-        assert self.facts, "Call `at` or `load` first."
-        return ListMaker(self.recommender, self.facts, self.variety)
+    def builder(self) -> ListBuilder:
+        assert self.state, "Call `at` or `load` first."
+        return ListBuilder(self.recommender, self.state, self.variety)
 
     @cached_property
     def audience(self) -> pd.DataFrame:
-        return find_audience(self.maker.facts)
+        return find_audience(self.builder.state)
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The lists as published before any block, in the order asked, with each user once.
@@ -87,8 +87,8 @@ class RecommenderModel(Model):
         A user who is unknown or cannot be placed gets no rows. Stars come from the `rating` model.
         """
         users = self._numbers("users", "user_id", rows["user_id"].dropna().astype(str).unique())
-        lists = self.maker.make(self.audience[self.audience["user"].isin(users)])
-        with self.maker.facts.connect() as connection:
+        lists = self.builder.make(self.audience[self.audience["user"].isin(users)])
+        with self.builder.state.connect() as connection:
             connection.register("lists", lists)
             connection.register("asked", pa.table({"user": users, "turn": np.arange(len(users))}))
             allow(connection, "FROM catalogue")
@@ -107,16 +107,16 @@ class RecommenderModel(Model):
         return self.recommender.explain(int(user), businesses).set_axis(business_ids)
 
     def _numbers(self, table: str, column: str, ids: Collection[str]) -> np.ndarray:
-        known = Ids({column: self.maker.facts.tables[table][column]})
+        known = Ids({column: self.builder.state.tables[table][column]})
         return known.numbers(pd.DataFrame({column: ids}, dtype=str), column)
 
     def save(self, folder: Path) -> None:
         settings = {"recommender": self.recommender.name, "variety": self.variety}
         write_json(folder / "lists.json", settings)
-        parts: dict[str, Profiler | Recommender | Facts] = {
+        parts: dict[str, Profiler | Recommender | ListState] = {
             "profiler": self.profiler,
             "recommender": self.recommender,
-            "facts": self.maker.facts,
+            "facts": self.builder.state,
         }
         for name, part in parts.items():
             (folder / name).mkdir()
@@ -128,5 +128,5 @@ class RecommenderModel(Model):
         recommender = resolve_name(RECOMMENDERS[settings["recommender"]]).load(
             folder / "recommender"
         )
-        profiler, facts = Profiler.load(folder / "profiler"), Facts.load(folder / "facts")
-        return cls(profiler, recommender, settings["variety"], facts)
+        profiler, state = Profiler.load(folder / "profiler"), ListState.load(folder / "facts")
+        return cls(profiler, recommender, settings["variety"], state)

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from yelp_pipeline.core import progress
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.recommend.lists import SCHEMA
+from yelp_pipeline.recommend.lists.builder import SCHEMA
 from yelp_pipeline.recommend.model import RecommenderModel
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def write_candidates(
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
 
     def make(start: int) -> pa.Table:
-        rows = model.maker.make(mine.iloc[start : start + BATCH_USERS])
+        rows = model.builder.make(mine.iloc[start : start + BATCH_USERS])
         stars = rating.stars(rows["user"].to_numpy(), rows["business"].to_numpy())
         column = SCHEMA.get_field_index("predicted_stars")
         return rows.set_column(column, "predicted_stars", pa.array(stars, pa.float32()))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.ratings import Ratings
+from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.refresh.runner import evidence_for
 from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.settings import Settings
@@ -52,8 +52,8 @@ class Case:
         return evidence_for(self.settings, self.split, through="gate_recommender")
 
     @cached_property
-    def earlier_ratings(self) -> Ratings:
-        return Ratings.before(self.earlier.snapshot, self.split)
+    def earlier_ratings(self) -> UserRatings:
+        return UserRatings.before(self.earlier.snapshot, self.split)
 
     @cached_property
     def profiler(self) -> Profiler:

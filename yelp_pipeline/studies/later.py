@@ -11,14 +11,14 @@ from scipy.sparse import csr_array
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.rating.model import RatingModel
-from yelp_pipeline.recommend.fill import LIST_LENGTH
-from yelp_pipeline.recommend.measure import category_vectors, to_lists
+from yelp_pipeline.recommend.evaluate import category_vectors, to_lists
+from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
+from yelp_pipeline.recommend.lists.rules import places
 from yelp_pipeline.recommend.model import RecommenderModel
-from yelp_pipeline.recommend.rules import places
 from yelp_pipeline.studies.case import Case, extent, need, sample
 from yelp_pipeline.studies.findings import Verdict
 
-MOST_USERS = 3_000
+MAX_USERS = 3_000
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Later:
     def of(cls, case: Case) -> Self:
         model = RecommenderModel.load(case.earlier.model_folder("recommender"))
         placed = np.intersect1d(case.later["user"], model.audience["user"])
-        users = sample(placed, MOST_USERS)
+        users = sample(placed, MAX_USERS)
         reviews = case.later[case.later["user"].isin(users)]
         need(int((reviews["stars"] >= LIKED).sum()), 10, "later reviews with 4 or 5 stars")
         reviewers, businesses = reviews["user"].to_numpy(), reviews["business"].to_numpy()
@@ -68,13 +68,13 @@ class Later:
     def squared_errors(self, predicted: np.ndarray) -> np.ndarray:
         return (predicted - self.reviews["stars"].to_numpy()) ** 2
 
-    def lists(self, offers: pd.DataFrame) -> np.ndarray:
+    def lists(self, ranked: pd.DataFrame) -> np.ndarray:
         """A recommender's own top ten, before any rule or filling up."""
-        ranked = offers.assign(rank=places(offers["user"].to_numpy()) + 1)
+        ranked = ranked.assign(rank=places(ranked["user"].to_numpy()) + 1)
         return to_lists(self.users, pa.Table.from_pandas(ranked))
 
     def default_lists(self) -> np.ndarray:
-        return to_lists(self.users, self.default_model.maker.make(self.audience))
+        return to_lists(self.users, self.default_model.builder.make(self.audience))
 
     def ndcg(self, lists: np.ndarray) -> np.ndarray:
         """For each user who liked something."""
@@ -83,11 +83,11 @@ class Later:
         return ranking.ndcg(lists[some], liked[some])
 
     def diversity(self, lists: np.ndarray) -> np.ndarray:
-        return ranking.diversity(lists, category_vectors(self.default_model.maker.facts))
+        return ranking.diversity(lists, category_vectors(self.default_model.builder.state))
 
     def measure(self, lists: np.ndarray) -> dict[str, float]:
         given = ranking.satisfaction(lists, self.stars)
-        candidates = self.default_model.maker.facts.column("catalogue", "is_candidate").sum()
+        candidates = self.default_model.builder.state.column("catalogue", "is_candidate").sum()
         return {
             "Satisfaction": _mean(given),
             "Visits": len(given),

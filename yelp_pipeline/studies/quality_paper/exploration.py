@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from yelp_pipeline.learning.plots import GUIDE, RAISES
 from yelp_pipeline.quality.ledger import MANY_VOTES
-from yelp_pipeline.recommend.quality_hybrid.signals import like_stars, polarity
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import like_stars, polarity
 from yelp_pipeline.studies.case import Case, need, sample
 from yelp_pipeline.studies.figures import bars, cloud, heatmap, panels
 from yelp_pipeline.studies.findings import (

@@ -6,32 +6,37 @@ from typing import Self
 
 import numpy as np
 
-from yelp_pipeline.recommend.quality_hybrid.estimator import Estimator
-from yelp_pipeline.recommend.quality_hybrid.options import Options
-from yelp_pipeline.recommend.quality_hybrid.signals import Signals, quality_weights
-from yelp_pipeline.recommend.ratings import Ratings
+from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import RatingEstimator
+from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import (
+    ReviewSignals,
+    quality_weights,
+)
+from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.studies.case import Case, extent
 from yelp_pipeline.studies.later import Later
 
 # The paper's own: TextBlob, and every restaurant of a cluster estimated alike.
-PAPER = Options(opinion="textblob", restaurant_offsets=False)
-MOST_USERS = 40_000
+PAPER = HybridOptions(opinion="textblob", restaurant_offsets=False)
+MAX_USERS = 40_000
 
 
 @dataclass
 class History:
     """The earlier ratings of some users, with their opinions and the quality of their reviews."""
 
-    ratings: Ratings
+    ratings: UserRatings
     values: dict[str, np.ndarray]
     """The stars and the opinion of each rating."""
     quality: np.ndarray
     description: str
 
     @classmethod
-    def read(cls, case: Case, ratings: Ratings, options: Options, description: str) -> Self:
+    def read(
+        cls, case: Case, ratings: UserRatings, options: HybridOptions, description: str
+    ) -> Self:
         quality = case.earlier.review_scores["quality"].to_numpy()[ratings.reviews]
-        values = Signals.read(case.earlier, ratings, options).values
+        values = ReviewSignals.read(case.earlier, ratings, options).values
         return cls(ratings, values, quality, description)
 
     def narrowed(self, tested: np.ndarray, most: int) -> "History":
@@ -39,19 +44,21 @@ class History:
         values = {name: each[kept] for name, each in self.values.items()}
         return History(ratings, values, self.quality[kept], description)
 
-    def fit(self, clusters: np.ndarray, options: Options) -> Estimator:
-        signals = Signals(self.values, quality_weights(self.quality, options))
-        return Estimator.fit(self.ratings, signals, clusters, clusters.max() + 1, options)
+    def fit(self, clusters: np.ndarray, options: HybridOptions) -> RatingEstimator:
+        signals = ReviewSignals(self.values, quality_weights(self.quality, options))
+        return RatingEstimator.fit(self.ratings, signals, clusters, clusters.max() + 1, options)
 
 
 @lru_cache(1)
 def history_of(case: Case) -> History:
     """Kept between experiments, because TextBlob is slow."""
-    ratings, _, description = _narrow(case.earlier_ratings, Later.of(case).users, MOST_USERS)
+    ratings, _, description = _narrow(case.earlier_ratings, Later.of(case).users, MAX_USERS)
     return History.read(case, ratings, PAPER, description)
 
 
-def _narrow(ratings: Ratings, tested: np.ndarray, most: int) -> tuple[Ratings, np.ndarray, str]:
+def _narrow(
+    ratings: UserRatings, tested: np.ndarray, most: int
+) -> tuple[UserRatings, np.ndarray, str]:
     """The ratings of the tested users and the most active others, and which rows those are."""
     counts = np.diff(ratings.starts)
     priority = np.where(np.isin(np.arange(len(counts)), tested), np.inf, counts)

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.evaluation import ranking
-from yelp_pipeline.recommend.fill import LIST_LENGTH
-from yelp_pipeline.recommend.quality_hybrid.model import SPARE_NEIGHBOURS, QualityHybrid
+from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
+from yelp_pipeline.recommend.recommenders.quality_hybrid.model import (
+    SPARE_NEIGHBOURS,
+    QualityHybrid,
+)
 from yelp_pipeline.restaurants.content import content_neighbours
 from yelp_pipeline.studies.case import Case, need
 from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict

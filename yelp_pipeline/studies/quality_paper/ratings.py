@@ -9,8 +9,8 @@ from sklearn.metrics import r2_score
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.bootstrap import interval
-from yelp_pipeline.recommend.quality_hybrid.options import Options
-from yelp_pipeline.recommend.quality_hybrid.signals import quality_weights
+from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import quality_weights
 from yelp_pipeline.studies.case import Case, need
 from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict
 from yelp_pipeline.studies.later import Later
@@ -18,14 +18,14 @@ from yelp_pipeline.studies.quality_paper.hybrid import PAPER, History, history_o
 from yelp_pipeline.studies.quality_paper.profiles import best_clusters
 
 # Without clusters the autoencoder has millions of weights, and takes minutes on more users.
-MOST_USERS = 4_000
+MAX_USERS = 4_000
 FILTERS = {"no filter": replace(PAPER, quality_use="none"), "filter": PAPER}
 STARS_ONLY = "No clusters, stars only"
 
 
 def by_clustering(case: Case) -> Iterator[Finding]:
     later = Later.of(case)
-    history = history_of(case).narrowed(later.users, MOST_USERS)
+    history = history_of(case).narrowed(later.users, MAX_USERS)
     clusterings = {"No clusters": np.arange(len(history.ratings.metros))} | best_clusters(case)
     jobs = [(name, use) for name in clusterings for use in FILTERS]
 
@@ -100,9 +100,11 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     fitted = parallel_map(partial(history.fit, clusters), configurations.values())
     estimators = dict(zip(configurations, fitted, strict=True))
     profiler = case.profiler
-    served = History.read(case, history.ratings, Options(), history.description)
+    served = History.read(case, history.ratings, HybridOptions(), history.description)
     name = f"As served: offsets, our sentiment model, {profiler.cluster_count} clusters"
-    estimators[name] = served.fit(profiler.describe(case.earlier, case.split).cluster, Options())
+    estimators[name] = served.fit(
+        profiler.describe(case.earlier, case.split).cluster, HybridOptions()
+    )
 
     found = [each.stars(*later.pairs) for each in estimators.values()]
     rows = {
@@ -139,7 +141,7 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     yield later.on_errors(claim, later.default_stars, best)
 
 
-def _dropped(history: History, options: Options) -> float:
+def _dropped(history: History, options: HybridOptions) -> float:
     return float(np.mean(quality_weights(history.quality, options) == 0))
 
 

@@ -6,21 +6,25 @@ from dataclasses import replace
 import numpy as np
 
 from yelp_pipeline.learning.plots import GUIDE, RAISES
-from yelp_pipeline.recommend.fill import LIST_LENGTH
-from yelp_pipeline.recommend.item_neighbours import Neighbourhood, Options, whole_stars
-from yelp_pipeline.recommend.ratings import Ratings
+from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
+from yelp_pipeline.recommend.recommenders.item_neighbours import (
+    ItemKNNOptions,
+    Neighbourhood,
+    whole_stars,
+)
+from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.studies.case import Case
 from yelp_pipeline.studies.figures import confusion, heatmap, panels
 from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Plot, Table, Verdict
 from yelp_pipeline.studies.later import Later
 
-MEANS = {"raw means": Options(shrinkage=0), "shrunk means": Options()}
+MEANS = {"raw means": ItemKNNOptions(shrinkage=0), "shrunk means": ItemKNNOptions()}
 THESIS, BASELINE = "Neighbours, raw means", "Baseline, raw means"
 STARS = {stars: str(stars) for stars in range(1, 6)}
 
 
 def predict_stars(case: Case) -> Iterator[Finding]:
-    everything = Ratings.before(case.evidence.snapshot, case.whole.as_of)
+    everything = UserRatings.before(case.evidence.snapshot, case.whole.as_of)
     seen = _predictions(everything, everything.users, everything.businesses)
     later = Later.of(case)
     unseen = _predictions(case.earlier_ratings, *later.pairs)
@@ -68,10 +72,10 @@ def predict_stars(case: Case) -> Iterator[Finding]:
 
 def make_lists(case: Case) -> Iterator[Finding]:
     later = Later.of(case)
-    model = Neighbourhood.fit(case.earlier_ratings, Options())
+    model = Neighbourhood.fit(case.earlier_ratings, ItemKNNOptions())
     orders = {
-        "c x k, by mean stars": Options(order="mean"),
-        "c x k, by user-adjusted prediction": Options(order="adjusted"),
+        "c x k, by mean stars": ItemKNNOptions(order="mean"),
+        "c x k, by user-adjusted prediction": ItemKNNOptions(order="adjusted"),
     }
     lists = {
         name: later.lists(
@@ -102,7 +106,7 @@ def errors(predicted: np.ndarray, actual: np.ndarray) -> dict[str, float]:
 
 
 def _predictions(
-    ratings: Ratings, users: np.ndarray, businesses: np.ndarray
+    ratings: UserRatings, users: np.ndarray, businesses: np.ndarray
 ) -> dict[str, np.ndarray]:
     found = {"Overall mean": np.full(len(users), ratings.stars.mean())}
     for means, options in MEANS.items():
