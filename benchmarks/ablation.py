@@ -18,11 +18,15 @@ from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.ranker import training
-from yelp_pipeline.recommend.recommenders.ranker.arrays import centred, group_sums
+from yelp_pipeline.recommend.recommenders.ranker.arrays import (
+    centre_by_metro,
+    exponential_decay,
+    group_sums,
+)
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset, read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding
-from yelp_pipeline.recommend.recommenders.ranker.item_features import exponential_decay
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.recommend.recommenders.ranker.model import CANDIDATES
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
@@ -40,12 +44,12 @@ StateOn = Callable[[date], RankerState]
 
 
 @dataclass
-class Outcome:
-    """A figure for each user in each measured quarter."""
+class UserScores:
+    """A value for each user in each evaluated quarter."""
 
     ndcg: np.ndarray
     likelihood: np.ndarray
-    """Of the user's choices under the first stage, as a logarithm. It is far steadier than NDCG."""
+    """The log-likelihood of the user's visits under retrieval. It is far less noisy than NDCG."""
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
@@ -53,23 +57,23 @@ def accuracy(bench: Bench) -> Iterator[Row]:
     settings.apply_limits()
     evidence = Release.live(settings.paths).evidence(settings)
     profiler = Profiler.load(evidence.model_folder("recommender") / "profiler")
-    words = LsaEncoder.fit(evidence, profiler.lexicon.word_ids, STARTS[-1])
-    dataset = read_dataset(evidence, profiler, words, STARTS[-1], STANDARD_SPLIT)
+    encoder = LsaEncoder.fit(evidence, profiler.lexicon.word_ids, STARTS[-1])
+    dataset = read_dataset(evidence, profiler, encoder, STARTS[-1], STANDARD_SPLIT)
     state = {day: build_state(dataset, day_number(day)) for day in STARTS}
 
     folds = train_folds(dataset, state.__getitem__)
-    whole = measure(folds)
+    whole = evaluate(folds)
     work = f"Ranker on the four quarters before the split, {len(whole.ndcg):,} lists"
     yield Row(work, f"NDCG@10 {whole.ndcg.mean():.4f}", "", "", None)
     for name, change in CUT_STAGES.items():
-        row = compare(name, measure([(change(stages), rest) for stages, rest in folds]), whole)
+        row = compare(name, evaluate([(change(stages), rest) for stages, rest in folds]), whole)
         # The likelihood is the first stage's, which these leave alone.
         yield replace(row, peer="")
     for name, state_on in variants(evidence, profiler, dataset, state).items():
-        yield compare(name, measure(train_folds(dataset, state_on)), whole)
+        yield compare(name, evaluate(train_folds(dataset, state_on)), whole)
 
 
-def compare(name: str, variant: Outcome, whole: Outcome) -> Row:
+def compare(name: str, variant: UserScores, whole: UserScores) -> Row:
     ndcg, likelihood = (
         "{:+.4f} ({:+.4f} to {:+.4f})".format(*interval(change))
         for change in (variant.ndcg - whole.ndcg, variant.likelihood - whole.likelihood)
@@ -89,6 +93,8 @@ def first_stage_only(stages: TwoStageModel) -> TwoStageModel:
 class NoTrees:
     """A booster cannot be cut down to no trees at all."""
 
+    def set_param(self, _: object) -> None: ...
+
     def inplace_predict(self, rows: np.ndarray) -> np.ndarray:
         return np.zeros(len(rows), np.float32)
 
@@ -104,14 +110,15 @@ def variants(
     def from_dataset(**changes: Any) -> StateOn:
         return lambda day: build_state(replace(dataset, **changes), day_number(day))
 
-    def timeless(day: date) -> RankerState:
+    def no_time(day: date) -> RankerState:
         log = dataset.log.between(-np.inf, day_number(day))
         yesterday = replace(log, time=np.full_like(log.time, day_number(day) - 1))
         return build_state(replace(dataset, log=yesterday), day_number(day))
 
-    def unlinked(day: date) -> RankerState:
-        bare = build_state(dataset, day_number(day), ranks=(), links=1)
-        return replace(bare, links=replace(bare.links, strengths=bare.links.strengths * 0))
+    def no_covisitation(day: date) -> RankerState:
+        bare = build_state(dataset, day_number(day), ranks=(), neighbours=1)
+        nothing = ItemNeighbours.empty(len(dataset.chain), 1)
+        return replace(bare, covisitation=nothing)
 
     def with_embedding(vectors: Callable[[date], np.ndarray]) -> StateOn:
         return lambda day: add_embedding(state[day], vectors(day))
@@ -126,9 +133,9 @@ def variants(
     clusters = np.eye(profiler.cluster_count)
     return {
         "without place": from_dataset(position=np.full_like(dataset.position, np.nan)),
-        "without time": timeless,
+        "without time": no_time,
         "without text": from_dataset(texts=dataset.texts[:, :0]),
-        "without shared visitors": unlinked,
+        "without shared visitors": no_covisitation,
         "without chains": from_dataset(chain=np.arange(len(dataset.chain))),
         "with review quality": with_means(quality, quality * (stars - stars.mean())),
         "with sentiment": with_means(scores["sentiment"].to_numpy(), scores["opinion"].to_numpy()),
@@ -139,7 +146,7 @@ def variants(
 
 
 def mean_of(evidence: Evidence, day: date, values: np.ndarray) -> np.ndarray:
-    """Each restaurant's recent, shrunk mean of a figure that some reviews have."""
+    """Each restaurant's recency-weighted, damped mean of a value that some reviews have."""
     snapshot = evidence.snapshot
     rows = snapshot.in_scope_between(None, day)
     rows = rows[np.isfinite(values[rows])]
@@ -152,17 +159,23 @@ def mean_of(evidence: Evidence, day: date, values: np.ndarray) -> np.ndarray:
 
 
 def add_item_features(state: RankerState, columns: list[np.ndarray]) -> RankerState:
-    places = state.places
-    added = centred(np.column_stack(columns), places.metro[: len(places.chain)], places.popularity)
-    names = np.append(places.trait_names, [f"added/{number}" for number in range(len(columns))])
-    traits = np.vstack([places.traits, added.T])
-    return replace(state, places=replace(places, traits=traits, trait_names=names))
+    restaurants = state.restaurants
+    added = centre_by_metro(
+        np.column_stack(columns),
+        restaurants.metro[: len(restaurants.chain)],
+        restaurants.popularity,
+    )
+    names = np.append(
+        restaurants.feature_names, [f"added/{number}" for number in range(len(columns))]
+    )
+    features = np.vstack([restaurants.features, added.T])
+    return replace(state, restaurants=replace(restaurants, features=features, feature_names=names))
 
 
 def add_embedding(state: RankerState, vectors: np.ndarray) -> RankerState:
-    places = state.places
+    restaurants = state.restaurants
     embedding = UserItemEmbedding.from_vectors(
-        vectors, places.metro[: len(places.chain)], places.popularity
+        vectors, restaurants.metro[: len(restaurants.chain)], restaurants.popularity
     )
     return replace(state, embeddings=state.embeddings | {"added": embedding})
 
@@ -170,7 +183,7 @@ def add_embedding(state: RankerState, vectors: np.ndarray) -> RankerState:
 def train_folds(
     dataset: RankerDataset, state_on: StateOn
 ) -> list[tuple[TwoStageModel, list[training.LabelledBatch]]]:
-    """For each fold, a model and the lessons to measure it on."""
+    """For each fold, a model and the batches to evaluate it on."""
     windows = []
     for day in STARTS:
         later = dataset.log.between(day_number(day), day_number(day + QUARTER))
@@ -181,7 +194,7 @@ def train_folds(
     ]
 
 
-def measure(folds: list[tuple[TwoStageModel, list[training.LabelledBatch]]]) -> Outcome:
+def evaluate(folds: list[tuple[TwoStageModel, list[training.LabelledBatch]]]) -> UserScores:
     ndcg, likelihood = [], []
     for stages, batches in folds:
         for labelled in batches:
@@ -193,4 +206,4 @@ def measure(folds: list[tuple[TwoStageModel, list[training.LabelledBatch]]]) -> 
             likelihood.append(
                 -sample.loss(stages.retrieval.score(sample.features, sample.context))[0]
             )
-    return Outcome(np.concatenate(ndcg), np.concatenate(likelihood))
+    return UserScores(np.concatenate(ndcg), np.concatenate(likelihood))

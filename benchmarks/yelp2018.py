@@ -1,6 +1,6 @@
-"""The public Yelp2018 top-N benchmark, by the ranker's own facts, candidates and stages.
+"""The public Yelp2018 top-N benchmark, by the ranker's own features and two stages.
 
-It has no dates, places or texts, so only the graph of visits speaks. The constants here were fitted
+It has no dates, places or texts, so only collaborative features apply. The constants were fitted
 on a tenth of the training pairs.
 """
 
@@ -17,38 +17,37 @@ from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.recommend.recommenders.ranker import training
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog, RankerDataset
-from yelp_pipeline.recommend.recommenders.ranker.features import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
 from yelp_pipeline.recommend.recommenders.ranker.state import (
     RankerState,
     RestaurantFeatures,
     build_state,
 )
-from yelp_pipeline.recommend.recommenders.ranker.trees import BoostingOptions
 from yelp_pipeline.settings import Settings
 
 USERS, ITEMS, TOP = 31_668, 38_048, 20
 BEST_PUBLISHED = 0.0743
 
-# All of its cities are one metro to us, and the graph has to stand in for the map as well.
+# Its cities all count as one metro, so higher ranks have to stand in for the missing coordinates.
 RANKS = 64, 192, 512
-LINKS = 400
+NEIGHBOURS = 400
 CANDIDATES = 80
 HELD_OUT = 0.1
-BOOSTING = BoostingOptions(rounds=150, depth=5, rate=0.1)
+BOOSTING = {"rounds": 150, "max_depth": 5, "eta": 0.1}
 
 # Weights that a logit learned once, as the peer had its settings chosen once.
-LINKS_ONLY = {"visitors/links": 1.5, "visitors/regulars": 0.8, "popularity/reviews": 0.13}
-WITH_FILTER = {
+KNN_ONLY = {"visitors/links": 1.5, "visitors/regulars": 0.8, "popularity/reviews": 0.13}
+WITH_SPECTRAL = {
     "popularity/reviews": 0.22,
     "visitors/regulars": -0.28,
     "visitors/rank_128/niche": -2.76,
     "visitors/rank_128/itself": 4.31,
     "visitors/links": 0.99,
 }
-# For each of the peer's sizes: its regularisation, and our ranks, links and weights.
-RACES = {64: (30, (), 100, LINKS_ONLY), 256: (100, (128,), 300, WITH_FILTER)}
+# For each of the peer's sizes: its regularisation, and our ranks, neighbours and weights.
+COMPARISONS = {64: (30, (), 100, KNN_ONLY), 256: (100, (128,), 300, WITH_SPECTRAL)}
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
@@ -65,7 +64,7 @@ def accuracy(bench: Bench) -> Iterator[Row]:
 
 def speed(bench: Bench) -> Iterator[Row]:
     folder = bench.data / "yelp2018"
-    for factors in RACES:
+    for factors in COMPARISONS:
         # The first run of ours may have to compile its kernels, so each side gets its best of two.
         ours, peer = (
             min(
@@ -91,7 +90,7 @@ def score(
     import sklearn.utils.extmath  # noqa: F401
 
     Settings().apply_limits()
-    # The protocol ranks every item. This process is the benchmark's own.
+    # The protocol ranks every item. The change is safe, because the benchmark has its own process.
     RestaurantFeatures.min_pool_size = ITEMS
     known, later = (read_pairs(folder / f"{name}.txt.gz") for name in ("train", "test"))
     start = time.perf_counter()
@@ -102,27 +101,27 @@ def score(
 
 def both_stages(known: csr_array) -> np.ndarray:
     dataset, day = as_dataset(known, HELD_OUT), 1
-    state = build_state(dataset, day, RANKS, LINKS)
+    state = build_state(dataset, day, RANKS, NEIGHBOURS)
     batches = list(training.label_window(state, dataset.log.between(day, day + 1), USERS))
-    stages = training.fit_stages(batches, CANDIDATES, BOOSTING)
-    state = build_state(as_dataset(known), day, RANKS, LINKS)
+    stages = training.fit_stages(batches, CANDIDATES, **BOOSTING)
+    state = build_state(as_dataset(known), day, RANKS, NEIGHBOURS)
     return for_everyone(state, lambda batch: stages.rank(batch, CANDIDATES)[0][:, :TOP])
 
 
 def first_stage(known: csr_array, factors: int) -> np.ndarray:
-    _, ranks, links, weights = RACES[factors]
+    _, ranks, neighbours, weights = COMPARISONS[factors]
 
     def find(batch: UserBatch) -> np.ndarray:
         ones = np.ones((len(batch.users), 1), np.float32)
         return retrieve(batch, {name: each * ones for name, each in weights.items()}, TOP)
 
-    return for_everyone(build_state(as_dataset(known), 1, ranks, links), find)
+    return for_everyone(build_state(as_dataset(known), 1, ranks, neighbours), find)
 
 
 def als(known: csr_array, factors: int) -> np.ndarray:
     from implicit.als import AlternatingLeastSquares
 
-    visits, regularisation = csr_matrix(known), RACES[factors][0]
+    visits, regularisation = csr_matrix(known), COMPARISONS[factors][0]
     model = AlternatingLeastSquares(
         factors, regularisation, alpha=20, iterations=10, num_threads=limits.threads, random_state=0
     )

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import write_json
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.lists.popular import write_popular
+from yelp_pipeline.recommend.lists.builder import ListBuilder
 from yelp_pipeline.recommend.lists.publish import add_published_views
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.model import RecommenderModel
@@ -18,29 +18,29 @@ from yelp_pipeline.recommend.shards import write_candidates
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
-OFFER = {"distance_km": np.nan, "like_business": None, "like_stars": 0}
+NO_REASON = {"distance_km": np.nan, "like_business": None, "like_stars": 0}
 
 
 class Scripted:
-    """A recommender that offers what a test tells it to: ids, or dicts with more to say."""
+    """A recommender that returns what a test tells it to: ids, or dicts with more to say."""
 
     def __init__(self, snapshot, ranked):
         users = snapshot.connect().sql("SELECT user_id, user FROM users").fetchall()
         numbers = {each: number for number, each in enumerate(snapshot.businesses["business_id"])}
         rows = [
-            OFFER
+            NO_REASON
             | {"user": user, "score": 100.0 - place}
-            | (offer if isinstance(offer, dict) else {"business": offer})
+            | (row if isinstance(row, dict) else {"business": row})
             for user_id, user in users
-            for place, offer in enumerate(ranked.get(user_id, []))
+            for place, row in enumerate(ranked.get(user_id, []))
         ]
-        self.rows = pd.DataFrame(rows, columns=["user", "business", "score", *OFFER])
+        self.rows = pd.DataFrame(rows, columns=["user", "business", "score", *NO_REASON])
         for column in ("business", "like_business"):
             self.rows[column] = [numbers.get(each, -1) for each in self.rows[column]]
         whole = dict.fromkeys(["user", "business", "like_business", "like_stars"], int)
         self.rows = self.rows.astype(whole | {"score": float, "distance_km": float})
 
-    def at(self, evidence, profiler, day):
+    def with_features(self, evidence, profiler, day):
         return self
 
     def recommend(self, users, metros, depth):
@@ -76,17 +76,17 @@ class Built:
 @pytest.fixture(scope="session")
 def scripted_model():
     def make(snapshot, ranked, variety=0.0):
-        state = ListState.gather(snapshot, snapshot.as_of)
-        return RecommenderModel(
-            SimpleNamespace(metrics={}), Scripted(snapshot, ranked), variety, state
-        )
+        state = ListState.build(snapshot, snapshot.as_of)
+        recommender = Scripted(snapshot, ranked)
+        builder = ListBuilder(recommender, state, variety)
+        return RecommenderModel(SimpleNamespace(metrics={}), recommender, builder)
 
     return make
 
 
 @pytest.fixture(scope="session")
 def build(scripted_model, tmp_path_factory):
-    """Run the list steps on a snapshot, with scripted offers by user id."""
+    """Run the list steps on a snapshot, with scripted rankings by user id."""
 
     def make(snapshot, ranked, variety=0.0, shards=1):
         folder = tmp_path_factory.mktemp("release")
@@ -97,7 +97,7 @@ def build(scripted_model, tmp_path_factory):
         (folder / "lookup/snapshot").symlink_to(snapshot.folder)
         evidence = Evidence(Settings(), folders | {"snapshot": snapshot.folder})
         model = scripted_model(snapshot, ranked, variety)
-        write_popular(model.state, folders["popular"])
+        model.builder.state.write_tables(folders["popular"])
         for shard, name in enumerate(steps[1:]):
             write_candidates(model, FixedStars(), shard, shards, folders[name])
         return Built(evidence, model, folder)

@@ -1,1 +1,1 @@
-"""Measuring models on what happened later."""
+"""Metrics, confidence intervals, and the scoring of lists against later visits."""

@@ -1,14 +1,14 @@
-"""Intervals for the mean of per-row figures."""
+"""Bootstrap confidence intervals for the mean of a per-row metric."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 RESAMPLES = 2000
-# Past this the bootstrap's answer is the normal one, and only its cost keeps growing.
-LARGEST_RESAMPLED = 5000
-# Few enough that their draws stay in the processor's cache.
-RESAMPLES_AT_ONCE = 20
+# Beyond this size the interval matches the normal approximation, and only the cost grows.
+MAX_RESAMPLE_SIZE = 5000
+# This many resamples fit in the processor's cache.
+BATCH_SIZE = 20
 
 
 class Interval(NamedTuple):
@@ -23,13 +23,19 @@ def interval(values: np.ndarray, confidence: float = 0.95) -> Interval:
     For a paired comparison, pass the differences.
     """
     values = np.asarray(values, np.float64)
-    size, random = min(len(values), LARGEST_RESAMPLED), np.random.default_rng(0)
+    size, random = min(len(values), MAX_RESAMPLE_SIZE), np.random.default_rng(0)
     means = [
-        values.take(random.integers(len(values), size=(RESAMPLES_AT_ONCE, size))).mean(axis=1)
-        for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
+        values.take(random.integers(len(values), size=(BATCH_SIZE, size))).mean(axis=1)
+        for _ in range(RESAMPLES // BATCH_SIZE)
     ]
     mean = values.mean()
     # Smaller resamples spread more widely, by a factor that is known (the m-out-of-n bootstrap).
     spread = (np.concatenate(means) - mean) * np.sqrt(size / len(values))
     low, high = mean + np.quantile(spread, [(1 - confidence) / 2, (1 + confidence) / 2])
     return Interval(float(mean), float(low), float(high))
+
+
+def with_interval(name: str, values: np.ndarray) -> dict[str, float]:
+    """The metrics `name`, `name_low` and `name_high`, or none if there are no values."""
+    names = name, f"{name}_low", f"{name}_high"
+    return dict(zip(names, interval(values), strict=True)) if len(values) else {}

@@ -1,4 +1,4 @@
-"""Measures of top-N lists.
+"""Metrics of top-N lists.
 
 `lists` has a row of restaurant numbers for each user, best first, and -1 where a list is short.
 `liked` and `stars` are sparse, with the same rows and a column for each restaurant.
@@ -26,7 +26,7 @@ def values_at(lists: np.ndarray, matrix: csr_array) -> np.ndarray:
 
 
 def ndcg(lists: np.ndarray, liked: csr_array) -> np.ndarray:
-    """Each user's discounted hits, over the best possible. Every user must like something."""
+    """Each user's normalised discounted cumulative gain. Every user must like something."""
     discount = 1 / np.log2(np.arange(lists.shape[1]) + 2)
     possible = np.minimum(liked.count_nonzero(axis=1), lists.shape[1])
     return (values_at(lists, liked) > 0) @ discount / discount.cumsum()[possible - 1]
@@ -49,13 +49,13 @@ def satisfaction(lists: np.ndarray, stars: csr_array) -> np.ndarray:
 
 
 def diversity(lists: np.ndarray, vectors: np.ndarray | csr_array) -> np.ndarray:
-    """For each list of two or more, the mean over its pairs of 1 - cosine.
+    """Intra-list diversity: for each list of two or more, the mean of 1 - cosine over its pairs.
 
     `vectors` has a row for each restaurant, of length 1 or all zero.
     """
     members, vectors = _members(lists, vectors.shape[0]), csr_array(vectors)
     sums, sizes = members @ vectors, members.sum(axis=1)
-    # The square of a sum holds every ordered pair once, and every vector with itself.
+    # The squared norm of a sum is the dot products of all ordered pairs, plus the squared norms.
     alike = (sums * sums).sum(axis=1) - members @ (vectors * vectors).sum(axis=1)
     return 1 - alike[sizes > 1] / (sizes * (sizes - 1))[sizes > 1]
 

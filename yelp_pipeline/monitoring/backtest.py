@@ -1,15 +1,15 @@
-"""How earlier releases did on the reviews that have come since."""
+"""A backtest: how the lists of earlier releases score on the reviews that have come since."""
 
+from datetime import date
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.evaluation import ranking
-from yelp_pipeline.recommend.evaluate import with_interval
-from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
+from yelp_pipeline.evaluation.bootstrap import with_interval
+from yelp_pipeline.evaluation.held_out import HeldOutVisits
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.snapshot.tables import Snapshot
@@ -19,7 +19,7 @@ SCORED_TABLES = "recommendations", "restaurants"
 
 
 def later_scores(home: Home, snapshot: Snapshot) -> list[dict[str, Any]]:
-    """A score for each release that was lately live, if its users have liked anything since."""
+    """A score for each release that was recently live, if its users have liked anything since."""
     served = Journal.read(home).history[-NEWEST_RELEASES:]
     earlier = [
         release
@@ -34,22 +34,23 @@ def later_scores(home: Home, snapshot: Snapshot) -> list[dict[str, Any]]:
 
 
 def score_release(release: Release, snapshot: Snapshot) -> dict[str, float]:
-    connection = snapshot.connect()
-    for table in SCORED_TABLES:
-        sql.add_view(connection, f"served_{table}", release.parquet(table))
-    connection.execute("SET VARIABLE since = ?::DATE", [release.manifest["as_of"]])
-    connection.execute(sql.script(__file__, "backtest"))
-
-    likes, rows = (connection.table(name).fetchnumpy() for name in ("likes", "listed"))
-    users, owners = np.unique(likes["user"], return_inverse=True)
-    if not len(users):
+    """The candidates are the release's open restaurants, and the users are those with a list."""
+    day = date.fromisoformat(release.manifest["as_of"])
+    lists, restaurants = (sql.parquet(release.parquet(table)) for table in SCORED_TABLES)
+    with snapshot.connect() as connection:
+        candidates = connection.sql(f"""
+            SELECT business_id IN (SELECT business_id FROM {restaurants} WHERE is_open) AS is_open
+            FROM restaurants ORDER BY business""").fetchnumpy()["is_open"]
+        listed = connection.sql(f"""
+            SELECT "user", rank, coalesce(business, -1) AS business
+            FROM {lists} JOIN users USING (user_id) LEFT JOIN restaurants USING (business_id)
+            WHERE "user" IN (SELECT "user" FROM reviews WHERE date >= DATE '{day}')""").df()
+    held_out = HeldOutVisits.since(snapshot, day, np.unique(listed["user"]), candidates)
+    if not held_out.is_scored.any():
         return {}
-    shape = len(users), snapshot.restaurant_count
-    liked = csr_array((np.ones(len(owners)), (owners, likes["business"])), shape)
-    listed, ranks, businesses = (np.asarray(rows[name]) for name in ("user", "rank", "business"))
-    lists = ranking.as_lists(users, listed, ranks, businesses, LIST_LENGTH)
-    return with_interval("ndcg_at_10", ranking.ndcg(lists, liked)) | {
-        "users": len(users),
-        "recall_at_10": float(ranking.recall(lists, liked).mean()),
-        "hit_rate_at_10": float(ranking.hit_rate(lists, liked).mean()),
+    scored, hits = held_out.to_lists(listed)[held_out.is_scored], held_out.hits
+    return with_interval("ndcg_at_10", ranking.ndcg(scored, hits)) | {
+        "users": len(scored),
+        "recall_at_10": float(ranking.recall(scored, hits).mean()),
+        "hit_rate_at_10": float(ranking.hit_rate(scored, hits).mean()),
     }

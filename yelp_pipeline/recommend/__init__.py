@@ -1,1 +1,1 @@
-"""Per-user lists: one interface, the default ranker, and the two recommenders of the papers."""
+"""Top-N lists: `recommenders` rank, `lists` applies the rules, and `lookup` reads a release."""

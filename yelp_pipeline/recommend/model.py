@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
@@ -14,23 +13,25 @@ import pyarrow as pa
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.evaluation.comparison import HISTORIES, compare_lists
+from yelp_pipeline.evaluation.held_out import HeldOutVisits
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.ids import Ids
 from yelp_pipeline.learning.model import Measurement, Model
-from yelp_pipeline.recommend.evaluate import measure_lists
-from yelp_pipeline.recommend.lists.audience import find_audience
-from yelp_pipeline.recommend.lists.builder import ListBuilder
-from yelp_pipeline.recommend.lists.fill import LIST_LENGTH, allow
+from yelp_pipeline.recommend.lists.builder import SCHEMA, ListBuilder, fill_up
+from yelp_pipeline.recommend.lists.fill import LIST_LENGTH, set_allowed
 from yelp_pipeline.recommend.lists.state import ListState
-from yelp_pipeline.recommend.recommenders.base import Recommender
+from yelp_pipeline.recommend.recommenders.base import RecommenderParameters
 from yelp_pipeline.restaurants.profiles import Profiler
 
-# By name, so that each one's libraries load only when it is chosen.
+# These are import paths, so that only the chosen recommender loads its libraries.
 RECOMMENDERS = {
     "ranker": "yelp_pipeline.recommend.recommenders.ranker.model:Ranker",
     "item_neighbours": "yelp_pipeline.recommend.recommenders.item_neighbours:ItemKNN",
     "quality_hybrid": "yelp_pipeline.recommend.recommenders.quality_hybrid.model:QualityHybrid",
 }
+MAX_EVALUATED_USERS = 20_000
+MOST_REVIEWED = "SELECT * REPLACE (reviews::FLOAT AS popularity) FROM catalogue"
 
 
 @dataclass(frozen=True)
@@ -48,38 +49,47 @@ class RecommenderModel(Model):
     required = ("user_id",)
 
     profiler: Profiler
-    recommender: Recommender
-    variety: float
-    state: ListState | None = None
+    parameters: RecommenderParameters
+    as_of_builder: ListBuilder | None = None
 
     @classmethod
     def train(cls, evidence: Evidence, until: date) -> Self:
-        profiler, chosen = Profiler.load(evidence.folders["profiler"]), evidence.settings.lists
-        kind = resolve_name(RECOMMENDERS[chosen.recommender])
-        return cls(profiler, kind.train(evidence, profiler, until), chosen.variety)
+        profiler = Profiler.load(evidence.folders["profiler"])
+        kind = resolve_name(RECOMMENDERS[evidence.settings.lists.recommender])
+        return cls(profiler, kind.train(evidence, profiler, until))
 
     def measure(self, evidence: Evidence, since: date) -> Measurement:
-        measured = measure_lists(self.at(evidence, since).builder, evidence.snapshot, since)
+        """Score the lists of the day `since`, beside each metro's most reviewed restaurants."""
+        builder, snapshot = self.at(evidence, since).builder, evidence.snapshot
+        state, catalogue = builder.state, builder.state.tables["catalogue"]
+        placed, is_candidate = (
+            state.audience["user"].to_numpy(),
+            catalogue["is_candidate"].to_numpy(),
+        )
+        held_out = HeldOutVisits.since(snapshot, since, placed, is_candidate).sample(
+            MAX_EVALUATED_USERS
+        )
         carried = {f"restaurants/{name}": value for name, value in self.profiler.metrics.items()}
-        return replace(measured, metrics=measured.metrics | carried)
+        if not held_out.is_scored.any():
+            return Measurement(np.empty(0), np.empty(0), metrics=carried)
+        audience = state.audience[state.audience["user"].isin(held_out.users)]
+        baseline = fill_up(state, held_out.users, SCHEMA.empty_table(), MOST_REVIEWED)
+        slices = _user_slices(state, audience[held_out.is_scored])
+        found = compare_lists(
+            held_out, builder.make(audience), baseline, catalogue["categories"], slices
+        )
+        return replace(found, metrics=found.metrics | carried)
 
     def at(self, evidence: Evidence, day: date | None = None) -> Self:
         day = day or evidence.snapshot.as_of
-        return replace(
-            self,
-            recommender=self.recommender.at(evidence, self.profiler, day),
-            variety=evidence.settings.lists.variety,
-            state=ListState.gather(evidence.snapshot, day),
-        )
+        recommender = self.parameters.with_features(evidence, self.profiler, day)
+        state, variety = ListState.build(evidence.snapshot, day), evidence.settings.lists.variety
+        return replace(self, as_of_builder=ListBuilder(recommender, state, variety))
 
     @property
     def builder(self) -> ListBuilder:
-        assert self.state, "Call `at` or `load` first."
-        return ListBuilder(self.recommender, self.state, self.variety)
-
-    @cached_property
-    def audience(self) -> pd.DataFrame:
-        return find_audience(self.builder.state)
+        assert self.as_of_builder, "Call `at` or `load` first."
+        return self.as_of_builder
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The lists as published before any block, in the order asked, with each user once.
@@ -87,46 +97,56 @@ class RecommenderModel(Model):
         A user who is unknown or cannot be placed gets no rows. Stars come from the `rating` model.
         """
         users = self._numbers("users", "user_id", rows["user_id"].dropna().astype(str).unique())
-        lists = self.builder.make(self.audience[self.audience["user"].isin(users)])
+        audience = self.builder.state.audience
+        lists = self.builder.make(audience[audience["user"].isin(users)])
         with self.builder.state.connect() as connection:
             connection.register("lists", lists)
-            connection.register("asked", pa.table({"user": users, "turn": np.arange(len(users))}))
-            allow(connection, "FROM catalogue")
+            connection.register("asked", pa.table({"user": users, "slot": np.arange(len(users))}))
+            set_allowed(connection, "FROM catalogue")
             return connection.sql(f"""
                 SELECT user_id, rank, business_id, score, source, reason
                 FROM explained('lists', 'catalogue') JOIN asked USING (user) JOIN users USING (user)
-                WHERE rank <= {LIST_LENGTH} ORDER BY turn, rank""").df()
+                WHERE rank <= {LIST_LENGTH} ORDER BY slot, rank""").df()
 
     def explain(self, user_id: str, business_ids: list[str]) -> pd.DataFrame:
-        """What added to each restaurant's score: a row for each id, and a column for each cause."""
+        """Contributions to the score, with a row per restaurant and a column per feature group."""
         [user] = self._numbers("users", "user_id", [user_id])
         businesses = self._numbers("catalogue", "business_id", business_ids)
         if user < 0 or (businesses < 0).any():
             unknown = user_id if user < 0 else business_ids[businesses.argmin()]
             raise PipelineError(f"The model does not know {unknown}.", "Check the id.")
-        return self.recommender.explain(int(user), businesses).set_axis(business_ids)
+        return self.builder.recommender.explain(int(user), businesses).set_axis(business_ids)
 
     def _numbers(self, table: str, column: str, ids: Collection[str]) -> np.ndarray:
         known = Ids({column: self.builder.state.tables[table][column]})
         return known.numbers(pd.DataFrame({column: ids}, dtype=str), column)
 
     def save(self, folder: Path) -> None:
-        settings = {"recommender": self.recommender.name, "variety": self.variety}
+        builder = self.builder
+        settings = {"recommender": builder.recommender.name, "variety": builder.variety}
         write_json(folder / "lists.json", settings)
-        parts: dict[str, Profiler | Recommender | ListState] = {
-            "profiler": self.profiler,
-            "recommender": self.recommender,
-            "facts": self.builder.state,
-        }
-        for name, part in parts.items():
+        for name in ("profiler", "recommender", "facts"):
             (folder / name).mkdir()
-            part.save(folder / name)
+        self.profiler.save(folder / "profiler")
+        builder.recommender.save(folder / "recommender")
+        builder.state.save(folder / "facts")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         settings = read_json(folder / "lists.json")
-        recommender = resolve_name(RECOMMENDERS[settings["recommender"]]).load(
-            folder / "recommender"
-        )
-        profiler, state = Profiler.load(folder / "profiler"), ListState.load(folder / "facts")
-        return cls(profiler, recommender, settings["variety"], state)
+        kind = resolve_name(RECOMMENDERS[settings["recommender"]])
+        recommender = kind.load(folder / "recommender")
+        builder = ListBuilder(recommender, ListState.load(folder / "facts"), settings["variety"])
+        return cls(Profiler.load(folder / "profiler"), recommender.parameters, builder)
+
+
+def _user_slices(state: ListState, audience: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Label each user by home metro, and by how many restaurants they had reviewed."""
+    metros, first = np.unique(state.column("catalogue", "metro"), return_index=True)
+    names = state.column("catalogue", "metro_name")[first]
+    users, visitors = audience["user"].to_numpy(), state.column("visited", "user")
+    visits = np.searchsorted(visitors, users, "right") - np.searchsorted(visitors, users)
+    return {
+        "metro": names[np.searchsorted(metros, audience["metro"])].astype(str),
+        "history": np.array(list(HISTORIES))[np.digitize(visits, list(HISTORIES.values())) - 1],
+    }

@@ -1,4 +1,4 @@
-"""One shard of the lists: a run of users, who mostly share a metro."""
+"""One shard of the lists: a range of users, who are sorted by metro."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -24,9 +24,9 @@ def write_candidates(
 ) -> None:
     """Write the shard's lists and their spares, by snapshot numbers, to `candidates.parquet`.
 
-    Both models must be up to date with one snapshot. No list depends on the number of shards.
+    Both models need features from one snapshot. No list depends on the number of shards.
     """
-    audience = model.audience.sort_values("metro", kind="stable")
+    audience = model.builder.state.audience.sort_values("metro", kind="stable")
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
 
     def make(start: int) -> pa.Table:

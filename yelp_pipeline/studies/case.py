@@ -23,7 +23,7 @@ TEST_MONTHS = 6
 @dataclass(eq=False)
 class Case:
     settings: Settings
-    """With the paper's scope, and the default recommender."""
+    """These have the paper's scope and the default recommender."""
     options: Options
     whole: Snapshot
     """The data before the paper's scope narrows it."""
@@ -43,7 +43,7 @@ class Case:
 
     @cached_property
     def reviews(self) -> pd.DataFrame:
-        """Those in scope, indexed by their numbers."""
+        """The reviews in scope, indexed by their numbers."""
         return self.evidence.snapshot.reviews.query("in_scope")
 
     @cached_property
@@ -60,19 +60,21 @@ class Case:
         return Profiler.load(self.earlier.folders["profiler"])
 
     @cached_property
-    def later(self) -> pd.DataFrame:
-        """First reviews from the split on, by known users of known restaurants, in order of user.
-
-        Users and restaurants have their numbers in `earlier`.
-        """
+    def all_later(self) -> pd.DataFrame:
+        """The reviews from the split on, of restaurants in `earlier`, and numbered as there."""
         before = self.earlier.snapshot
-        visits = before.reviews.query("in_scope")[["user", "business"]]
         rows = self.whole.reviews.iloc[self.whole.in_scope_between(self.split, self.whole.as_of)]
         later = rows[["stars"]].assign(
             user=_renumber(self.whole, before, "users", "user_id")[rows["user"]],
             business=_renumber(self.whole, before, "restaurants", "business_id")[rows["business"]],
         )
-        later = later[later["user"].isin(visits["user"]) & (later["business"] >= 0)]
+        return later[later["business"] >= 0]
+
+    @cached_property
+    def later(self) -> pd.DataFrame:
+        """Of those, each known user's first review of each new restaurant, sorted by user."""
+        visits = self.earlier.snapshot.reviews.query("in_scope")[["user", "business"]]
+        later = self.all_later[self.all_later["user"].isin(visits["user"])]
         later = later.drop_duplicates(["user", "business"]).merge(visits, how="left_anti")
         need(len(later), 20, f"reviews from {self.split} on, by known users of known restaurants")
         return later.astype(np.int32).sort_values(["user", "business"], ignore_index=True)
@@ -85,11 +87,6 @@ class Case:
 
     def with_text(self, reviews: np.ndarray) -> np.ndarray:
         return reviews[self.evidence.tokens.has_text[reviews]]
-
-
-def sample(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most so many of the rows, drawn with a fixed seed and kept in order."""
-    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
 
 
 def extent(used: int, available: int, what: str) -> str:

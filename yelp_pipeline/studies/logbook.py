@@ -1,12 +1,12 @@
 """A study's comparisons in MLflow: a child run for each experiment."""
 
-import re
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from yelp_pipeline.evaluation.comparison import slug
 from yelp_pipeline.registry.tracking import Tracking
 from yelp_pipeline.studies.findings import Section, Table
 
@@ -28,12 +28,8 @@ def log_section(store: Tracking, run_id: str, section: Section) -> None:
 def metrics_of(table: Table) -> dict[str, float]:
     """Every number in the table, named by table, row, source and measure."""
     return {
-        "/".join([table.key, *map(_slug, (row, *column))]): float(value)
+        "/".join([table.key, *map(slug, (row, *column))]): float(value)
         for column, cells in table.cells.items()
         for row, value in cells.items()
         if isinstance(value, Real | Decimal) and np.isfinite(float(value))
     }
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")

@@ -2,7 +2,6 @@ from datetime import date
 
 import pytest
 
-from yelp_pipeline.recommend.lists.audience import find_audience
 from yelp_pipeline.recommend.lists.state import ListState
 
 BUSINESSES = [
@@ -42,10 +41,10 @@ def snapshot(make_snapshot):
 
 
 def homes(snapshot, day):
-    state = ListState.gather(snapshot, day)
+    state = ListState.build(snapshot, day)
     names = dict(snapshot.connect().sql("SELECT metro, name[:5] FROM metros").fetchall())
     ids = state.column("users", "user_id")
-    rows = find_audience(state).itertuples()
+    rows = state.audience.itertuples()
     return {ids[row.user]: (names[row.metro], row.by_friends) for row in rows}
 
 

@@ -1,4 +1,4 @@
-"""The rules of a published list, from scripted offers to the views."""
+"""The rules of a published list, from scripted rankings to the views."""
 
 import random
 
@@ -18,7 +18,7 @@ def visits(user_id, business_ids, **more):
     return [common | {"business_id": each} for each in business_ids]
 
 
-OFFERS = {
+RANKED = {
     "full": ids("a", *range(29, 11, -1)),
     "short": [
         {"business": "a20", "distance_km": 0.84, "like_business": "a29", "like_stars": 5},
@@ -50,7 +50,7 @@ def snapshot(make_snapshot, town):
 
 @pytest.fixture(scope="module")
 def built(build, snapshot):
-    return build(snapshot, OFFERS)
+    return build(snapshot, RANKED)
 
 
 @pytest.fixture(scope="module")
@@ -62,8 +62,8 @@ def column(rows, user_id, name="business_id"):
     return list(rows[name][rows["user_id"] == user_id])
 
 
-def test_full_offers_are_cut_to_ten(rows):
-    assert column(rows, "full") == OFFERS["full"][:10]
+def test_full_rankings_are_cut_to_ten(rows):
+    assert column(rows, "full") == RANKED["full"][:10]
 
 
 def test_a_short_list_is_filled_without_visited_closed_or_a_second_branch(rows):
@@ -113,7 +113,7 @@ def test_rows_are_ordered_and_complete(rows):
 
 
 def test_shards_change_nothing_even_when_some_are_empty(build, snapshot, rows):
-    assert build(snapshot, OFFERS, shards=13).view("recommendations").equals(rows)
+    assert build(snapshot, RANKED, shards=13).view("recommendations").equals(rows)
 
 
 def test_predict_gives_the_published_lists_in_the_order_asked(built, rows):

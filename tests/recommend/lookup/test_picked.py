@@ -37,7 +37,7 @@ def test_a_picked_restaurant_gives_a_list_from_its_pool_with_the_hybrid_only(
     rows = user_list(release, user_id, like=picked)
 
     ids = evidence.snapshot.restaurants["business_id"]
-    nearest = list(ids[model.recommender.similar.businesses[ids == picked][0, :20]])
+    nearest = list(ids[model.builder.recommender.similar.businesses[ids == picked][0, :20]])
     assert len(rows) == 10
     assert all(row["business_id"] in nearest and 1 <= row["predicted_stars"] <= 5 for row in rows)
     with pytest.raises(PipelineError, match="restaurant with the id 'x'"):

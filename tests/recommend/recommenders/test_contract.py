@@ -32,12 +32,14 @@ class Case:
         self.day = snapshot.as_of - timedelta(days=180)
         self.model = RecommenderModel.train(self.evidence, self.day).at(self.evidence, self.day)
         self.earlier = snapshot.reviews.iloc[snapshot.in_scope_between(None, self.day)]
-        self.audience = self.model.audience.query("not by_friends").sample(frac=1, random_state=0)
+        self.audience = self.model.builder.state.audience.query("not by_friends").sample(
+            frac=1, random_state=0
+        )
         self.rows = self.ask(self.audience)
 
     def ask(self, audience, model=None, depth=DEPTH):
         users, metros = audience["user"].to_numpy(), audience["metro"].to_numpy()
-        return (model or self.model).recommender.recommend(users, metros, depth)
+        return (model or self.model).builder.recommender.recommend(users, metros, depth)
 
 
 @pytest.fixture(scope="module", params=list(RECOMMENDERS))
@@ -103,7 +105,9 @@ def test_nobody_gets_nothing(case):
 
 
 def test_a_user_of_whom_nothing_is_known_gets_valid_rows_or_none(case):
-    unknown = np.setdiff1d(np.arange(case.snapshot.user_count), case.model.audience["user"])[:3]
+    unknown = np.setdiff1d(
+        np.arange(case.snapshot.user_count), case.model.builder.state.audience["user"]
+    )[:3]
     rows = case.ask(pd.DataFrame({"user": unknown, "metro": 0}))
     assert len(unknown) == 3
     assert np.isfinite(rows["score"]).all()
@@ -122,7 +126,7 @@ def test_a_loaded_model_answers_and_refreshes_alike(case, tmp_path):
     loaded = RecommenderModel.load(tmp_path)
     for model in (loaded, loaded.at(case.evidence, case.day)):
         assert_frame_equal(case.ask(case.audience, model), case.rows, check_exact=True)
-    asked = pd.DataFrame({"user_id": case.model.state.column("users", "user_id")[:40]})
+    asked = pd.DataFrame({"user_id": case.model.builder.state.column("users", "user_id")[:40]})
     assert_frame_equal(loaded.predict(asked), case.model.predict(asked))
 
 
@@ -152,7 +156,7 @@ def test_nothing_from_the_day_on_reaches_the_lists(case, tmp_path):
 
 def test_a_score_is_explained_by_yelps_ids(case):
     rows = case.rows[case.rows["user"] == case.rows["user"].iloc[0]]
-    user_id = case.model.state.column("users", "user_id")[rows["user"].iloc[0]]
+    user_id = case.model.builder.state.column("users", "user_id")[rows["user"].iloc[0]]
     ids = list(case.snapshot.restaurants["business_id"][rows["business"]])
     parts = case.model.explain(user_id, ids)
     assert list(parts.index) == ids

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.item_neighbours import (
     BiasBaseline,
-    ItemKNNOptions,
-    Neighbourhood,
+    ItemKNN,
+    ItemKNNParameters,
     whole_stars,
 )
-from yelp_pipeline.restaurants.neighbours import Neighbours
 
 # The overall mean is 3.5. The users' means are 3, 4 and 3.5, and the restaurants' 4, 2, 3, 5, 3, 4.
 STARS = [
@@ -34,14 +34,14 @@ FIRST = np.array([0])
 @pytest.fixture
 def model(make_ratings):
     ratings = make_ratings(STARS)
-    neighbours = Neighbours(np.array(NEAREST, np.int32), np.array(SIMILARITY, np.float32))
-    return Neighbourhood(
-        ItemKNNOptions(neighbours=2), ratings, BiasBaseline.fit(ratings, 0), neighbours
+    neighbours = ItemNeighbours(np.array(NEAREST, np.int32), np.array(SIMILARITY, np.float32))
+    return ItemKNN(
+        ItemKNNParameters(neighbours=2), ratings, BiasBaseline.fit(ratings, 0), neighbours
     )
 
 
-def changed(model, **options):
-    return replace(model, options=replace(model.options, **options))
+def changed(model, **parameters):
+    return replace(model, parameters=replace(model.parameters, **parameters))
 
 
 def test_the_baseline_adds_both_departures_from_the_mean(model):
@@ -50,7 +50,7 @@ def test_the_baseline_adds_both_departures_from_the_mean(model):
 
 
 def test_shrinking_draws_the_departures_in(model):
-    shrunk = BiasBaseline.fit(model.ratings, shrinkage=2)
+    shrunk = BiasBaseline.fit(model.ratings, damping=2)
     assert shrunk.stars(0, 3) == pytest.approx(3.5 - 1.5 / (3 + 2) + 3 / (2 + 2))
 
 

@@ -1,4 +1,5 @@
--- Who can be placed on `day`, and where.
+-- Who gets a list on `day`, and in which metro. A user's home is where most of their recent reviews
+-- in scope are. Without any, other reviews and tips decide, and without those, their friends' homes.
 CREATE TEMP TABLE visited AS
 SELECT DISTINCT "user", business FROM reviews WHERE in_scope AND date < getvariable('day');
 
@@ -8,7 +9,7 @@ WITH visits AS (
     UNION ALL
     SELECT "user", business, date, false FROM tips
 ),
-weighed AS (
+by_metro AS (
     SELECT "user", metro, count_if(in_scope)::INTEGER AS reviews,
         sum(recency(date, 180)) FILTER (in_scope) AS in_scope_weight,
         sum(recency(date, 180)) AS weight
@@ -19,7 +20,7 @@ weighed AS (
 SELECT "user", metro, reviews, row_number() OVER (
     PARTITION BY "user" ORDER BY in_scope_weight DESC NULLS LAST, weight DESC, metro
 )::INTEGER AS preference
-FROM weighed;
+FROM by_metro;
 
 CREATE TEMP TABLE only_friends AS FROM friends ANTI JOIN own_metros USING ("user");
 
@@ -35,16 +36,16 @@ GROUP BY only_friends."user", metro;
 
 -- For users known only through friends: what those friends liked in the user's home metro.
 CREATE TEMP VIEW friend_picks AS
-WITH verdicts AS (
+WITH latest_reviews AS (
     SELECT "user" AS friend, business, max(review) AS latest, arg_max(stars, review) AS stars
     FROM reviews
     WHERE in_scope AND date < getvariable('day') AND "user" IN (SELECT friend FROM only_friends)
     GROUP BY "user", business
 ),
--- A friend's newest likes only, or one prolific friend would fill the list and the join.
+-- Only each friend's newest likes count, or one very active friend would fill the whole list.
 likes AS (
     SELECT friend, business, metro, popularity
-    FROM verdicts JOIN catalogue USING (business) WHERE stars >= 4 AND is_candidate
+    FROM latest_reviews JOIN catalogue USING (business) WHERE stars >= 4 AND is_candidate
     QUALIFY row_number() OVER (PARTITION BY friend, metro ORDER BY latest DESC) <= 20
 )
 SELECT "user", business, count(*)::INTEGER AS friends, row_number() OVER (

@@ -1,6 +1,6 @@
 -- A row for each restaurant, as it stood on `day`.
 
--- In whole numbers, because a sum of doubles differs from run to run.
+-- Exponential decay, scaled to integers because a sum of doubles differs from run to run.
 CREATE TEMP MACRO recency(moment, half_life_days) AS
     (1e15 * pow(0.5, (getvariable('day') - moment::DATE) / half_life_days))::BIGINT;
 
@@ -23,7 +23,8 @@ tags AS (
     SELECT category, count_if(is_alone) AS alone FROM tagged GROUP BY category
     HAVING count(*) < (SELECT count(*) FROM restaurants)
 ),
--- Cuisines often stand alone beside the scope's category. Umbrellas such as Nightlife do not.
+-- A restaurant's cuisine is the category that most often stands alone beside the scope's category.
+-- So a Thai bar is Thai, and not Nightlife.
 cuisines AS (
     SELECT business, first(category ORDER BY alone DESC, category) AS cuisine_name
     FROM tagged JOIN tags USING (category) GROUP BY business
@@ -33,7 +34,7 @@ described AS (
         is_open AND reviews IS NOT NULL AND metro >= 0 AS is_candidate,
         coalesce(reviews, 0) AS reviews,
         coalesce(likes / nullif(max(likes) OVER (PARTITION BY metro), 0), 0)::FLOAT AS popularity,
-        -- As if five more reviews had given the overall mean.
+        -- A damped mean, as if five more reviews had given the global mean.
         ((total + 5 * sum(total) OVER () / sum(reviews) OVER ()) / (reviews + 5))::FLOAT AS expected_stars,
         format('{:.1f} stars from {} review{}', total / reviews, reviews, if(reviews = 1, '', 's')) AS standing,
         min(business) OVER (PARTITION BY coalesce(chain_name(restaurants.name), '#' || business)) AS chain,

@@ -1,4 +1,4 @@
-"""Filling lists up from the popular ones. It needs only DuckDB, so that look-ups can share it."""
+"""Filling short lists from the popular ones. It needs only DuckDB, so look-ups can share it."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,9 @@ from yelp_pipeline.core import sql
 LIST_LENGTH = 10
 
 
-def allow(connection: sql.Connection, restaurants: str, blocked_ids: Iterable[str] = ()) -> None:
+def set_allowed(
+    connection: sql.Connection, restaurants: str, blocked_ids: Iterable[str] = ()
+) -> None:
     """Choose what may be listed, with a query that gives rows of the catalogue.
 
     This defines `allowed`, the view `popular`, and the macro `explained`.
@@ -21,11 +23,11 @@ def allow(connection: sql.Connection, restaurants: str, blocked_ids: Iterable[st
     connection.execute(sql.script(__file__, "popular") + sql.script(__file__, "reasons"))
 
 
-def fill(connection: sql.Connection, wanted: str, offered: str) -> None:
-    """Make the table `filled`, with a list for each user in `wanted`. Call `allow` first.
+def fill_lists(connection: sql.Connection, users_query: str, rows_query: str) -> None:
+    """Create the table `filled`, with a full list for each user. Call `set_allowed` first.
 
-    `wanted` selects rows of `user_metros`, and `offered` the rows that those users have so far.
+    `users_query` selects rows of `user_metros`, and `rows_query` the rows those users have so far.
     """
-    connection.execute(f"CREATE OR REPLACE TEMP TABLE wanted AS {wanted}")
-    connection.execute(f"CREATE OR REPLACE TEMP TABLE offered AS {offered}")
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE wanted AS {users_query}")
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE ranked AS {rows_query}")
     connection.execute(sql.script(__file__, "fill"))

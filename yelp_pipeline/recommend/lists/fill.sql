@@ -1,34 +1,34 @@
 -- Makes a full list for each user in `wanted (user, metro, preference, reviews)`, from their rows
--- in `offered` and then the popular lists of their metros.
+-- in `ranked` and then the popular lists of their metros.
 CREATE OR REPLACE TEMP TABLE filled AS
 WITH sizes AS (
     SELECT metro, count(*) AS restaurants, count(DISTINCT chain) AS chains FROM allowed GROUP BY metro
 ),
 seen AS MATERIALIZED (FROM visited SEMI JOIN wanted USING ("user")),
--- Each review can rule out one row of the popular list, so no more than this is ever needed.
-reached AS (
+-- Each review can rule out one row of the popular list, which bounds the ranks that a user needs.
+ranks_needed AS (
     SELECT "user", metro, unnest(generate_series(1, if(
         getvariable('length') + reviews <= chains, getvariable('length') + reviews, restaurants
     ))) AS rank
     FROM wanted JOIN sizes USING (metro)
 ),
 candidates AS (
-    SELECT offered.*, metro, chain, false AS is_added FROM offered JOIN allowed USING (business)
+    SELECT ranked.*, metro, chain, false AS is_added FROM ranked JOIN allowed USING (business)
     UNION ALL BY NAME
     SELECT "user", rank, business, popularity AS score, expected_stars AS predicted_stars,
         'popular' AS source, metro, chain, true AS is_added
-    FROM reached JOIN popular USING (metro, rank)
-    ANTI JOIN seen USING ("user", business) ANTI JOIN offered USING ("user", business)
+    FROM ranks_needed JOIN popular USING (metro, rank)
+    ANTI JOIN seen USING ("user", business) ANTI JOIN ranked USING ("user", business)
 ),
 branches AS (
     SELECT *, row_number() OVER (PARTITION BY "user", chain ORDER BY preference, is_added, rank) AS branch
     FROM candidates JOIN wanted USING ("user", metro)
 ),
--- A second branch at home is of more use than a restaurant in another metro.
+-- A chain's second branch in the home metro comes before any restaurant in another metro.
 ordered AS (
-    SELECT *, row_number() OVER (PARTITION BY "user" ORDER BY preference, branch, is_added, rank) AS place
+    SELECT *, row_number() OVER (PARTITION BY "user" ORDER BY preference, branch, is_added, rank) AS position
     FROM branches
 )
-SELECT "user", place::TINYINT AS rank, business, score, predicted_stars, source,
+SELECT "user", position::TINYINT AS rank, business, score, predicted_stars, source,
     distance_km, like_business, like_stars
-FROM ordered WHERE place <= getvariable('length');
+FROM ordered WHERE position <= getvariable('length');

@@ -1,4 +1,4 @@
--- Each metro's list: all of the `allowed` restaurants, so that no user can have seen too many.
+-- Each metro's list: all of the `allowed` restaurants, so that it cannot run out for any user.
 -- The best branch of every chain comes before any second branch.
 CREATE OR REPLACE TEMP VIEW popular AS
 WITH branches AS (

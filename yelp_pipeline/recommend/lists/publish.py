@@ -1,11 +1,11 @@
-"""From the shards to the published tables, without the blocked restaurants. It needs no model."""
+"""The published tables, made from the shards without the blocked restaurants or any model."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.recommend.lists.fill import allow, fill
+from yelp_pipeline.recommend.lists.fill import fill_lists, set_allowed
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.evidence import Evidence
@@ -19,18 +19,18 @@ def add_published_views(
     Reading `recommendations` sorts every row, so copy it once. Unknown blocked ids do no harm.
     """
     add_list_views(connection, evidence.folders)
-    allow(connection, "FROM catalogue", blocked_ids)
+    set_allowed(connection, "FROM catalogue", blocked_ids)
     connection.execute(sql.script(__file__, "blocks"))
-    fill(
+    fill_lists(
         connection,
-        wanted="FROM user_metros SEMI JOIN out_of_spares USING (user)",
-        offered="FROM candidates SEMI JOIN out_of_spares USING (user)",
+        users_query="FROM user_metros SEMI JOIN out_of_spares USING (user)",
+        rows_query="FROM candidates SEMI JOIN out_of_spares USING (user)",
     )
     connection.execute(sql.script(__file__, "published"))
 
 
 def add_list_views(connection: sql.Connection, folders: Mapping[str, Path]) -> None:
-    """Views of what the steps wrote: `candidates`, `listed_users`, and the popular step's facts."""
+    """Views of what the steps wrote: `candidates`, `listed_users`, and the list state's tables."""
     sql.add_views(connection, folders["popular"])
     shards = [folders[name] for name in sorted(folders) if name.startswith("lists_")]
     sql.add_view(connection, "candidates", *(shard / "candidates.parquet" for shard in shards))

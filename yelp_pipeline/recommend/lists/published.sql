@@ -1,32 +1,32 @@
--- The published tables. A list closes up over its blocked rows, unless it had to be filled anew.
+-- The published tables. Rows move up past blocked ones. A list without enough spares is refilled.
 CREATE OR REPLACE TEMP VIEW listed AS
-WITH closed_up AS (
-    SELECT candidates.* REPLACE (rank - bit_count(coalesce(gone, 0) & ((1 << rank::INTEGER) - 1)) AS rank)
-    FROM candidates LEFT JOIN losses USING ("user") ANTI JOIN out_of_spares USING ("user")
-    WHERE coalesce(gone, 0) & (1 << rank::INTEGER) = 0
+WITH reranked AS (
+    SELECT candidates.* REPLACE (rank - bit_count(coalesce(mask, 0) & ((1 << rank::INTEGER) - 1)) AS rank)
+    FROM candidates LEFT JOIN blocked_ranks USING ("user") ANTI JOIN out_of_spares USING ("user")
+    WHERE coalesce(mask, 0) & (1 << rank::INTEGER) = 0
 )
 SELECT * REPLACE (source::ENUM('personal', 'friends', 'popular') AS source)
-FROM (FROM closed_up WHERE rank <= getvariable('length') UNION ALL BY NAME FROM filled)
+FROM (FROM reranked WHERE rank <= getvariable('length') UNION ALL BY NAME FROM filled)
 JOIN listed_users USING ("user");
 
--- Texts go through the sort as codes, which takes a third of the memory.
-CREATE OR REPLACE TEMP TYPE coded AS ENUM (
+-- Texts are dictionary-encoded for the sort, which then takes a third of the memory.
+CREATE OR REPLACE TEMP TYPE encoded_text AS ENUM (
     SELECT DISTINCT unnest(list_distinct([business_id, name, standing, popular_reason])) FROM catalogue
 );
-CREATE OR REPLACE TEMP TABLE coded_catalogue AS
-SELECT business, COLUMNS(['business_id', 'name', 'standing', 'popular_reason'])::coded FROM catalogue;
+CREATE OR REPLACE TEMP TABLE encoded_catalogue AS
+SELECT business, COLUMNS(['business_id', 'name', 'standing', 'popular_reason'])::encoded_text FROM catalogue;
 
--- Users are numbered in order of id.
+-- `explained` sorts by user number, which is also the order of the ids.
 CREATE OR REPLACE TEMP VIEW recommendations AS
 SELECT user_id, rank, business_id, score, predicted_stars, source, reason
-FROM explained('listed', 'coded_catalogue');
+FROM explained('listed', 'encoded_catalogue');
 
 CREATE OR REPLACE TEMP VIEW popular_restaurants AS
 SELECT metro, metro_name, rank::INTEGER AS rank, business_id, popularity AS score,
     expected_stars AS predicted_stars, popular_reason AS reason
 FROM popular ORDER BY metro, rank;
 
--- Counted without the shards, so that the audit can check them against it.
+-- The length that each list should have, counted independently so that the audit can check it.
 CREATE OR REPLACE TEMP VIEW expected_lists AS
 WITH sizes AS (SELECT metro, count(*) AS restaurants FROM allowed GROUP BY metro),
 changes AS (

@@ -1,7 +1,7 @@
-"""What the rules of a list need to know about users and restaurants, on one day.
+"""The tables that the rules of a list read, as of one day.
 
 catalogue     A row for each restaurant, with `is_candidate`, `chain`, `cuisine` and `popularity`.
-user_metros   user, metro, preference, reviews, by_friends. Everyone who can be placed.
+user_metros   user, metro, preference, reviews, by_friends. Everyone who can be placed in a metro.
 visited       user, business. The restaurants that each user has reviewed.
 friend_picks  user, business, friends, rank. For users who are known only through their friends.
 users         user, user_id.
@@ -9,10 +9,12 @@ users         user, user_id.
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import feather
 
@@ -29,16 +31,28 @@ QUERIES = {
 }
 
 
+def add_catalogue(connection: sql.Connection, day: date) -> None:
+    connection.execute("SET VARIABLE day = ?", [day])
+    connection.execute(sql.script(__file__, "catalogue"))
+
+
 @dataclass(frozen=True)
 class ListState:
     tables: dict[str, pa.Table]
 
     @classmethod
-    def gather(cls, snapshot: Snapshot, day: date) -> Self:
+    def build(cls, snapshot: Snapshot, day: date) -> Self:
         with snapshot.connect() as connection:
-            connection.execute("SET VARIABLE day = ?", [day])
-            connection.execute(sql.script(__file__, "catalogue") + sql.script(__file__, "audience"))
+            add_catalogue(connection, day)
+            connection.execute(sql.script(__file__, "audience"))
             return cls({name: connection.sql(q).to_arrow_table() for name, q in QUERIES.items()})
+
+    @cached_property
+    def audience(self) -> pd.DataFrame:
+        """Everyone who gets a list, sorted by `user`, with their home `metro` and `by_friends`."""
+        is_home = self.column("user_metros", "preference") == 1
+        names = "user", "metro", "by_friends"
+        return pd.DataFrame({name: self.column("user_metros", name)[is_home] for name in names})
 
     def column(self, table: str, name: str) -> np.ndarray:
         return self.tables[table][name].to_numpy()
@@ -48,6 +62,12 @@ class ListState:
         for name, table in self.tables.items():
             connection.register(name, table)
         return connection
+
+    def write_tables(self, folder: Path) -> None:
+        """Write the tables from which blocks and look-ups fill up a list without a model."""
+        with self.connect() as connection:
+            for name in ("catalogue", "user_metros", "visited"):
+                sql.write_parquet(connection, f"FROM {name}", folder / f"{name}.parquet")
 
     def save(self, folder: Path) -> None:
         for name, table in self.tables.items():

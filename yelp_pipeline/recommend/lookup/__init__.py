@@ -10,14 +10,14 @@ from typing import Any, Protocol
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.recommend.lists.fill import allow, fill
+from yelp_pipeline.recommend.lists.fill import fill_lists, set_allowed
 from yelp_pipeline.recommend.lists.publish import add_list_views
 from yelp_pipeline.recommend.lookup.location import (
     Position,
-    at_city,
-    at_position,
-    at_restaurant,
-    at_user_places,
+    locate_city,
+    locate_position,
+    locate_restaurant,
+    locate_user,
 )
 
 Rows = list[dict[str, Any]]
@@ -26,7 +26,7 @@ VISITOR = -1
 
 
 class ReleaseFiles(Protocol):
-    """What a look-up reads of a release, whose package stands above this one."""
+    """The part of `release.Release` that a look-up needs. This package cannot import that one."""
 
     manifest: dict[str, Any]
 
@@ -44,23 +44,23 @@ def user_list(
 ) -> Rows:
     """The user's published list. Under filters, its spares and the popular list fill it up.
 
-    A position, a city or a restaurant to be `like` chooses the metro, and distances are from there.
+    A position, a city or the restaurant `like` chooses the metro, and distances are from there.
     With none, `within_km` is from any of the places that the user visited most recently.
     """
     with _connect(release) as connection:
         user = _user_number(connection, user_id)
-        _narrow_to(connection, user)
-        _go_to(connection, user, position, city, like)
+        _select_user(connection, user)
+        _set_location(connection, user, position, city, like)
         if not connection.execute("FROM their_metros").fetchall():
             raise PipelineError(
                 f"No review, tip or friend places the user {user_id!r} in a metro.",
                 "Give a city or a position too.",
             )
         if within_km is not None and (position, city, like) == (None, None, None):
-            at_user_places(connection, release.lookup("snapshot"), user)
+            locate_user(connection, release.lookup("snapshot"), user)
         if like is not None:
-            _offer_like(connection, release, user, like)
-        return _list(connection, release, category, within_km)
+            _use_picked(connection, release, user, like)
+        return _filled_list(connection, release, category, within_km)
 
 
 def visitor_list(
@@ -75,9 +75,9 @@ def visitor_list(
         cause = "A visitor's list needs a place."
         raise PipelineError(cause, "Give a city or a position, or else a user's id.")
     with _connect(release) as connection:
-        _narrow_to(connection, VISITOR)
-        _go_to(connection, VISITOR, position, city)
-        return _list(connection, release, category, within_km)
+        _select_user(connection, VISITOR)
+        _set_location(connection, VISITOR, position, city)
+        return _filled_list(connection, release, category, within_km)
 
 
 def _connect(release: ReleaseFiles) -> sql.Connection:
@@ -96,8 +96,8 @@ def _user_number(connection: sql.Connection, user_id: str) -> int:
     )
 
 
-def _narrow_to(connection: sql.Connection, user: int) -> None:
-    """Read one user's rows, so that nothing after this meets a large table."""
+def _select_user(connection: sql.Connection, user: int) -> None:
+    """Read one user's rows, so that no later query scans a large table."""
     connection.execute(f"""
         CREATE TEMP TABLE their_metros AS FROM user_metros WHERE user = {user};
         CREATE TEMP TABLE their_rows AS FROM candidates WHERE user = {user};
@@ -105,7 +105,7 @@ def _narrow_to(connection: sql.Connection, user: int) -> None:
         CREATE OR REPLACE TEMP VIEW visited AS FROM their_visits""")
 
 
-def _go_to(
+def _set_location(
     connection: sql.Connection,
     user: int,
     position: Position | None,
@@ -117,11 +117,11 @@ def _go_to(
         fix = "Give one of them: a position, a city, or a restaurant to be like."
         raise PipelineError("More than one place was given.", fix)
     if position is not None:
-        metro = at_position(connection, position)
+        metro = locate_position(connection, position)
     elif city is not None:
-        metro = at_city(connection, city)
+        metro = locate_city(connection, city)
     elif restaurant_id is not None:
-        metro = at_restaurant(connection, restaurant_id)
+        metro = locate_restaurant(connection, restaurant_id)
     else:
         return
     connection.execute(f"""
@@ -130,7 +130,7 @@ def _go_to(
         FROM visited""")
 
 
-def _offer_like(
+def _use_picked(
     connection: sql.Connection, release: ReleaseFiles, user: int, business_id: str
 ) -> None:
     from yelp_pipeline.recommend.lookup.picked import recommend_like_picked
@@ -145,7 +145,7 @@ def _offer_like(
         UPDATE their_metros SET reviews = reviews + 1""")
 
 
-def _list(
+def _filled_list(
     connection: sql.Connection, release: ReleaseFiles, category: str | None, within_km: float | None
 ) -> Rows:
     chosen = "FROM catalogue WHERE metro IN (SELECT metro FROM their_metros)"
@@ -155,8 +155,8 @@ def _list(
         if not within_km > 0:
             raise PipelineError(f"{within_km} km is no distance.", "Give a number above zero.")
         chosen += f" AND km_away(latitude, longitude) <= {sql.literal(within_km)}::DOUBLE"
-    allow(connection, chosen, release.manifest["blocked"])
-    fill(connection, wanted="FROM their_metros", offered="FROM their_rows")
+    set_allowed(connection, chosen, release.manifest["blocked"])
+    fill_lists(connection, users_query="FROM their_metros", rows_query="FROM their_rows")
     return sql.records(connection, sql.script(__file__, "result"))
 
 

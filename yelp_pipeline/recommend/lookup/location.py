@@ -1,4 +1,4 @@
-"""Where a look-up is asked from. Each function sets the `anchors` that distances start at."""
+"""The location of a look-up. Each function sets `anchors`, the points that distances are from."""
 
 from pathlib import Path
 
@@ -7,11 +7,11 @@ from yelp_pipeline.core.errors import PipelineError
 
 Position = tuple[float, float]
 
-FARTHEST_KM = 100
+MAX_KM_TO_METRO = 100
 RECENT_PLACES = 50
 
 
-def at_position(connection: sql.Connection, position: Position) -> int:
+def locate_position(connection: sql.Connection, position: Position) -> int:
     """The metro of the nearest restaurant."""
     latitude, longitude = map(float, position)
     if not (abs(latitude) <= 90 and abs(longitude) <= 180):
@@ -23,7 +23,7 @@ def at_position(connection: sql.Connection, position: Position) -> int:
         ORDER BY km, business LIMIT 1""").fetchall()
     if km is None:
         raise PipelineError("No restaurant in this release has coordinates.", "Give a city.")
-    if km > FARTHEST_KM:
+    if km > MAX_KM_TO_METRO:
         raise PipelineError(
             f"The nearest restaurant to {latitude}, {longitude} is {km:,.0f} km away, in {name}.",
             "Give the latitude first, and a negative longitude for the west.",
@@ -31,13 +31,14 @@ def at_position(connection: sql.Connection, position: Position) -> int:
     return metro
 
 
-def at_city(connection: sql.Connection, city: str) -> int:
+def locate_city(connection: sql.Connection, city: str) -> int:
     """The metro with the most restaurants in a city, given as "Name" or "Name, State"."""
     connection.execute("SET VARIABLE city = ?", [city])
     connection.execute("""
         CREATE TEMP TABLE city AS
         SELECT metro, [median(latitude), median(longitude)] AS centre FROM catalogue
-        WHERE plain(getvariable('city')) IN (plain(city), plain(city || state)) AND metro >= 0
+        WHERE normalised(getvariable('city')) IN (normalised(city), normalised(city || state))
+            AND metro >= 0
         GROUP BY metro ORDER BY count(*) DESC, metro LIMIT 1;
         SET VARIABLE anchors = (SELECT list(centre) FROM city)""")
     for (metro,) in connection.execute("SELECT metro FROM city").fetchall():
@@ -49,7 +50,7 @@ def at_city(connection: sql.Connection, city: str) -> int:
     raise PipelineError(f"No restaurant is in a city called {city!r}.", fix)
 
 
-def at_restaurant(connection: sql.Connection, business_id: str) -> int:
+def locate_restaurant(connection: sql.Connection, business_id: str) -> int:
     connection.execute("SET VARIABLE picked = ?", [business_id])
     placed = "FROM catalogue WHERE business_id = getvariable('picked') AND metro >= 0"
     connection.execute(f"SET VARIABLE anchors = (SELECT list([latitude, longitude]) {placed})")
@@ -58,8 +59,8 @@ def at_restaurant(connection: sql.Connection, business_id: str) -> int:
     raise PipelineError(f"No metro has a restaurant with the id {business_id!r}.", "Check the id.")
 
 
-def at_user_places(connection: sql.Connection, snapshot: Path, user: int) -> None:
-    """Start at the businesses that the user reviewed or tipped most recently."""
+def locate_user(connection: sql.Connection, snapshot: Path, user: int) -> None:
+    """Measure from the businesses that the user reviewed or tipped most recently."""
     reviews, tips, businesses = (
         sql.parquet(snapshot / f"{name}.parquet") for name in ("reviews", "tips", "businesses")
     )

@@ -10,4 +10,4 @@ CREATE TEMP MACRO km_away(latitude, longitude) AS list_min(list_transform(
     getvariable('anchors'), lambda anchor: km_between(latitude, longitude, anchor[1], anchor[2])
 ));
 
-CREATE TEMP MACRO plain(label) AS regexp_replace(lower(strip_accents(label)), '[^\pL\pN]', '', 'g');
+CREATE TEMP MACRO normalised(label) AS regexp_replace(lower(strip_accents(label)), '[^\pL\pN]', '', 'g');

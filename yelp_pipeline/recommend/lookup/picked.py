@@ -1,4 +1,4 @@
-"""Offers around a restaurant that a user picks (the paper's section 6.1), from a saved model."""
+"""A list around a restaurant that a user picks (the paper's section 6.1), from a saved model."""
 
 from pathlib import Path
 
@@ -11,15 +11,14 @@ from yelp_pipeline.recommend.recommenders.quality_hybrid.model import QualityHyb
 
 
 def recommend_like_picked(model_folder: Path, user: int, business: int) -> pa.Table:
-    """Rows like a shard's. Their predicted stars are the paper's own estimate."""
-    model = RecommenderModel.load(model_folder)
-    hybrid = model.recommender
+    """Rows in the schema of a shard. Their predicted stars are the hybrid's own estimate."""
+    builder = RecommenderModel.load(model_folder).builder
+    hybrid = builder.recommender
     if not isinstance(hybrid, QualityHybrid):
         raise PipelineError(
             f"Only quality_hybrid starts from a picked restaurant, and this is {hybrid.name}.",
             "Use `yelp-pipeline similar restaurant`, or publish with that recommender.",
         )
-    pool = hybrid.recommend_like(
-        np.array([user]), np.array([business]), hybrid.estimator.options.pool_size
-    )
-    return model.builder.arranged(pool.assign(predicted_stars=pool["score"].clip(1, 5)), "personal")
+    depth = hybrid.estimator.options.pool_size
+    pool = hybrid.recommend_like(np.array([user]), np.array([business]), depth)
+    return builder.to_table(pool.assign(predicted_stars=pool["score"].clip(1, 5)), "personal")

@@ -1,9 +1,9 @@
-"""The interface of every recommender."""
+"""The interface of every recommender. Users and restaurants are their numbers in the snapshot."""
 
 from abc import ABC, abstractmethod
 from datetime import date
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -12,50 +12,47 @@ from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.restaurants.profiles import Profiler
 
 
-class Recommender(ABC):
-    """Orders restaurants for users, both by their numbers in the snapshot.
+class RecommenderParameters(Protocol):
+    """What training learns. It holds nothing about any one user or restaurant."""
 
-    Rules that every list obeys (length, chains, variety, blocks, filling up) are applied
-    afterwards, in one place.
-    """
+    def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "Recommender":
+        """A recommender with these parameters, and features from the data before `day`."""
+
+
+class Recommender(ABC):
+    """Parameters and as-of features together. `recommend.lists` turns its rankings into lists."""
 
     name: ClassVar[str]
+    parameters: RecommenderParameters
 
     @classmethod
     @abstractmethod
-    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> Self:
+    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> RecommenderParameters:
         """Learn parameters from the reviews before `until`."""
-
-    @abstractmethod
-    def at(self, evidence: Evidence, profiler: Profiler, day: date) -> Self:
-        """The same parameters, ready to recommend on `day`, knowing only what came before it."""
 
     @abstractmethod
     def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
         """Up to `depth` rows for each user, best first, in the order of `users`.
 
         The restaurants are in the metro given for the user, open, reviewed before the day, and not
-        by that user. A user of whom nothing is known may get no rows. A user's rows do not depend
-        on who else is asked for, and ties go to the lower restaurant number.
+        by that user. A user with no history may get no rows. A user's rows do not depend on the
+        rest of the batch, and ties go to the lower restaurant number.
 
-        The columns are `user`, `business`, `score` and what a reason may truthfully cite:
+        The columns are `user`, `business`, `score` and the facts that a reason may cite:
         `distance_km` to the nearest place that the user has visited (NaN if unknown), and
         `like_business`, a similar restaurant that the user gave `like_stars`, 4 or 5 (-1 and 0 if
         there is none).
         """
 
+    @abstractmethod
     def explain(self, user: int, businesses: np.ndarray) -> pd.DataFrame:
-        """What added to each restaurant's score: a row for each, and a column for each cause.
-
-        A recommender whose score has no parts gives no columns.
-        """
-        return pd.DataFrame(index=businesses)
+        """Contributions to the score, with a row per restaurant and a column per feature group."""
 
     @abstractmethod
     def save(self, folder: Path) -> None:
-        """Write into an existing folder all that `at`, `recommend` and `explain` need."""
+        """Write the parameters and the features into an existing folder."""
 
     @classmethod
     @abstractmethod
     def load(cls, folder: Path) -> Self:
-        """Open what `save` wrote. Large arrays are mapped, so that this is quick at any size."""
+        """Open what `save` wrote. Large arrays are memory-mapped, so this is quick at any size."""

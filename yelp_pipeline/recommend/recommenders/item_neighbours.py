@@ -1,56 +1,69 @@
-"""The thesis's recommender (section 5.2): a bias baseline, corrected by similar restaurants."""
+"""Item-based kNN with a bias baseline: the thesis's recommender (its section 5.2).
 
-from dataclasses import asdict, dataclass, replace
+    baseline(u, i) = global mean + user bias + item bias
+    stars(u, i)    = baseline(u, i) + sum(s(i, j) * (r(u, j) - baseline(u, j))) / sum(s(i, j))
+
+s is the shrunk Pearson correlation, and j runs over the k nearest restaurants that u has rated.
+"""
+
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numba import njit
 
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.ratings import (
     UserRatings,
     damped_means,
     top_recommendations,
 )
-from yelp_pipeline.restaurants.neighbours import Neighbours
+from yelp_pipeline.recommend.recommenders.storage import (
+    load_part,
+    options_from_json,
+    options_to_json,
+    save_part,
+)
 from yelp_pipeline.restaurants.pearson import pearson_neighbours
 from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.settings.lists import NeighbourOrder
 
 
 @dataclass(frozen=True)
-class ItemKNNOptions:
+class ItemKNNParameters:
     order: NeighbourOrder = "adjusted"
     favourites: int = 5
     """The thesis's c."""
     neighbours: int = 10
     """The thesis's k, for both the list and the prediction."""
-    reach: int = 200
-    """How many neighbours of a restaurant are kept, among which a user's k are sought."""
-    shrinkage: float = 5
+    stored_neighbours: int = 200
+    """How many neighbours each restaurant keeps. The k that a user has rated come from these."""
+    damping: float = 5
     """Reviews at the overall mean that are added to each bias. The thesis has none."""
+
+    def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "ItemKNN":
+        return ItemKNN.fit(UserRatings.before(evidence.snapshot, day), self)
 
 
 @dataclass(frozen=True)
 class BiasBaseline:
-    """The overall mean, plus the user's and the restaurant's departures from it."""
-
     user_bias: np.ndarray
     restaurant_mean: np.ndarray
+    """The global mean plus the item bias."""
 
     @classmethod
-    def fit(cls, ratings: UserRatings, shrinkage: float) -> Self:
+    def fit(cls, ratings: UserRatings, damping: float) -> Self:
         mean = ratings.stars.sum() / max(len(ratings.stars), 1)
         excess = ratings.stars - mean
         return cls(
-            damped_means(ratings.users, excess, len(ratings.starts) - 1, shrinkage),
-            damped_means(ratings.businesses, excess, len(ratings.metros), shrinkage) + mean,
+            damped_means(ratings.users, excess, len(ratings.indptr) - 1, damping),
+            damped_means(ratings.businesses, excess, len(ratings.metros), damping) + mean,
         )
 
     def stars(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
@@ -58,41 +71,48 @@ class BiasBaseline:
 
 
 @dataclass(frozen=True)
-class Neighbourhood:
-    """The model on one set of ratings. It has no parameters that outlive them."""
+class ItemKNN(Recommender):
+    name = "item_neighbours"
 
-    options: ItemKNNOptions
+    parameters: ItemKNNParameters
     ratings: UserRatings
     baseline: BiasBaseline
-    neighbours: Neighbours
+    neighbours: ItemNeighbours
 
     @classmethod
-    def fit(cls, ratings: UserRatings, options: ItemKNNOptions) -> Self:
+    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> ItemKNNParameters:
+        """Nothing is learned: the biases and the neighbours are computed anew for each day."""
+        return ItemKNNParameters(order=evidence.settings.lists.neighbour_order)
+
+    @classmethod
+    def fit(cls, ratings: UserRatings, parameters: ItemKNNParameters) -> Self:
         rows = ratings.users, ratings.businesses, ratings.stars
-        neighbours = pearson_neighbours(*rows, len(ratings.metros), options.reach)
-        return cls(options, ratings, BiasBaseline.fit(ratings, options.shrinkage), neighbours)
+        neighbours = pearson_neighbours(*rows, len(ratings.metros), parameters.stored_neighbours)
+        return cls(parameters, ratings, BiasBaseline.fit(ratings, parameters.damping), neighbours)
 
     def stars(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
-        """The user-adjusted prediction, neither rounded nor clipped. Quickest in order of user."""
+        """The user-adjusted prediction, neither rounded nor clipped. Sort by user for speed."""
         ratings, near = self.ratings, self.neighbours
         corrections = _corrections(
             users.astype(np.int32),
             businesses.astype(np.int32),
-            (ratings.starts, ratings.businesses, ratings.stars),
+            (ratings.indptr, ratings.businesses, ratings.stars),
             (self.baseline.user_bias, self.baseline.restaurant_mean),
             (near.businesses, near.similarity),
-            self.options.neighbours,
+            self.parameters.neighbours,
         )
         return self.baseline.stars(users, businesses) + corrections
 
     def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
         """The c x k list: the nearest neighbours of each user's favourites, best first."""
-        ratings, options = self.ratings, self.options
-        seeds = ratings.favourites(users, metros, options.favourites)
+        ratings, parameters = self.ratings, self.parameters
+        seeds = ratings.favourites(users, metros, parameters.favourites)
         origins, of_seed = np.unique(seeds["business"], return_inverse=True)
-        found = ratings.around(users, seeds, self._nearest_candidates(origins)[of_seed])
+        found = ratings.unvisited_neighbours(
+            users, seeds, self._nearest_candidates(origins)[of_seed]
+        )
         businesses = found["business"].to_numpy()
-        if options.order == "mean":
+        if parameters.order == "mean":
             return top_recommendations(found, self.baseline.restaurant_mean[businesses], depth)
         return top_recommendations(found, self.stars(found["user"].to_numpy(), businesses), depth)
 
@@ -102,8 +122,31 @@ class Neighbourhood:
         usable = (
             (near >= 0) & self.ratings.is_candidate[near] & (metros[near] == metros[origins, None])
         )
-        first = np.argsort(~usable, axis=1, kind="stable")[:, : self.options.neighbours]
+        first = np.argsort(~usable, axis=1, kind="stable")[:, : self.parameters.neighbours]
         return np.take_along_axis(np.where(usable, near, -1), first, axis=1)
+
+    def explain(self, user: int, businesses: np.ndarray) -> pd.DataFrame:
+        users, baseline = np.full(len(businesses), user), self.baseline
+        parts = {"restaurant's mean stars": baseline.restaurant_mean[businesses]}
+        if self.parameters.order == "adjusted":
+            parts["user's generosity"] = baseline.user_bias[users]
+            predicted = self.stars(users, businesses)
+            parts["similar restaurants"] = predicted - baseline.stars(users, businesses)
+        return pd.DataFrame(parts, index=businesses)
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "options.json", options_to_json(self.parameters))
+        for name in ("ratings", "baseline", "neighbours"):
+            save_part(getattr(self, name), folder, name)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(
+            options_from_json(ItemKNNParameters, read_json(folder / "options.json")),
+            load_part(UserRatings, folder, "ratings"),
+            load_part(BiasBaseline, folder, "baseline"),
+            load_part(ItemNeighbours, folder, "neighbours"),
+        )
 
 
 def whole_stars(predicted: np.ndarray) -> np.ndarray:
@@ -121,13 +164,13 @@ def _corrections(
     k: int,
 ) -> np.ndarray:
     """The baseline's mean error, weighted by similarity, on the k nearest that the user rated."""
-    (starts, rated, stars), (user_bias, restaurant_mean) = ratings, baseline
+    (indptr, rated, stars), (user_bias, restaurant_mean) = ratings, baseline
     nearest, similarity = neighbours
     corrections = np.zeros(len(users))
     rater, error = np.full(len(nearest), -1), np.zeros(len(nearest))
     for pair, user in enumerate(users):
         if pair == 0 or user != users[pair - 1]:
-            for row in range(starts[user], starts[user + 1]):
+            for row in range(indptr[user], indptr[user + 1]):
                 rater[rated[row]] = user
                 error[rated[row]] = stars[row] - user_bias[user] - restaurant_mean[rated[row]]
         total, weight, used = 0.0, 0.0, 0
@@ -140,56 +183,3 @@ def _corrections(
                 used += 1
         corrections[pair] = total / weight if used else 0
     return corrections
-
-
-@dataclass(frozen=True)
-class ItemKNN(Recommender):
-    name = "item_neighbours"
-
-    options: ItemKNNOptions
-    fitted: Neighbourhood | None = None
-
-    @classmethod
-    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> Self:
-        return cls(ItemKNNOptions(order=evidence.settings.lists.neighbour_order))
-
-    def at(self, evidence: Evidence, profiler: Profiler, day: date) -> Self:
-        ratings = UserRatings.before(evidence.snapshot, day)
-        return replace(self, fitted=Neighbourhood.fit(ratings, self.options))
-
-    @property
-    def model(self) -> Neighbourhood:
-        assert self.fitted, "Call `at` or `load` first."
-        return self.fitted
-
-    def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
-        return self.model.recommend(users, metros, depth)
-
-    def explain(self, user: int, businesses: np.ndarray) -> pd.DataFrame:
-        users, baseline = np.full(len(businesses), user), self.model.baseline
-        parts = {"restaurant's mean stars": baseline.restaurant_mean[businesses]}
-        if self.options.order == "adjusted":
-            parts["user's generosity"] = baseline.user_bias[users]
-            predicted = self.model.stars(users, businesses)
-            parts["similar restaurants"] = predicted - baseline.stars(users, businesses)
-        return pd.DataFrame(parts, index=businesses)
-
-    def save(self, folder: Path) -> None:
-        write_json(folder / "options.json", asdict(self.options))
-        for name in PARTS:
-            save_arrays(getattr(self.model, name), folder / name)
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        options = ItemKNNOptions(**read_json(folder / "options.json"))
-        parts: dict[str, Any] = {
-            name: load_arrays(kind, folder / name) for name, kind in PARTS.items()
-        }
-        return cls(options, Neighbourhood(options, **parts))
-
-
-PARTS: dict[str, type] = {
-    "ratings": UserRatings,
-    "baseline": BiasBaseline,
-    "neighbours": Neighbours,
-}

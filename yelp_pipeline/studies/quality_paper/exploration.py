@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.plots import GUIDE, RAISES
 from yelp_pipeline.quality.ledger import MANY_VOTES
-from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import like_stars, polarity
-from yelp_pipeline.studies.case import Case, need, sample
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import polarity, quantile_match
+from yelp_pipeline.studies.case import Case, need
 from yelp_pipeline.studies.figures import bars, cloud, heatmap, panels
 from yelp_pipeline.studies.findings import (
     MEASURED,
@@ -123,7 +124,7 @@ def _clouds(case: Case, features: Features) -> Plot:
 
 def _opinions(case: Case, reviews: np.ndarray) -> Table:
     stars = case.reviews["stars"].loc[reviews].to_numpy()
-    opinions = like_stars(polarity(case.evidence.snapshot, reviews), stars)
+    opinions = quantile_match(polarity(case.evidence.snapshot, reviews), stars)
     rows = {}
     for name, chosen in (
         ("Text kinder than the stars", opinions > stars),

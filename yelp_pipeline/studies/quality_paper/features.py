@@ -10,11 +10,12 @@ from textblob.en import lexicon
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.quality.features import MARKS, feature_table
 from yelp_pipeline.quality.ledger import MANY_VOTES
 from yelp_pipeline.restaurants.categories import category_matrix
-from yelp_pipeline.studies.case import Case, extent, need, sample
+from yelp_pipeline.studies.case import Case, extent, need
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens
 

@@ -60,13 +60,13 @@ def _narrow(
     ratings: UserRatings, tested: np.ndarray, most: int
 ) -> tuple[UserRatings, np.ndarray, str]:
     """The ratings of the tested users and the most active others, and which rows those are."""
-    counts = np.diff(ratings.starts)
+    counts = np.diff(ratings.indptr)
     priority = np.where(np.isin(np.arange(len(counts)), tested), np.inf, counts)
     chosen = np.isin(np.arange(len(counts)), np.argsort(-priority, kind="stable")[:most])
     kept = chosen[ratings.users]
     narrowed = replace(
         ratings,
-        starts=np.concatenate([[0], np.cumsum(counts * chosen)]),
+        indptr=np.concatenate([[0], np.cumsum(counts * chosen)]),
         businesses=ratings.businesses[kept],
         stars=ratings.stars[kept],
         reviews=ratings.reviews[kept],

@@ -41,9 +41,9 @@ def by_pool_size(case: Case) -> Iterator[Finding]:
         model = QualityHybrid(sized, history.ratings, similar)
         offers = model.recommend(later.users, later.metros, LIST_LENGTH)
         lists[f"Pool of {size}"] = later.lists(offers)
-    lists[OURS] = later.default_lists()
+    lists[OURS] = later.default_lists
 
-    rows = {name: later.measure(each) for name, each in lists.items()}
+    rows = {name: later.list_metrics(each) for name, each in lists.items()}
     note = (
         f'Tested on {later.description} List overlap is the paper\'s "personalization": lower is '
         "more personal. Diversity is the mean of 1 - cosine over pairs, by category, so its "
@@ -77,27 +77,27 @@ def _verdicts(later: Later, lists: dict[str, np.ndarray], rows: pd.DataFrame) ->
 
     yield Verdict.on_gains(
         "Users rate a recommended restaurant above the average later visit.",
-        ranking.satisfaction(lists[f"Pool of {PAPER.pool_size}"], later.stars) - overall,
+        ranking.satisfaction(lists[f"Pool of {PAPER.pool_size}"], later.visits.stars) - overall,
         f"Stars above {overall:.2f}, with a pool of {PAPER.pool_size}",
     )
-    reach = f"{shown('List overlap')} {shown('Coverage')}"
+    stored_neighbours = f"{shown('List overlap')} {shown('Coverage')}"
     yield Verdict.that(
         "The lists are more personal than the general ones, and cover more.",
         (pools["List overlap"] < general["List overlap"]).all()
         and (pools["Coverage"] > general["Coverage"]).all(),
-        reach,
+        stored_neighbours,
     )
     yield Verdict.that(
         "A smaller pool is more personal, and covers more.",
         (np.diff(pools["List overlap"]) > 0).all() and (np.diff(pools["Coverage"]) < 0).all(),
-        reach,
+        stored_neighbours,
     )
     less_diverse = (pools["Diversity"] < general["Diversity"]).all()
     claim = "The lists are less diverse than the general ones."
     yield Verdict.that(claim, less_diverse, shown("Diversity"))
     best = pools[f"NDCG@{LIST_LENGTH}"].idxmax()
     claim = f"Ours: the default lists beat the paper's best ({best.lower()})."
-    yield later.on_lists(claim, lists[OURS], lists[best])
+    yield later.compare_ndcg(claim, lists[OURS], lists[best])
 
 
 def _example(case: Case, later: Later, lists: np.ndarray) -> Table:
@@ -105,7 +105,7 @@ def _example(case: Case, later: Later, lists: np.ndarray) -> Table:
     at = int((lists[:, 0] >= 0).argmax())
     turn, restaurants = slice(at, at + 1), case.earlier.snapshot.restaurants
     seed = case.earlier_ratings.favourites(later.users[turn], later.metros[turn], 1)
-    given = ranking.values_at(lists[turn], later.stars[turn])[0]
+    given = ranking.values_at(lists[turn], later.visits.stars[turn])[0]
     shown = [
         ("Favourite", business, stars) for business, stars in seed[["business", "stars"]].values
     ]

@@ -31,7 +31,7 @@ def by_clustering(case: Case) -> Iterator[Finding]:
 
     def estimate(job: tuple[str, str]) -> tuple[list[int], dict[str, np.ndarray]]:
         estimator = history.fit(clusterings[job[0]], FILTERS[job[1]])
-        widths = [layer.shape[1] for layer in estimator.nets["rating"].layers[:-1]]
+        widths = [layer.shape[1] for layer in estimator.autoencoders["rating"].layers[:-1]]
         return widths, estimator.estimates(*later.pairs)
 
     predicted: dict[str, dict[str, np.ndarray]] = {STARS_ONLY: {}}
@@ -70,7 +70,7 @@ def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iter
         for name, each in filtered.items()
     }
     best = min(filtered, key=lambda name: later.squared_errors(plain[name]).mean())
-    verdict = later.on_errors(
+    verdict = later.compare_errors(
         f"The quality filter improves the best predictor of Table 8 ({best}).",
         filtered[best],
         plain[best],
@@ -79,11 +79,11 @@ def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iter
     tally = f" It clearly helps in {helped} of the table's {len(gains)} rows."
     yield replace(verdict, evidence=verdict.evidence + tally)
     claim = "Opinions from the text improve on stars alone."
-    yield later.on_errors(claim, plain["No clusters"], plain[STARS_ONLY])
+    yield later.compare_errors(claim, plain["No clusters"], plain[STARS_ONLY])
     claim = "K-means clusters predict better than hierarchical ones."
-    yield later.on_errors(claim, plain["K-means"], plain["Hierarchical"])
+    yield later.compare_errors(claim, plain["K-means"], plain["Hierarchical"])
     claim = "The paper's choice, K-means with the filter, predicts better than the overall mean."
-    yield later.on_errors(claim, filtered["K-means"], plain["Overall mean"])
+    yield later.compare_errors(claim, filtered["K-means"], plain["Overall mean"])
 
 
 def by_use_of_quality(case: Case) -> Iterator[Finding]:
@@ -92,8 +92,8 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     fifth = float(np.nanquantile(history.quality, 0.2))
     configurations = {
         "Quality ignored": FILTERS["no filter"],
-        f"Filter at {PAPER.least_quality}": PAPER,
-        "Filter of the lowest fifth": replace(PAPER, least_quality=fifth),
+        f"Filter at {PAPER.min_quality}": PAPER,
+        "Filter of the lowest fifth": replace(PAPER, min_quality=fifth),
         "Quality as a weight": replace(PAPER, quality_use="weight"),
         "Filter, and restaurant offsets": replace(PAPER, restaurant_offsets=True),
     }
@@ -119,26 +119,26 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     yield Table.of("quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note)
 
     ignored, filtered, harder, weighted, *_ = found
-    verdict = later.on_errors(
+    verdict = later.compare_errors(
         "With K-means and more users, the quality filter improves the prediction.",
         filtered,
         ignored,
     )
-    dropped = (
-        f" The filter at {PAPER.least_quality} drops {_dropped(history, PAPER):.1%} of reviews."
-    )
+    dropped = f" The filter at {PAPER.min_quality} drops {_dropped(history, PAPER):.1%} of reviews."
     if _scores(later, filtered)["R2"] < 0:
         dropped += " With it, the prediction is still worse than one number for every review."
     yield replace(verdict, evidence=verdict.evidence + dropped)
-    yield later.on_errors(
+    yield later.compare_errors(
         "With K-means, dropping the fifth of lowest quality improves the prediction.",
         harder,
         ignored,
     )
-    yield later.on_errors("Weighting by quality does worse than ignoring it.", ignored, weighted)
+    yield later.compare_errors(
+        "Weighting by quality does worse than ignoring it.", ignored, weighted
+    )
     best = min(found, key=lambda each: later.squared_errors(each).mean())
     claim = "Ours: the default rating model beats the paper's best with K-means."
-    yield later.on_errors(claim, later.default_stars, best)
+    yield later.compare_errors(claim, later.default_stars, best)
 
 
 def _dropped(history: History, options: HybridOptions) -> float:

@@ -15,9 +15,10 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_sp
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVC, LinearSVC
 
+from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.sentiment.reader import Reader
-from yelp_pipeline.studies.case import Case, need, sample
+from yelp_pipeline.studies.case import Case, need
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
 from yelp_pipeline.text.documents import Documents
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.pearson import preferences
-from yelp_pipeline.studies.case import Case, need, sample
+from yelp_pipeline.studies.case import Case, need
 from yelp_pipeline.studies.figures import bars, histogram, panels
 from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, one_column
 

@@ -8,8 +8,8 @@ import numpy as np
 from yelp_pipeline.learning.plots import GUIDE, RAISES
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
 from yelp_pipeline.recommend.recommenders.item_neighbours import (
-    ItemKNNOptions,
-    Neighbourhood,
+    ItemKNN,
+    ItemKNNParameters,
     whole_stars,
 )
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
@@ -18,7 +18,7 @@ from yelp_pipeline.studies.figures import confusion, heatmap, panels
 from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Plot, Table, Verdict
 from yelp_pipeline.studies.later import Later
 
-MEANS = {"raw means": ItemKNNOptions(shrinkage=0), "shrunk means": ItemKNNOptions()}
+MEANS = {"raw means": ItemKNNParameters(damping=0), "shrunk means": ItemKNNParameters()}
 THESIS, BASELINE = "Neighbours, raw means", "Baseline, raw means"
 STARS = {stars: str(stars) for stars in range(1, 6)}
 
@@ -49,12 +49,12 @@ def predict_stars(case: Case) -> Iterator[Finding]:
         f"RMSE is {trained:.3f} on the training rows and {tested:.3f} on later ones.",
     )
     claim = "Similar restaurants improve on the bias baseline, on later rows."
-    yield later.on_errors(claim, unseen[THESIS], unseen[BASELINE])
+    yield later.compare_errors(claim, unseen[THESIS], unseen[BASELINE])
     claim = "The thesis's model predicts later stars better than the overall mean."
-    yield later.on_errors(claim, unseen[THESIS], unseen["Overall mean"])
+    yield later.compare_errors(claim, unseen[THESIS], unseen["Overall mean"])
     rival = min(sorted(set(unseen) - {OURS}), key=lambda name: on_later[name]["RMSE, unrounded"])
     claim = f"Ours: the default rating model beats the best of the others ({rival})."
-    yield later.on_errors(claim, unseen[OURS], unseen[rival])
+    yield later.compare_errors(claim, unseen[OURS], unseen[rival])
 
     figure, axes = panels(4, 2)
     parts = {"Training rows": (seen, everything.stars), "Later rows": (unseen, actual)}
@@ -72,27 +72,27 @@ def predict_stars(case: Case) -> Iterator[Finding]:
 
 def make_lists(case: Case) -> Iterator[Finding]:
     later = Later.of(case)
-    model = Neighbourhood.fit(case.earlier_ratings, ItemKNNOptions())
+    model = ItemKNN.fit(case.earlier_ratings, ItemKNNParameters())
     orders = {
-        "c x k, by mean stars": ItemKNNOptions(order="mean"),
-        "c x k, by user-adjusted prediction": ItemKNNOptions(order="adjusted"),
+        "c x k, by mean stars": ItemKNNParameters(order="mean"),
+        "c x k, by user-adjusted prediction": ItemKNNParameters(order="adjusted"),
     }
     lists = {
         name: later.lists(
-            replace(model, options=options).recommend(later.users, later.metros, LIST_LENGTH)
+            replace(model, parameters=parameters).recommend(later.users, later.metros, LIST_LENGTH)
         )
-        for name, options in orders.items()
-    } | {OURS: later.default_lists()}
+        for name, parameters in orders.items()
+    } | {OURS: later.default_lists}
     note = (
-        f"The thesis does not measure these lists. c = {model.options.favourites}"
-        f" and k = {model.options.neighbours}, with shrunk means. Tested on {later.description}"
+        f"The thesis does not measure these lists. c = {model.parameters.favourites}"
+        f" and k = {model.parameters.neighbours}, with shrunk means. Tested on {later.description}"
     )
-    rows = {name: later.measure(each) for name, each in lists.items()}
+    rows = {name: later.list_metrics(each) for name, each in lists.items()}
     yield Table.of("thesis_lists", "Section 5.2: top-10 lists", {MEASURED: rows}, note)
     by_mean, adjusted, ours = lists.values()
-    yield later.on_lists("The user-adjusted prediction gives better lists.", adjusted, by_mean)
-    best = max(by_mean, adjusted, key=lambda each: later.ndcg(each).mean())
-    yield later.on_lists("Ours: the default lists beat the thesis's better ones.", ours, best)
+    yield later.compare_ndcg("The user-adjusted prediction gives better lists.", adjusted, by_mean)
+    best = max(by_mean, adjusted, key=lambda each: later.visits.ndcg(each).mean())
+    yield later.compare_ndcg("Ours: the default lists beat the thesis's better ones.", ours, best)
 
 
 def errors(predicted: np.ndarray, actual: np.ndarray) -> dict[str, float]:
@@ -109,8 +109,8 @@ def _predictions(
     ratings: UserRatings, users: np.ndarray, businesses: np.ndarray
 ) -> dict[str, np.ndarray]:
     found = {"Overall mean": np.full(len(users), ratings.stars.mean())}
-    for means, options in MEANS.items():
-        model = Neighbourhood.fit(ratings, options)
+    for means, parameters in MEANS.items():
+        model = ItemKNN.fit(ratings, parameters)
         found[f"Baseline, {means}"] = model.baseline.stars(users, businesses).clip(1, 5)
         found[f"Neighbours, {means}"] = model.stars(users, businesses).clip(1, 5)
     return found

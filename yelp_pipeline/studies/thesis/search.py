@@ -6,9 +6,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.review_index import cosines, write_index
-from yelp_pipeline.studies.case import Case, extent, sample
+from yelp_pipeline.studies.case import Case, extent
 from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict, excerpt
 from yelp_pipeline.studies.thesis.classifiers import seventy_thirty
 

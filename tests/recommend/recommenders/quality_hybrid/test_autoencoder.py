@@ -7,14 +7,16 @@ from yelp_pipeline.recommend.recommenders.quality_hybrid.autoencoder import Auto
 
 def test_gradients_are_those_of_the_error_on_known_cells():
     random = np.random.default_rng(0)
-    net = Autoencoder([random.normal(size=shape) for shape in [(4, 5), (6, 2), (3, 3)]])
+    autoencoder = Autoencoder([random.normal(size=shape) for shape in [(4, 5), (6, 2), (3, 3)]])
     inputs, values = random.normal(size=(2, 7, 3))
     known = random.random((7, 3)) < 0.5
 
     def loss():
-        return ((net.activations(inputs)[-1] - values)[known] ** 2).mean()
+        return ((autoencoder.activations(inputs)[-1] - values)[known] ** 2).mean()
 
-    for layer, gradient in zip(net.layers, net.gradients(inputs, values, known), strict=True):
+    for layer, gradient in zip(
+        autoencoder.layers, autoencoder.gradients(inputs, values, known), strict=True
+    ):
         for cell in np.ndindex(layer.shape):
             before = loss()
             layer[cell] += 1e-7

@@ -8,6 +8,7 @@ import pytest
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.quality_hybrid import estimator
 from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import RatingEstimator
 from yelp_pipeline.recommend.recommenders.quality_hybrid.matrix import (
@@ -18,11 +19,10 @@ from yelp_pipeline.recommend.recommenders.quality_hybrid.model import QualityHyb
 from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import (
     ReviewSignals,
-    like_stars,
     quality_weights,
+    quantile_match,
 )
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
-from yelp_pipeline.restaurants.neighbours import Neighbours
 from yelp_pipeline.settings import Settings
 
 CLUSTERS = np.array([0, 0, 1])
@@ -31,7 +31,7 @@ TWO = HybridOptions(neighbours=2)
 
 def preferences(ratings, weights):
     cells = ObservedCells.gather(ratings, ratings.stars, np.array(weights, float), CLUSTERS, 2)
-    return cells, cells.departures.toarray() + cells.mean
+    return cells, cells.centred.toarray() + cells.mean
 
 
 def test_a_cell_is_the_users_mean_over_the_cluster(make_ratings):
@@ -57,7 +57,7 @@ def test_quality_becomes_weights():
 
 
 def test_polarity_takes_on_the_distribution_of_the_stars():
-    found = like_stars(np.array([0.9, -0.5, np.nan, 0.1, 0.2]), np.array([1, 5, 2, 4, 5]))
+    found = quantile_match(np.array([0.9, -0.5, np.nan, 0.1, 0.2]), np.array([1, 5, 2, 4, 5]))
     assert np.array_equal(found, [5, 1, np.nan, 4, 5], equal_nan=True)
 
 
@@ -134,7 +134,7 @@ def hybrid(make_ratings):
     matrix = PreferenceMatrix(np.array([0]), flat, flat, np.zeros(6, int), np.arange(6) / 2)
     ring = (np.arange(6)[:, None] + np.arange(1, 6)) % 6
     estimator = RatingEstimator(HybridOptions(pool_size=2), {}, {"rating": matrix})
-    return QualityHybrid(estimator, make_ratings([[5, 2, 0, 0, 0, 0]]), Neighbours(ring, None))
+    return QualityHybrid(estimator, make_ratings([[5, 2, 0, 0, 0, 0]]), ItemNeighbours(ring, None))
 
 
 def test_the_pool_is_the_unvisited_nearest_to_the_favourite(hybrid):

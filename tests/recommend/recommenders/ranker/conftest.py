@@ -3,8 +3,8 @@ import pytest
 from scipy.sparse import csr_array
 
 from yelp_pipeline.recommend.recommenders.ranker import training
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog, RankerDataset
-from yelp_pipeline.recommend.recommenders.ranker.features import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.state import build_state
 
 
@@ -60,9 +60,7 @@ def town():
 def train():
     def run(dataset, end=600):
         starts = training.window_starts(0, end)
-        batches = training.training_batches(
-            dataset.log, lambda day: build_state(dataset, day), starts, end
-        )
+        batches = training.training_batches(dataset, starts, end)
         return training.fit_stages(batches)
 
     return run

@@ -5,15 +5,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from yelp_pipeline.recommend.recommenders.ranker import reasons
+from yelp_pipeline.recommend.recommenders.ranker.batch import PROXIMITY_FLOOR
 from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog
-from yelp_pipeline.recommend.recommenders.ranker.features import PROXIMITY_FLOOR
+from yelp_pipeline.recommend.recommenders.ranker.features import compute_features
 from yelp_pipeline.recommend.recommenders.ranker.visits import MAX_VISITS
 
 TIP = 0
 
 
 def features_of(batch, candidates):
-    found = batch.features(np.tile(candidates, (len(batch.users), 1)))
+    found = compute_features(batch, np.tile(candidates, (len(batch.users), 1)))
     return {name: values[0] for name, values in found.items()}
 
 
@@ -30,11 +31,11 @@ def test_a_tip_at_a_shop_places_its_author(make_dataset, batch_on):
 
     [quarter] = features_of(batch_on(dataset, 1, [0]), [0])["place/quarter"]
 
-    # The shop is one radius from the only restaurant, so closeness and crowding are both 1/4.
+    # The shop is one radius from the only restaurant, so closeness and density are both 1/4.
     assert quarter == pytest.approx(np.log1p(0.25 / (0.25 + 0.03) / PROXIMITY_FLOOR))
 
 
-def test_a_chain_carries_the_users_verdict_to_its_other_branches(make_dataset, batch_on):
+def test_a_chain_carries_the_users_rating_to_its_other_branches(make_dataset, batch_on):
     visits = [(0, 0, 0, 2), (1, 1, 0, 5), (1, 2, 0, 5)]
     dataset = make_dataset(visits, km=[0, 1, 2, 3], chain=[0, 0, 2, 2])
 
@@ -94,8 +95,10 @@ def test_nothing_from_the_day_on_reaches_a_feature(town, batch_on):
     found = batch_on(whole, 300, users)
 
     assert dataset.log.time[kept] == 300
-    for name, values in (expected.features(candidates) | expected.context).items():
-        assert_array_equal((found.features(candidates) | found.context)[name], values, name)
+    for name, values in (compute_features(expected, candidates) | expected.context).items():
+        assert_array_equal(
+            (compute_features(found, candidates) | found.context)[name], values, name
+        )
 
 
 def test_a_distance_is_to_the_nearest_visit_and_unknown_without_coordinates(make_dataset, batch_on):

@@ -2,12 +2,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from yelp_pipeline.recommend.recommenders.ranker.groups import RankingGroups
-from yelp_pipeline.recommend.recommenders.ranker.logit import fit_logit
+from yelp_pipeline.recommend.recommenders.ranker.logit import RankingGroups, fit_logit
 
 
-def test_each_choice_is_a_softmax_against_what_was_not_chosen():
-    # Two choices, a rival that stands for three restaurants, and padding.
+def test_each_positive_is_a_softmax_against_the_negatives():
+    # Two positives, a negative that stands for three restaurants, and padding.
     groups = RankingGroups(
         {}, {}, np.array([[1, 0.5, 0, 0]]), np.array([[0, 0, np.log(3), -np.inf]])
     )
@@ -30,7 +29,7 @@ def test_the_gradient_is_the_slope_of_the_loss():
 
 @pytest.fixture(scope="module")
 def planted():
-    """RankingGroups made with a weight of 0.2 for thrifty users and 0.6 for the others."""
+    """Choices made with a weight of 0.2 for thrifty users and 0.6 for the others."""
     random, shape = np.random.default_rng(0), (20_000, 8)
     price = random.normal(30, 2, shape).astype(np.float32)
     wealth = random.integers(2, size=shape[0]).astype(np.float32)

@@ -43,7 +43,11 @@ def bare(make_snapshot, tmp_path_factory):
     tokenize_snapshot(snapshot, tokens)
     evidence = Evidence(Settings(), {"snapshot": snapshot.folder, "tokens": tokens})
     profiler = Profiler.train(evidence, AS_OF)
-    return evidence, profiler, Ranker.train(evidence, profiler, AS_OF).at(evidence, profiler, AS_OF)
+    return (
+        evidence,
+        profiler,
+        Ranker.train(evidence, profiler, AS_OF).with_features(evidence, profiler, AS_OF),
+    )
 
 
 def test_a_short_bare_source_trains_and_serves_everyone(bare):
@@ -57,7 +61,7 @@ def test_a_short_bare_source_trains_and_serves_everyone(bare):
 def test_price_and_attributes_are_read_where_they_are_given(bare):
     evidence, profiler, ranker = bare
 
-    dataset = read_dataset(evidence, profiler, ranker.words, AS_OF, AS_OF)
+    dataset = read_dataset(evidence, profiler, ranker.parameters.encoder, AS_OF, AS_OF)
 
     assert dataset.price[0] == 3
     assert np.isnan(dataset.price[1:]).all()

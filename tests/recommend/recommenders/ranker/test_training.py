@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.recommend.recommenders.ranker import training
+from yelp_pipeline.recommend.recommenders.ranker.features import compute_features
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
 from yelp_pipeline.recommend.recommenders.ranker.state import RestaurantFeatures, build_state
 
@@ -66,8 +67,8 @@ def test_candidates_are_the_first_stages_best_open_and_new(town, train, batch_on
     dataset = town[0] if has_coordinates else replace(town[0], position=town[0].position * np.nan)
     retrieval, batch = train(dataset).retrieval, batch_on(dataset, 600, EVERYONE)
     everything = np.tile(np.arange(120), (400, 1))
-    scores = retrieval.score(batch.features(everything), batch.context)
-    scores[batch.has_reviewed(everything) | ~batch.state.places.is_offered] = -np.inf
+    scores = retrieval.score(compute_features(batch, everything), batch.context)
+    scores[batch.has_reviewed(everything) | ~batch.state.restaurants.is_candidate] = -np.inf
 
     found = retrieve(batch, retrieval.user_weights(batch.context), 10)
 
@@ -83,24 +84,24 @@ def test_a_metro_that_runs_short_is_padded(town, town_model, batch_on):
     assert (lists[:, 3:] == -1).all()
 
 
-def test_a_large_metro_offers_its_busier_half(make_dataset, monkeypatch):
+def test_a_large_metro_retrieves_from_its_more_popular_half(make_dataset, monkeypatch):
     visits = [(user, business, 0, 4) for business in range(6) for user in range(business + 1)]
-    places = build_state(make_dataset(visits, np.arange(6)), 1).places
-    assert places.candidate_pool(0).tolist() == [5, 4, 3, 2, 1, 0]
+    restaurants = build_state(make_dataset(visits, np.arange(6)), 1).restaurants
+    assert restaurants.candidate_pool(0).tolist() == [5, 4, 3, 2, 1, 0]
 
     monkeypatch.setattr(RestaurantFeatures, "min_pool_size", 2)
 
-    assert places.candidate_pool(0).tolist() == [5, 4, 3]
+    assert restaurants.candidate_pool(0).tolist() == [5, 4, 3]
 
 
-def test_the_causes_sum_to_the_score(town, town_model, batch_on):
+def test_the_contributions_sum_to_the_score(town, town_model, batch_on):
     batch = batch_on(town[0], 600, EVERYONE[:20])
     lists, scores = town_model.rank(batch, 24)
 
-    causes = town_model.explain(batch, lists)
+    contributions = town_model.explain(batch, lists)
 
-    assert_allclose(causes.sum(axis=1), scores.ravel(), atol=1e-4)
-    assert causes.abs().mean().idxmax() == "place"
+    assert_allclose(contributions.sum(axis=1), scores.ravel(), atol=1e-4)
+    assert contributions.abs().mean().idxmax() == "place"
 
 
 def test_the_thread_count_changes_no_bit(town, train, batch_on, monkeypatch):

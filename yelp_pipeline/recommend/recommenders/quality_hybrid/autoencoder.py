@@ -1,4 +1,4 @@
-"""A small autoencoder that fills in a sparse matrix (the paper's Table 7)."""
+"""A denoising autoencoder for matrix completion, like AutoRec (the paper's Table 7)."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -12,14 +12,14 @@ from yelp_pipeline.core.parallel import parallel_map
 
 NARROW, WIDE, WIDE_FROM_COLUMNS = (150, 75, 150), (512, 256, 512), 1000
 BATCH = 256
-LEARNING_RATE = 0.001
-# Hiding known cells is what makes it learn to infer a cell, instead of copying it.
-HIDDEN_SHARE = 0.5
+LEARNING_RATE, BETA_1, BETA_2, EPSILON = 0.001, 0.9, 0.999, 1e-8
+# Dropping known inputs makes it learn to infer a cell, instead of copying it.
+DROPOUT = 0.5
 
 
 @dataclass(frozen=True)
 class Autoencoder:
-    """It works on departures from the overall mean, so an unknown cell enters as 0."""
+    """Its inputs are centred on the global mean, so an unknown cell enters as 0."""
 
     layers: list[np.ndarray]
     """Each layer's weights, with its biases as the last row."""
@@ -28,7 +28,7 @@ class Autoencoder:
     def untrained(cls, columns: int, random: np.random.Generator) -> Self:
         sizes = columns, *(WIDE if columns >= WIDE_FROM_COLUMNS else NARROW), columns
         layers = [random.normal(0, ins**-0.5, (ins + 1, outs)) for ins, outs in pairwise(sizes)]
-        # It starts by predicting the mean, which is also the answer where data is too scant.
+        # It starts by predicting the mean, which is also the answer where data is scarce.
         layers[-1][:] = 0
         return cls([layer.astype(np.float32) for layer in layers])
 
@@ -36,22 +36,20 @@ class Autoencoder:
     def train(cls, cells: csr_array, epochs: int) -> Self:
         """Learn with Adam. The stored cells are the known ones, whatever their values."""
         random, step = np.random.default_rng(0), 0
-        net = cls.untrained(cells.shape[1], random)
-        moments = [np.zeros((2, *layer.shape), np.float32) for layer in net.layers]
+        autoencoder = cls.untrained(cells.shape[1], random)
+        moments = [np.zeros((2, *layer.shape), np.float32) for layer in autoencoder.layers]
         for _ in range(epochs):
             order = random.permutation(cells.shape[0])
             for start in range(0, len(order), BATCH):
                 values, known = dense(cells[order[start : start + BATCH]])
-                shown = values * (random.random(values.shape, np.float32) >= HIDDEN_SHARE)
-                gradients, step = net.gradients(shown, values, known), step + 1
-                rate = LEARNING_RATE * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
-                for layer, gradient, (mean, square) in zip(
-                    net.layers, gradients, moments, strict=True
-                ):
-                    mean += 0.1 * (gradient - mean)
-                    square += 0.001 * (gradient**2 - square)
-                    layer -= rate * mean / (np.sqrt(square) + 1e-8)
-        return net
+                shown = values * (random.random(values.shape, np.float32) >= DROPOUT)
+                gradients, step = autoencoder.gradients(shown, values, known), step + 1
+                rate = LEARNING_RATE * (1 - BETA_2**step) ** 0.5 / (1 - BETA_1**step)
+                for at, (mean, square) in enumerate(moments):
+                    mean += (1 - BETA_1) * (gradients[at] - mean)
+                    square += (1 - BETA_2) * (gradients[at] ** 2 - square)
+                    autoencoder.layers[at] -= rate * mean / (np.sqrt(square) + EPSILON)
+        return autoencoder
 
     def activations(self, inputs: np.ndarray) -> list[np.ndarray]:
         """The inputs, each hidden layer after its ReLU, and the outputs."""

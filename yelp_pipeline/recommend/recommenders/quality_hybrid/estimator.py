@@ -23,7 +23,7 @@ MAX_CELLS = 150_000_000
 @dataclass(frozen=True)
 class RatingEstimator:
     options: HybridOptions
-    nets: dict[str, Autoencoder]
+    autoencoders: dict[str, Autoencoder]
     matrices: dict[str, PreferenceMatrix]
 
     @classmethod
@@ -34,9 +34,9 @@ class RatingEstimator:
         clusters: np.ndarray,
         count: int,
         options: HybridOptions,
-        nets: dict[str, Autoencoder] | None = None,
+        autoencoders: dict[str, Autoencoder] | None = None,
     ) -> Self:
-        """Fill a matrix for each signal, training its autoencoder unless `nets` are given.
+        """Fill a matrix for each signal, training its autoencoder unless `autoencoders` are given.
 
         `clusters` labels each restaurant from 0 to `count` - 1. For no clusters, give each its own.
         """
@@ -48,14 +48,14 @@ class RatingEstimator:
             name: ObservedCells.gather(ratings, values, signals.weights, clusters, count)
             for name, values in signals.values.items()
         }
-        nets = nets or {
-            name: Autoencoder.train(cells.departures, options.epochs)
-            for name, cells in known.items()
+        autoencoders = autoencoders or {
+            name: Autoencoder.train(cells.centred, options.epochs) for name, cells in known.items()
         }
         matrices = {
-            name: PreferenceMatrix.fill(known[name], net, clusters) for name, net in nets.items()
+            name: PreferenceMatrix.fill(known[name], autoencoder, clusters)
+            for name, autoencoder in autoencoders.items()
         }
-        return cls(options, nets, matrices)
+        return cls(options, autoencoders, matrices)
 
     def estimates(self, users: np.ndarray, businesses: np.ndarray) -> dict[str, np.ndarray]:
         return {
@@ -69,7 +69,7 @@ class RatingEstimator:
 
 
 def check_size(ratings: UserRatings, cluster_count: int) -> None:
-    users = np.count_nonzero(np.diff(ratings.starts))
+    users = np.count_nonzero(np.diff(ratings.indptr))
     if users > MAX_USERS or users * cluster_count > MAX_CELLS:
         raise PipelineError(
             f"quality_hybrid serves up to {MAX_USERS:,} reviewers and {MAX_CELLS:,} cells. "

@@ -12,10 +12,10 @@ from yelp_pipeline.recommend.recommenders.quality_hybrid.autoencoder import Auto
 from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings, damped_means
 
-OFFSET_SHRINKAGE = 5
-BLOCK = 128
-# Whole-number vectors no longer than this have exact products in float32. So a user's neighbours
-# are the same whoever else is in the block.
+OFFSET_DAMPING = 5
+BLOCK_USERS = 128
+# Vectors are rounded to integers, with at most this norm, so that their float32 products are exact
+# and a user's neighbours do not depend on the rest of the block.
 GRID = 2000
 
 
@@ -25,12 +25,12 @@ class ObservedCells:
 
     users: np.ndarray
     mean: float
-    departures: csr_array
+    centred: csr_array
     """The user's mean over a cluster's restaurants, less the overall mean."""
     weights: csr_array
     """The mean weight of those reviews, with 1 for the average."""
     offsets: np.ndarray
-    """For each restaurant, how far its reviews lie from its cluster's."""
+    """For each restaurant, the damped mean of its reviews, less its cluster's mean."""
 
     @classmethod
     def gather(
@@ -58,7 +58,7 @@ class ObservedCells:
             mean,
             matrix(damped_means(cell, values - mean, len(keys), 0, weights)),
             matrix(damped_means(cell, weights, len(keys), 0)),
-            damped_means(businesses, values - of_cluster, len(clusters), OFFSET_SHRINKAGE, weights),
+            damped_means(businesses, values - of_cluster, len(clusters), OFFSET_DAMPING, weights),
         )
 
 
@@ -67,15 +67,15 @@ class PreferenceMatrix:
     users: np.ndarray
     filled: np.ndarray
     weights: np.ndarray
-    """For each cell. One that the autoencoder inferred weighs as much as the average review."""
+    """A cell that the autoencoder inferred has the weight of the average review."""
     clusters: np.ndarray
     offsets: np.ndarray
 
     @classmethod
-    def fill(cls, cells: ObservedCells, net: Autoencoder, clusters: np.ndarray) -> Self:
+    def fill(cls, cells: ObservedCells, autoencoder: Autoencoder, clusters: np.ndarray) -> Self:
         weights = cells.weights.astype(np.float32).toarray()
         weights[weights == 0] = 1
-        filled = np.clip(net.fill(cells.departures) + np.float32(cells.mean), 1, 5)
+        filled = np.clip(autoencoder.fill(cells.centred) + np.float32(cells.mean), 1, 5)
         return cls(cells.users, filled, weights, clusters, cells.offsets)
 
     def estimate(
@@ -100,7 +100,7 @@ class PreferenceMatrix:
             weights = similarity[:, :, None] * self.weights[nearest]
             return (weights * self.filled[nearest]).sum(axis=1) / weights.sum(axis=1)
 
-        blocks = np.split(rows, range(BLOCK, len(rows), BLOCK))
+        blocks = np.split(rows, range(BLOCK_USERS, len(rows), BLOCK_USERS))
         return np.vstack(list(parallel_map(of_block, blocks)))
 
     def nearest(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -115,9 +115,10 @@ class PreferenceMatrix:
 
     @cached_property
     def _grid(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """Between unit vectors, 1 - cosine is half the squared distance, which centring keeps.
+        """The rows as centred and rounded unit vectors, half their squared norms, and the scale.
 
-        Rows of 1 to 5 stars all point nearly the same way, so centring also saves the precision.
+        Between unit vectors, 1 - cosine is half the squared distance, which centring preserves.
+        Rows of 1 to 5 stars all point nearly the same way, so centring gains much precision.
         """
         points = self.filled / np.linalg.norm(self.filled, axis=1, keepdims=True)
         points -= points.mean(axis=0)

@@ -11,9 +11,9 @@ class HybridOptions:
     opinion: Opinion = "sentiment"
     """With "none" only the rating matrix is used."""
     quality_use: QualityUse = "filter"
-    least_quality: float = 0.01
+    min_quality: float = 0.01
     """The filter drops the reviews below this."""
     neighbours: int = 50
     restaurant_offsets: bool = True
-    """Add how a restaurant departs from its cluster. Without it, a cluster's members all tie."""
+    """Add each restaurant's offset from its cluster. Without it, a cluster's members all tie."""
     epochs: int = 10

@@ -16,7 +16,7 @@ from yelp_pipeline.snapshot.tables import Snapshot
 
 @dataclass(frozen=True)
 class ReviewSignals:
-    """Arrays with a value for each of the ratings."""
+    """Each array has a value for each of the ratings."""
 
     values: dict[str, np.ndarray]
     """`rating`, and `opinion` if it is wanted. Without a text, the stars are the opinion."""
@@ -33,7 +33,7 @@ class ReviewSignals:
             values["opinion"] = scores("opinion")
         elif options.opinion == "textblob":
             polarities = polarity(evidence.snapshot, ratings.reviews)
-            values["opinion"] = like_stars(polarities, ratings.stars)
+            values["opinion"] = quantile_match(polarities, ratings.stars)
         values = {
             name: np.where(np.isnan(each), ratings.stars, each) for name, each in values.items()
         }
@@ -45,13 +45,13 @@ def quality_weights(quality: np.ndarray, options: HybridOptions) -> np.ndarray:
     if options.quality_use == "none":
         return np.ones(len(quality))
     if options.quality_use == "filter":
-        return np.where(quality < options.least_quality, 0.0, 1.0)
+        return np.where(quality < options.min_quality, 0.0, 1.0)
     known = quality[~np.isnan(quality)]
     return np.nan_to_num(quality.astype(float), nan=known.mean() if len(known) else 1.0)
 
 
-def like_stars(polarities: np.ndarray, stars: np.ndarray) -> np.ndarray:
-    """Polarities rescaled to 1-5, so that each number of stars is as common as it really is."""
+def quantile_match(polarities: np.ndarray, stars: np.ndarray) -> np.ndarray:
+    """Map polarities to 1-5 by rank, so that they have the same distribution as the stars."""
     known, rescaled = ~np.isnan(polarities), np.full(len(stars), np.nan, np.float32)
     rescaled[known] = np.sort(stars[known])[rankdata(polarities[known]).astype(int) - 1]
     return rescaled

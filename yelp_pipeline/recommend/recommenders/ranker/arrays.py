@@ -1,32 +1,45 @@
-"""Small pieces of array arithmetic that the ranker's features share."""
+"""Array arithmetic that the ranker's features share."""
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from yelp_pipeline.core.arrays import LOW_MASK, pair_keys
 
-def group_sums(groups: np.ndarray, values: np.ndarray | None, count: int) -> np.ndarray:
+EPSILON = 1e-9
+
+
+def exponential_decay(age: np.ndarray, half_life: float) -> np.ndarray:
+    return np.exp2(age / np.float32(-half_life))
+
+
+def hyperbolic_decay(age: np.ndarray, days: float) -> np.ndarray:
+    """A weight of 1/2 after `days` and 1/3 after twice that, so old visits still count."""
+    return (days / (days + age)).astype(np.float32)
+
+
+def group_sums(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return np.bincount(groups, values, count).astype(np.float32)
 
 
-def centred(values: np.ndarray, metro: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Each restaurant's value or vector, less the weighted mean of its metro."""
-    groups = metro + 1
+def centre_by_metro(values: np.ndarray, metro: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Subtract the weighted mean of its metro from each restaurant's value or vector."""
+    groups = metro + 1  # The metro -1 holds the restaurants that cannot be placed.
     members = csr_array((weights, (groups, np.arange(len(groups)))))
-    shares = csr_array(members / np.maximum(members.sum(axis=1), 1e-9)[:, None])
+    shares = csr_array(members / np.maximum(members.sum(axis=1), EPSILON)[:, None])
     return (values - (shares @ values)[groups]).astype(np.float32)
 
 
-def starts_of(lengths: np.ndarray) -> np.ndarray:
+def to_indptr(lengths: np.ndarray) -> np.ndarray:
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
-def runs(starts: np.ndarray, rows: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Of each row of a ragged array, the first `most` entries: their new starts, and old places."""
-    lengths = np.minimum(starts[rows + 1] - starts[rows], most)
-    kept = starts_of(lengths)
-    return kept, np.arange(kept[-1]) + np.repeat(starts[rows] - kept[:-1], lengths)
+def csr_heads(indptr: np.ndarray, rows: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """Select the first `limit` entries of some CSR rows. Return their indptr and old positions."""
+    lengths = np.minimum(indptr[rows + 1] - indptr[rows], limit)
+    kept = to_indptr(lengths)
+    return kept, np.arange(kept[-1]) + np.repeat(indptr[rows] - kept[:-1], lengths)
 
 
-def stable_order(keys: np.ndarray) -> np.ndarray:
-    """A stable argsort of 32-bit keys. Sorting packed numbers is ten times as fast."""
-    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+def stable_argsort(keys: np.ndarray) -> np.ndarray:
+    """For 32-bit keys. Sorting them packed with their positions is ten times as fast as NumPy's."""
+    return np.sort(pair_keys(keys, np.arange(len(keys)))) & LOW_MASK

@@ -1,4 +1,4 @@
-"""All that the ranker reads from the evidence, as plain arrays that can be cut at any day."""
+"""Everything that the ranker reads from a snapshot, as arrays that can be cut off at any day."""
 
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -11,14 +11,14 @@ from yelp_pipeline.core.geo import to_space
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.vectors import unit
-from yelp_pipeline.recommend.lists import state as list_facts
+from yelp_pipeline.recommend.lists.state import add_catalogue
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.restaurants.categories import category_matrix
 from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.snapshot.tables import Snapshot
 
 TEXT_DAYS = 4 * 365
-ATTRIBUTE_SLOTS = 16
+ATTRIBUTE_BUCKETS, SIGN_BIT = 16, 63
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class RankerDataset:
     """Users by users."""
     metro: np.ndarray
     position: np.ndarray
-    """Like `metro`, for every business. The rest is for restaurants, which are the first."""
+    """This and `metro` cover every business. The rest cover restaurants, which come first."""
     is_open: np.ndarray
     chain: np.ndarray
     price: np.ndarray
@@ -61,24 +61,23 @@ class RankerDataset:
 
 
 def read_dataset(
-    evidence: Evidence, profiler: Profiler, words: LsaEncoder, first: date, last: date
+    evidence: Evidence, profiler: Profiler, encoder: LsaEncoder, first: date, last: date
 ) -> RankerDataset:
-    """What is needed for the facts of any day from `first` to `last`."""
+    """What `build_state` needs for any day from `first` to `last`."""
     snapshot = evidence.snapshot
     start, stop = map(snapshot.reviews_before, (first - timedelta(TEXT_DAYS), last))
     with_text = start + np.flatnonzero(evidence.tokens.has_text[start:stop])
     listed = category_matrix(snapshot.restaurants["categories"], profiler.lexicon.categories)
     place = snapshot.businesses[["latitude", "longitude"]].to_numpy(float, na_value=np.nan)
     with snapshot.connect() as connection:
-        connection.execute("SET VARIABLE day = ?", [last])
-        connection.execute(sql.script(list_facts.__file__, "catalogue"))
+        add_catalogue(connection, last)
         restaurants = connection.sql("""
             SELECT chain, is_open, coalesce(
                 try_cast(attributes['RestaurantsPriceRange2'] AS TINYINT)::FLOAT, 'nan') AS price
             FROM restaurants JOIN catalogue USING (business) ORDER BY business""").fetchnumpy()
         return RankerDataset(
             log=_read_log(connection, snapshot, with_text).between(-np.inf, day_number(last)),
-            texts=words.vectors(evidence.tokens, with_text),
+            texts=encoder.vectors(evidence.tokens, with_text),
             friends=_read_friends(connection, snapshot.user_count),
             metro=snapshot.businesses["metro"].to_numpy(np.int32),
             position=to_space(*place.T).astype(np.float32),
@@ -107,15 +106,13 @@ def _read_friends(connection: sql.Connection, user_count: int) -> csr_array:
 
 
 def _attribute_vectors(connection: sql.Connection, restaurant_count: int) -> np.ndarray:
-    """Attributes with their values, hashed with a sign, so that shared ones make vectors alike."""
-    businesses, hashes = (
-        connection.sql("""
-            SELECT business, md5_number_lower(entry.key || '=' || entry.value)
-            FROM (SELECT business, unnest(map_entries(attributes)) AS entry FROM restaurants)
-            WHERE entry.value IS NOT NULL""")
-        .fetchnumpy()
-        .values()
-    )
-    vectors = np.zeros((restaurant_count, ATTRIBUTE_SLOTS), np.float32)
-    np.add.at(vectors, (businesses, hashes % ATTRIBUTE_SLOTS), np.where(hashes >> 63, -1, 1))
+    """Signed feature hashing of each restaurant's `attribute=value` pairs."""
+    query = """
+        SELECT business, md5_number_lower(entry.key || '=' || entry.value)
+        FROM (SELECT business, unnest(map_entries(attributes)) AS entry FROM restaurants)
+        WHERE entry.value IS NOT NULL"""
+    businesses, hashes = connection.sql(query).fetchnumpy().values()
+    signs = np.where(hashes >> SIGN_BIT, -1, 1)
+    vectors = np.zeros((restaurant_count, ATTRIBUTE_BUCKETS), np.float32)
+    np.add.at(vectors, (businesses, hashes % ATTRIBUTE_BUCKETS), signs)
     return unit(vectors)

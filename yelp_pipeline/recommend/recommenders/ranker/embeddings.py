@@ -1,90 +1,81 @@
-"""Vectors for users and restaurants, whose products say how well they suit each other."""
+"""Embeddings of restaurants and users, whose dot products are features of both stages.
+
+user = normalise(recency-weighted sum of the restaurants visited + the user's own texts)
+"""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.learning.vectors import unit
-from yelp_pipeline.recommend.recommenders.ranker.arrays import centred
+from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro, hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.dataset import TEXT_DAYS, RankerDataset
-from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits, hyperbolic_decay
+from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 
-TASTE_DAYS = 1000
-MATCHES = "itself", "audience"
+USER_DECAY_DAYS, VISITOR_DECAY_DAYS = 1000, 400
+# Added to a norm or to a sum of weights, so that a vector from little data stays short.
+USER_DAMPING, VISITOR_DAMPING, TEXT_DAMPING = 1, 0.7, 0.5
+# The feature names for a restaurant's own vector, and for the mean vector of its visitors.
+ITEM_VECTORS = "itself", "audience"
 
 
 @dataclass(frozen=True)
 class UserItemEmbedding:
-    """A user's vector is the direction of what they visited, and of what they wrote."""
-
-    offered: np.ndarray
-    """What a user's vector is multiplied with: for each of `MATCHES` used, a row per restaurant."""
-    written: np.ndarray
-    """What each user's own texts add. It has no rows if they add nothing."""
+    item_vectors: np.ndarray
+    """A matrix of restaurants by dimensions for the first of `ITEM_VECTORS`, or for both."""
+    user_texts: np.ndarray
+    """What each user's own texts add to their vector. It has no rows if texts play no part."""
 
     @classmethod
-    def from_vectors(
-        cls, vectors: np.ndarray, metro: np.ndarray, popularity: np.ndarray
-    ) -> "UserItemEmbedding":
-        """For more of what the user has had, where that is not simply what everyone has."""
+    def from_vectors(cls, vectors: np.ndarray, metro: np.ndarray, popularity: np.ndarray) -> Self:
+        """Centre the item embeddings on the metro's popularity-weighted mean."""
         known = np.count_nonzero(vectors, axis=1) > 0
-        vectors = centred(vectors, metro, popularity * known) * known[:, None]
+        vectors = centre_by_metro(vectors, metro, popularity * known) * known[:, None]
         return cls(vectors[None], vectors[:0])
 
-    def of(self, users: np.ndarray, restaurant_visits: UserVisits) -> np.ndarray:
-        itself = self.offered[0]
-        total = (
-            restaurant_visits.matrix(
-                hyperbolic_decay(restaurant_visits.age, TASTE_DAYS), len(itself)
-            )
-            @ itself
-        )
-        if len(self.written):
-            total += self.written[users]
-        return unit(total, doubt=1)
+    def user_vectors(self, users: np.ndarray, visits: UserVisits) -> np.ndarray:
+        items = self.item_vectors[0]
+        total = visits.matrix(hyperbolic_decay(visits.age, USER_DECAY_DAYS), len(items)) @ items
+        if len(self.user_texts):
+            total += self.user_texts[users]
+        return unit(total, USER_DAMPING)
 
-    def with_audience(
-        self,
-        users: np.ndarray,
-        restaurant_visits: UserVisits,
-        metro: np.ndarray,
-        popularity: np.ndarray,
-    ) -> "UserItemEmbedding":
-        """Also match a user with the mean of each restaurant's guests.
+    def with_visitor_means(
+        self, users: np.ndarray, visits: UserVisits, metro: np.ndarray, popularity: np.ndarray
+    ) -> Self:
+        """Add a second vector for each restaurant: the mean vector of its visitors.
 
         This is collaborative filtering through a few dozen dimensions, which needs far fewer
         reviews than counting shared visitors does.
         """
-        weights = hyperbolic_decay(restaurant_visits.age, 400) / np.sqrt(
-            restaurant_visits.counts[restaurant_visits.row]
-        )
-        guests = restaurant_visits.matrix(weights, len(metro)).T
-        audience = guests @ self.of(users, restaurant_visits) / (guests.sum(axis=1)[:, None] + 0.7)
-        offered = np.stack([self.offered[0], centred(audience, metro, popularity)])
-        return replace(self, offered=offered)
+        weights = hyperbolic_decay(visits.age, VISITOR_DECAY_DAYS)
+        visitors = visits.matrix(weights / np.sqrt(visits.counts[visits.row]), len(metro)).T
+        totals = visitors @ self.user_vectors(users, visits)
+        means = totals / (visitors.sum(axis=1)[:, None] + VISITOR_DAMPING)
+        centred = centre_by_metro(means, metro, popularity)
+        return replace(self, item_vectors=np.stack([self.item_vectors[0], centred]))
 
 
-def text_taste(dataset: RankerDataset, day: int, popularity: np.ndarray) -> UserItemEmbedding:
-    """From how the texts about each restaurant, and those by each user, differ from the usual."""
+def text_embedding(dataset: RankerDataset, day: int, popularity: np.ndarray) -> UserItemEmbedding:
+    """Sum the mean-centred vectors of the texts about each restaurant, and by each user."""
     log, count = dataset.log.between(day - TEXT_DAYS, day), len(popularity)
     has_text = log.text >= 0
     rows = log.text[has_text]
     texts = dataset.texts[rows[0] : rows[-1] + 1] if len(rows) else dataset.texts[:0]
-    usual = texts.sum(axis=0, dtype=float).astype(np.float32) / max(len(rows), 1)
+    mean_text = texts.sum(axis=0, dtype=float).astype(np.float32) / max(len(rows), 1)
 
     def summed(owners: np.ndarray, weights: np.ndarray, owner_count: int) -> np.ndarray:
         cells = owners[has_text], np.arange(len(rows))
         owned = csr_array((weights, cells), (owner_count, len(rows)))
         total, amounts = owned @ texts, owned.sum(axis=1)
-        total[amounts > 0] -= np.outer(amounts[amounts > 0], usual)
+        total[amounts > 0] -= np.outer(amounts[amounts > 0], mean_text)
         return total
 
-    said = summed(log.business, np.ones(len(rows), np.float32), len(dataset.metro))[:count]
-    written = summed(
-        log.user, hyperbolic_decay(day - log.time[has_text], TASTE_DAYS), dataset.user_count
-    )
-    embedding = UserItemEmbedding.from_vectors(
-        unit(said, doubt=0.5), dataset.metro[:count], popularity
-    )
-    return replace(embedding, written=written.astype(np.float16))
+    by_restaurant = summed(log.business, np.ones(len(rows), np.float32), len(dataset.metro))[:count]
+    recency = hyperbolic_decay(day - log.time[has_text], USER_DECAY_DAYS)
+    by_user = summed(log.user, recency, dataset.user_count)
+    items = unit(by_restaurant, TEXT_DAMPING)
+    embedding = UserItemEmbedding.from_vectors(items, dataset.metro[:count], popularity)
+    return replace(embedding, user_texts=by_user.astype(np.float16))

@@ -1,61 +1,65 @@
-"""What a restaurant is like on a day, whoever asks."""
+"""The features of a restaurant that are the same for every user. Both stages use them all."""
 
 import numpy as np
 
-from yelp_pipeline.recommend.recommenders.ranker.arrays import centred, group_sums
+from yelp_pipeline.recommend.recommenders.ranker.arrays import (
+    EPSILON,
+    centre_by_metro,
+    exponential_decay,
+    group_sums,
+)
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 
-USUAL_STARS = 3.7
+# Half-lives, in days.
+TWO_YEARS, YEAR, HALF_YEAR, QUARTER, TWO_MONTHS = 720, 365, 180, 90, 60
+# Added to counts and ages, so that a new restaurant's logarithms and rates are not extreme.
+PRIOR_REVIEWS, PRIOR_DAYS_OPEN, PRIOR_AGE = 0.3, 20, 10
+MIN_REVIEW_WEIGHT = 1e-6
 
 
-def exponential_decay(age: np.ndarray, days: float) -> np.ndarray:
-    return np.exp2(age / np.float32(-days))
+def decayed_popularity(reviews: UserVisits, restaurant_count: int) -> np.ndarray:
+    """The count of reviews, with a half-life of a year. It is positive if there is any review."""
+    weights = exponential_decay(reviews.age, YEAR) + MIN_REVIEW_WEIGHT
+    return group_sums(reviews.business, weights, restaurant_count)
 
 
-def popularity_of(reviews: UserVisits, restaurant_count: int) -> np.ndarray:
-    """Reviews, each counting half as much after a year. Positive for any reviewed restaurant."""
-    return group_sums(
-        reviews.business, exponential_decay(reviews.age, 365) + 1e-6, restaurant_count
-    )
-
-
-def age_of(reviews: UserVisits, restaurant_count: int) -> np.ndarray:
-    age = np.zeros(restaurant_count, np.float32)
-    np.maximum.at(age, reviews.business, reviews.age)
-    return age
-
-
-def describe(
+def item_features(
     dataset: RankerDataset, reviews: UserVisits, popularity: np.ndarray, age: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Traits by name, from every user's reviews of restaurants."""
-    count, business = len(popularity), reviews.business
-    recent, yearly = exponential_decay(reviews.age, 60), exponential_decay(reviews.age, 365)
+    """A value for each restaurant, by feature name. `age` is the days since its first review."""
+    count = len(popularity)
+    half_lives = TWO_YEARS, YEAR, HALF_YEAR, TWO_MONTHS
+    decay = {days: exponential_decay(reviews.age, days) for days in half_lives}
 
-    def total(values: np.ndarray | None) -> np.ndarray:
-        return group_sums(business, values, count)
+    def total(values: np.ndarray) -> np.ndarray:
+        return group_sums(reviews.business, values, count)
 
-    def mean(values: np.ndarray, weights: np.ndarray, doubt: float) -> np.ndarray:
-        """Less the mean of all, and shrunk as if `doubt` more reviews had given that."""
-        usual = (values * weights).sum() / (weights.sum() + 1e-9)
-        return total(weights * (values - usual)) / (total(weights) + doubt)
+    def log_review_rate(half_life: int) -> np.ndarray:
+        """Reviews per day open, so that the time before a restaurant opened does not count."""
+        exposure = 1 - exponential_decay(age + PRIOR_DAYS_OPEN, half_life)
+        return np.log((total(decay[half_life]) + PRIOR_REVIEWS) / exposure)
+
+    def damped_mean(values: np.ndarray, weights: np.ndarray, damping: float) -> np.ndarray:
+        """The difference from the global mean, as if `damping` more reviews had given that."""
+        global_mean = (values * weights).sum() / (weights.sum() + EPSILON)
+        return total(weights * (values - global_mean)) / (total(weights) + damping)
 
     branches = group_sums(dataset.chain, popularity > 0, count)[dataset.chain]
     priced = np.isfinite(dataset.price)
-    price = centred(np.nan_to_num(dataset.price), dataset.metro[:count], popularity * priced)
+    price = centre_by_metro(
+        np.nan_to_num(dataset.price), dataset.metro[:count], popularity * priced
+    )
+    reviewer_activity = np.log(reviews.counts[reviews.row])
     return {
-        "popularity/reviews": np.log(total(exponential_decay(reviews.age, 720)) + 0.3),
-        # Reviews for each day open, so that a newcomer is not judged by the time before it opened.
-        "popularity/this_year": np.log(
-            (total(yearly) + 0.3) / (1 - exponential_decay(age + 20, 365))
-        ),
-        "popularity/lately": np.log((total(recent) + 0.3) / (1 - exponential_decay(age + 20, 60))),
-        "newness/age": np.log(age + 10),
-        "newness/just_opened": exponential_decay(age, 90),
-        "stars/ever": mean(reviews.stars, np.ones_like(yearly), 5),
-        "stars/lately": mean(reviews.stars, exponential_decay(reviews.age, 180), 4),
-        "visitors/regulars": mean(np.log(reviews.counts[reviews.row]), yearly, 3),
+        "popularity/reviews": np.log(total(decay[TWO_YEARS]) + PRIOR_REVIEWS),
+        "popularity/this_year": log_review_rate(YEAR),
+        "popularity/lately": log_review_rate(TWO_MONTHS),
+        "newness/age": np.log(age + PRIOR_AGE),
+        "newness/just_opened": exponential_decay(age, QUARTER),
+        "stars/ever": damped_mean(reviews.stars, np.ones_like(reviews.age), damping=5),
+        "stars/lately": damped_mean(reviews.stars, decay[HALF_YEAR], damping=4),
+        "visitors/regulars": damped_mean(reviewer_activity, decay[YEAR], damping=3),
         "chain/branches": np.log(np.maximum(branches, 1)),
         "attributes/price": price * priced,
     }

@@ -1,4 +1,4 @@
-"""Each user's best restaurants by the first stage, from the whole of their metro."""
+"""The first stage: each user's top candidates by the retrieval logit, from their whole metro."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -6,69 +6,66 @@ from itertools import pairwise
 import numpy as np
 
 from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.recommend.recommenders.ranker.covisitation import Columns
-from yelp_pipeline.recommend.recommenders.ranker.features import LINKS, NEARNESS, UserBatch
-from yelp_pipeline.recommend.recommenders.ranker.kernels import add_weighted, best_columns
+from yelp_pipeline.learning.top_k import top_k_columns
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
+from yelp_pipeline.recommend.recommenders.ranker.covisitation import ColumnIndex
+from yelp_pipeline.recommend.recommenders.ranker.features import PAIR_FEATURES, Candidates
+from yelp_pipeline.recommend.recommenders.ranker.kernels import add_weighted
 
-# BLAS repacks the catalogue for each product, so the more features, the more users a product takes.
-# What is then added to it goes a few users at a time, whose scores stay in the processor's cache.
-LEAST_USERS, MOST_USERS = 12, 240
-SCORES_AT_ONCE = 250_000
+# BLAS repacks the item matrix for each product, so wider embeddings take more users per product.
+MIN_PRODUCT_USERS, MAX_PRODUCT_USERS, DIMENSIONS_PER_STEP = 12, 240, 8
+# Pair features are then added to this many scores at a time, which fit in the processor's cache.
+BLOCK_SCORES = 250_000
 
 
 def retrieve(batch: UserBatch, weights: dict[str, np.ndarray], count: int) -> np.ndarray:
-    """A row for each user, best first, with -1 where the metro has no more that are new to them.
+    """Each user's best `count` unreviewed restaurants, best first and padded with -1.
 
-    `weights` has a column for each feature to be used. Verdicts on chains and friends' likes are
-    rare, and wait for the second stage. Users of one metro should stand together.
+    `weights` has a column of per-user weights for each feature to use. Sort the batch by metro.
     """
+    restaurants, reviewed = batch.restaurants, batch.reviewed
+    # Item features and embeddings are all dot products, so one matrix product scores them.
+    item_features = zip(restaurants.feature_names, restaurants.features, strict=True)
+    factors = {name: (np.float32(1), values[:, None]) for name, values in item_features}
+    products = {k: v for k, v in (factors | batch.embedding_pairs).items() if k in weights}
+    if unknown := weights.keys() - products.keys() - {n for f in PAIR_FEATURES for n in f.names}:
+        raise ValueError(f"Retrieval has weights for undeclared features: {sorted(unknown)}.")
+    # Models saved by earlier versions also have weights for reranker-only features.
+    pair_features = [f for f in PAIR_FEATURES if f.in_retrieval and weights.keys() & f.names]
+    pair_weights = {name: frozen(weight[:, 0], np.float32) for name, weight in weights.items()}
+    left = np.hstack([weights[name] * users for name, (users, _) in products.items()])
+    left = np.pad(left, [(0, MAX_PRODUCT_USERS), (0, 0)])
+
     found = np.full((len(batch.users), count), -1)
-    left, right = _factors(batch, weights)
-    own = {name: frozen(weight[:, 0], np.float32) for name, weight in weights.items()}
-    places, reviewed = batch.state.places, batch.reviewed
     for first, last in pairwise([0, *(np.flatnonzero(np.diff(batch.metros)) + 1), len(found)]):
-        columns = Columns(places.candidate_pool(batch.metros[first]), batch.restaurant_count)
-        layout = batch.lay_out(columns.businesses[None].clip(0))
-        offered = np.hstack([each.take(columns.businesses, axis=0) for each in right]).T
-        for rows, scores in _products(left, offered, first, last):
-            added = batch.near(layout, rows) if own.keys() & NEARNESS else {}
-            if LINKS in own:
-                linked = batch.linked(columns, rows)
-                added[LINKS] = np.log(linked, out=linked)
-            for name, values in added.items():
-                if name in own:
-                    add_weighted(scores, values, own[name][rows])
-            seen = slice(reviewed.starts[rows.start], reviewed.starts[rows.stop])
-            cells = reviewed.row[seen] - rows.start, columns.places[reviewed.business[seen]]
+        pool = ColumnIndex(restaurants.candidate_pool(batch.metros[first]), batch.restaurant_count)
+        candidates = Candidates(restaurants, pool.businesses[None].clip(0), pool)
+        right = np.hstack([items.take(pool.businesses, axis=0) for _, items in products.values()])
+        for rows, scores in _product_blocks(left, right.T, first, last):
+            for each in pair_features:
+                columns = each.compute(batch, rows, candidates)
+                for name, values in zip(each.names, columns, strict=True):
+                    if name in weights:
+                        add_weighted(scores, values, pair_weights[name][rows])
+            seen = slice(reviewed.indptr[rows.start], reviewed.indptr[rows.stop])
+            cells = reviewed.row[seen] - rows.start, pool.column_of[reviewed.business[seen]]
             scores[cells] = scores[:, -1] = -np.inf
-            found[rows] = columns.businesses[best_columns(scores, count)]
+            found[rows] = pool.businesses[top_k_columns(scores, count)]
     return found
 
 
-def _products(
+def _product_blocks(
     left: np.ndarray, right: np.ndarray, first: int, last: int
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """Rows `first` to `last` of `left @ right`, a few at a time."""
-    depth, width = right.shape
-    size = min(LEAST_USERS * (1 + depth // 8), MOST_USERS)
-    step = max(LEAST_USERS, SCORES_AT_ONCE // width)
+    dimensions, width = right.shape
+    size = min(MIN_PRODUCT_USERS * (1 + dimensions // DIMENSIONS_PER_STEP), MAX_PRODUCT_USERS)
+    step = max(MIN_PRODUCT_USERS, BLOCK_SCORES // width)
     product = np.empty((size, width), np.float32)
     for start in range(first, last, size):
-        # Always as many rows, since BLAS rounds differently for other shapes.
+        # Every product has the same shape, because BLAS rounds differently for other shapes.
         np.matmul(left[start : start + size], right, out=product)
         wanted = product[: last - start]
         for at in range(0, len(wanted), step):
-            part = wanted[at : at + step]
-            yield slice(start + at, start + at + len(part)), part
-
-
-def _factors(
-    batch: UserBatch, weights: dict[str, np.ndarray]
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Traits and matches are all products, so one multiplication of matrices scores them."""
-    places = batch.state.places
-    traits = zip(places.trait_names, places.traits, strict=True)
-    pairs = {name: (np.float32(1), trait[:, None]) for name, trait in traits} | batch.matches
-    used = [name for name in pairs if name in weights]
-    left = np.hstack([weights[name] * pairs[name][0] for name in used])
-    return np.pad(left, [(0, MOST_USERS), (0, 0)]), [pairs[name][1] for name in used]
+            block = wanted[at : at + step]
+            yield slice(start + at, start + at + len(block)), block

@@ -1,40 +1,46 @@
-"""Learning from past windows: what was known on a first day, and where people then went."""
+"""Training on past windows, with features as of a window's first day and labels from within it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core import progress
+from yelp_pipeline.core.arrays import pair_keys, sample, split_keys
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.ranking import values_at
 from yelp_pipeline.learning.labels import LIKED
-from yelp_pipeline.recommend.recommenders.ranker.arrays import runs
-from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog
-from yelp_pipeline.recommend.recommenders.ranker.features import UserBatch
-from yelp_pipeline.recommend.recommenders.ranker.groups import RankingGroups
-from yelp_pipeline.recommend.recommenders.ranker.logit import ConditionalLogit, fit_logit
+from yelp_pipeline.recommend.recommenders.ranker.arrays import csr_heads
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
+from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog, RankerDataset
+from yelp_pipeline.recommend.recommenders.ranker.features import compute_features
+from yelp_pipeline.recommend.recommenders.ranker.logit import (
+    ConditionalLogit,
+    RankingGroups,
+    fit_logit,
+)
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
-from yelp_pipeline.recommend.recommenders.ranker.state import RankerState
-from yelp_pipeline.recommend.recommenders.ranker.trees import BoostingOptions, fit_trees
+from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
+from yelp_pipeline.recommend.recommenders.ranker.trees import fit_trees
 
-WINDOW_DAYS = 91
-MOST_WINDOWS = 10
-ENOUGH_USERS = 45_000
-MOST_WINDOW_USERS = 15_000
-LEAST_USERS = 5
-USERS_AT_ONCE = 512
+WINDOW_DAYS, MAX_WINDOWS = 91, 10
+# A window is at most a sixth of the history. The first third only provides features.
+WINDOW_DIVISOR, WARM_UP_DIVISOR = 6, 3
+MIN_USERS, MAX_WINDOW_USERS, ENOUGH_USERS = 5, 15_000, 45_000
+BATCH_SIZE = 512
 
 # A visit that disappointed still shows where the user would go.
 UNLIKED_WEIGHT = 0.3
-MOST_CHOICES = 6
-RIVALS = 64
-CANDIDATES = 48
-BOOSTING = BoostingOptions(rounds=20, depth=3, rate=0.24)
+# As in NDCG, a hit is worth less to a user who has many.
+POSITIVES_EXPONENT = -0.6
+MAX_POSITIVES, NEGATIVES, CANDIDATES = 6, 64, 48
+# Negatives are sampled in proportion to popularity to this power, plus the floor.
+SAMPLING_EXPONENT, SAMPLING_FLOOR = 0.8, 0.01
 
 
 @dataclass(frozen=True)
@@ -46,114 +52,111 @@ class LabelledBatch:
 
 
 def window_starts(first: int, end: int) -> list[int]:
-    """The first days of back-to-back windows, newest first. A short history gets short windows.
-
-    The first third of the history has none, so that even the oldest has a past to be foreseen from.
-    """
-    length = int(np.clip((end - first) // 6, 1, WINDOW_DAYS))
-    return list(range(end - length, first + (end - first) // 3, -length))[:MOST_WINDOWS]
+    """The first days of back-to-back windows, newest first."""
+    length = int(np.clip((end - first) // WINDOW_DIVISOR, 1, WINDOW_DAYS))
+    earliest = first + (end - first) // WARM_UP_DIVISOR
+    return list(range(end - length, earliest, -length))[:MAX_WINDOWS]
 
 
-def training_batches(
-    log: InteractionLog, state_on: Callable[[int], RankerState], starts: list[int], end: int
-) -> list[LabelledBatch]:
+def training_batches(dataset: RankerDataset, starts: list[int], end: int) -> list[LabelledBatch]:
     batches: list[LabelledBatch] = []
     for start, stop in progress.track(list(zip(starts, [end, *starts], strict=False)), "Ranker"):
-        batches += label_window(state_on(start), log.between(start, stop))
+        batches += label_window(build_state(dataset, start), dataset.log.between(start, stop))
         if sum(len(each.batch.users) for each in batches) >= ENOUGH_USERS:
             break
     return batches
 
 
 def label_window(
-    state: RankerState, later: InteractionLog, most: int = MOST_WINDOW_USERS
+    state: RankerState, later: InteractionLog, max_users: int = MAX_WINDOW_USERS
 ) -> Iterator[LabelledBatch]:
-    """For a sample of the users who reviewed something new to them in a metro that they knew."""
-    places, visits, count = state.places, state.visits, len(state.places.chain)
+    """Sample the users who reviewed a candidate that was new to them, in a metro they knew."""
+    restaurants, visits, count = state.restaurants, state.visits, len(state.restaurants.chain)
     wanted = np.flatnonzero((later.business < count) & (later.stars > 0))
-    wanted = wanted[places.is_offered[later.business[wanted]]]
-    user, business = later.user[wanted].astype(np.int64), later.business[wanted]
-    metro = places.metro[business].astype(np.int64)
+    wanted = wanted[restaurants.is_candidate[later.business[wanted]]]
+    user, business = later.user[wanted], later.business[wanted]
+    metro = restaurants.metro[business]
 
     known = np.unique(user)
     history = visits.of(known, len(visits.business))
-    visitor, key = known[history.row], metro << 32 | user
-    usable = np.isin(key, places.metro[history.business].astype(np.int64) << 32 | visitor)
-    reviewed = (visitor << 32 | history.business)[history.stars > 0]
-    usable &= (metro >= 0) & ~np.isin(user << 32 | business, reviewed)
+    visitor, metro_user = known[history.row], pair_keys(metro, user)
+    usable = np.isin(metro_user, pair_keys(restaurants.metro[history.business], visitor))
+    reviewed = pair_keys(visitor, history.business)[history.stars > 0]
+    usable &= (metro >= 0) & ~np.isin(pair_keys(user, business), reviewed)
 
-    keys, rows = np.unique(key[usable], return_inverse=True)
+    keys, rows = np.unique(metro_user[usable], return_inverse=True)
     weights = np.where(later.stars[wanted] >= LIKED, 1, UNLIKED_WEIGHT).astype(np.float32)
     labels = csr_array((weights[usable], (rows, business[usable])), (len(keys), count)).minimum(1)
-    sample = np.sort(np.random.default_rng(0).permutation(len(keys))[:most])
-    for start in range(0, len(sample), USERS_AT_ONCE):
-        piece = sample[start : start + USERS_AT_ONCE]
-        yield LabelledBatch(
-            UserBatch(state, keys[piece] & 0xFFFFFFFF, keys[piece] >> 32), labels[piece]
-        )
+    sampled = sample(np.arange(len(keys)), max_users)
+    for start in range(0, len(sampled), BATCH_SIZE):
+        part = sampled[start : start + BATCH_SIZE]
+        metros, users = split_keys(keys[part])
+        yield LabelledBatch(UserBatch(state, users, metros), labels[part])
 
 
 def fit_stages(
-    batches: list[LabelledBatch], candidates: int = CANDIDATES, boosting: BoostingOptions = BOOSTING
+    batches: list[LabelledBatch], candidates: int = CANDIDATES, **boosting: Any
 ) -> TwoStageModel:
-    _require(sum(len(each.batch.users) for each in batches))
+    _require_users(sum(len(each.batch.users) for each in batches))
     retrieval = fit_logit(list(parallel_map(sampled_groups, batches)))
-    best = list(parallel_map(partial(candidate_groups, retrieval, candidates), batches))
-    _require(sum(len(each.labels) for each in best))
-    reranker = fit_logit(best)
-    return TwoStageModel(
-        retrieval, reranker, fit_trees(list(parallel_map(reranker.applied_to, best)), boosting)
-    )
+    groups = list(parallel_map(partial(candidate_groups, retrieval, candidates), batches))
+    _require_users(sum(len(each.labels) for each in groups))
+    reranker = fit_logit(groups)
+    trees = fit_trees(list(parallel_map(reranker.add_to_offset, groups)), **boosting)
+    return TwoStageModel(retrieval, reranker, trees)
 
 
-def _require(users: int) -> None:
-    if users < LEAST_USERS:
+def _require_users(users: int) -> None:
+    if users < MIN_USERS:
         raise PipelineError(
-            f"Too little data to train the ranker: it needs {LEAST_USERS} users who came back to "
+            f"Too little data to train the ranker: it needs {MIN_USERS} users who came back to "
             f"review another restaurant, and can use {users}.",
             "Ingest more reviews or widen the scope, or set lists.recommender to item_neighbours.",
         )
 
 
-def sampled_groups(labelled: LabelledBatch, negatives: int = RIVALS) -> RankingGroups:
-    """Each user's choices, beside a sample that stands for the whole metro."""
+def sampled_groups(labelled: LabelledBatch) -> RankingGroups:
+    """Examples for retrieval (sampled softmax): positives, then negatives drawn from the metro."""
     batch, labels, random = labelled.batch, labelled.labels, np.random.default_rng(0)
-    places, size = batch.state.places, len(batch.users)
     shuffled = np.lexsort((random.random(labels.nnz), labels.tocoo().row))
-    starts, entries = runs(labels.indptr, np.arange(size), MOST_CHOICES)
-    is_choice = np.arange(MOST_CHOICES + negatives) < np.diff(starts)[:, None]
-    candidates, weights = np.zeros(is_choice.shape, int), np.zeros(is_choice.shape, np.float32)
-    candidates[is_choice] = labels.indices[shuffled[entries]]
-    weights[is_choice] = labels.data[shuffled[entries]]
+    indptr, entries = csr_heads(labels.indptr, np.arange(len(batch.users)), MAX_POSITIVES)
+    is_positive = np.arange(MAX_POSITIVES + NEGATIVES) < np.diff(indptr)[:, None]
+    businesses, weights = np.zeros(is_positive.shape, int), np.zeros(is_positive.shape, np.float32)
+    businesses[is_positive] = labels.indices[shuffled[entries]]
+    weights[is_positive] = labels.data[shuffled[entries]]
 
-    chances = places.popularity.astype(float) ** 0.8 + 0.01
+    # Systematic sampling takes evenly spaced points, from a random start, on the cumulative sum.
+    chances = batch.restaurants.popularity.astype(float) ** SAMPLING_EXPONENT + SAMPLING_FLOOR
     for metro in np.unique(batch.metros):
-        catalogue, rows = places.catalogue(metro), np.flatnonzero(batch.metros == metro)
-        running = np.cumsum(chances[catalogue])
-        marks = (np.arange(negatives) + random.random((len(rows), 1))) / negatives * running[-1]
-        candidates[rows, MOST_CHOICES:] = catalogue[np.searchsorted(running, marks)]
-    is_real = is_choice | (np.arange(is_choice.shape[1]) >= MOST_CHOICES)
-    is_real &= ~batch.has_reviewed(candidates)
-    offset = np.where(is_real, -np.log(chances[candidates]), -np.inf).astype(np.float32)
+        catalogue, rows = batch.restaurants.catalogue(metro), np.flatnonzero(batch.metros == metro)
+        cumulative = np.cumsum(chances[catalogue])
+        points = (np.arange(NEGATIVES) + random.random((len(rows), 1))) / NEGATIVES * cumulative[-1]
+        businesses[rows, MAX_POSITIVES:] = catalogue[np.searchsorted(cumulative, points)]
+    is_real = is_positive | (np.arange(is_positive.shape[1]) >= MAX_POSITIVES)
+    is_real &= ~batch.has_reviewed(businesses)
+    offset = np.where(is_real, -np.log(chances[businesses]), -np.inf).astype(np.float32)
     weights *= _user_weights(weights.sum(axis=1))
-    return RankingGroups(batch.features(candidates), batch.context, weights, offset)
+    features = compute_features(batch, businesses)
+    return RankingGroups(features, batch.context, weights, offset)
 
 
 def candidate_groups(logit: ConditionalLogit, count: int, labelled: LabelledBatch) -> RankingGroups:
-    """The first stage's candidates and scores, for the users who chose at least one of them."""
-    batch = labelled.batch
+    """Examples for reranking: the retrieved candidates, of the users with a positive among them."""
+    batch, labels = labelled.batch, labelled.labels
     candidates = retrieve(batch, logit.user_weights(batch.context), count)
-    weights = values_at(candidates, labelled.labels) * _user_weights(labelled.labels.sum(axis=1))
-    rows = np.flatnonzero(weights.any(axis=1))
+    weights = values_at(candidates, labels) * _user_weights(labels.sum(axis=1))
+    rows, features = (
+        np.flatnonzero(weights.any(axis=1)),
+        compute_features(batch, candidates.clip(0)),
+    )
     groups = RankingGroups(
-        {name: values[rows] for name, values in batch.features(candidates.clip(0)).items()},
+        {name: values[rows] for name, values in features.items()},
         {name: values[rows] for name, values in batch.context.items()},
         weights[rows].astype(np.float32),
         np.where(candidates[rows] < 0, -np.inf, 0).astype(np.float32),
     )
-    return logit.applied_to(groups)
+    return logit.add_to_offset(groups)
 
 
-def _user_weights(groups: np.ndarray) -> np.ndarray:
-    """As in NDCG, a hit is worth less to a user who has many."""
-    return np.maximum(groups, 1)[:, None] ** -0.6
+def _user_weights(positives: np.ndarray) -> np.ndarray:
+    return np.maximum(positives, 1)[:, None] ** POSITIVES_EXPONENT

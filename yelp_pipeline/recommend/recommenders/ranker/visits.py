@@ -1,4 +1,4 @@
-"""Where users have been."""
+"""Each user's reviews and tips, which the ranker treats as visits."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,22 +7,22 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.recommend.recommenders.ranker.arrays import (
+    csr_heads,
     group_sums,
-    runs,
-    stable_order,
-    starts_of,
+    stable_argsort,
+    to_indptr,
 )
 from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog
 
-# More say nothing new about a user, and would let one of them set the cost of a whole block.
+# Older visits add little, and one very active user would otherwise slow down a whole batch.
 MAX_VISITS = 256
 
 
 @dataclass(frozen=True)
 class UserVisits:
-    """A run of visits for each user, newest first. User `i` has `starts[i]` to `starts[i + 1]`."""
+    """A CSR row for each user, newest first. User `i` has `indptr[i]` up to `indptr[i + 1]`."""
 
-    starts: np.ndarray
+    indptr: np.ndarray
     business: np.ndarray
     age: np.ndarray
     """In days."""
@@ -30,55 +30,49 @@ class UserVisits:
     """0 for a tip."""
 
     @classmethod
-    def by_user(cls, log: InteractionLog, day: int, user_count: int) -> "UserVisits":
-        order = len(log.user) - 1 - stable_order(log.user[::-1])
-        starts = starts_of(np.bincount(log.user, minlength=user_count))
+    def from_log(cls, log: InteractionLog, day: int, user_count: int) -> "UserVisits":
+        order = len(log.user) - 1 - stable_argsort(log.user[::-1])
+        indptr = to_indptr(np.bincount(log.user, minlength=user_count))
         age = (day - log.time).astype(np.float32)
-        return cls(starts, log.business[order], age[order], log.stars[order])
+        return cls(indptr, log.business[order], age[order], log.stars[order])
 
     def __len__(self) -> int:
-        return len(self.starts) - 1
+        return len(self.indptr) - 1
 
-    def of(self, users: np.ndarray, most: int = MAX_VISITS) -> "UserVisits":
+    def of(self, users: np.ndarray, limit: int = MAX_VISITS) -> "UserVisits":
         """The newest visits of these users, who become rows 0, 1, 2 and so on."""
-        starts, places = runs(self.starts, users, most)
-        return UserVisits(starts, self.business[places], self.age[places], self.stars[places])
+        return self._take(*csr_heads(self.indptr, users, limit))
 
-    def where(self, wanted: np.ndarray) -> "UserVisits":
-        starts = starts_of(wanted)[self.starts]
-        return UserVisits(starts, self.business[wanted], self.age[wanted], self.stars[wanted])
+    def where(self, mask: np.ndarray) -> "UserVisits":
+        return self._take(to_indptr(mask)[self.indptr], mask)
 
-    def split(self, metro: np.ndarray) -> tuple[np.ndarray, "UserVisits"]:
-        """A run for each user in each metro, in order of metro, and whose each run is."""
-        order = stable_order(metro[self.business])
-        business, row = self.business[order], self.row[order]
-        firsts = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(metro[business], prepend=-1))
-        starts = np.append(firsts, len(order))
-        return row[firsts], UserVisits(starts, business, self.age[order], self.stars[order])
+    def split_by_metro(self, metro: np.ndarray) -> tuple[np.ndarray, "UserVisits"]:
+        """Make a row for each user in each metro, sorted by metro. Return their users too."""
+        order = stable_argsort(metro[self.business])
+        metros, row = metro[self.business[order]], self.row[order]
+        firsts = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(metros, prepend=-1))
+        return row[firsts], self._take(np.append(firsts, len(order)), order)
+
+    def _take(self, indptr: np.ndarray, entries: np.ndarray) -> "UserVisits":
+        return UserVisits(indptr, self.business[entries], self.age[entries], self.stars[entries])
 
     @cached_property
     def counts(self) -> np.ndarray:
-        return np.diff(self.starts)
+        return np.diff(self.indptr)
 
     @cached_property
     def row(self) -> np.ndarray:
-        """Whose each visit is."""
+        """The row that each visit belongs to."""
         return np.repeat(np.arange(len(self)), self.counts)
 
-    def total(self, values: np.ndarray) -> np.ndarray:
-        """The sum over each user's visits."""
+    def row_sums(self, values: np.ndarray) -> np.ndarray:
         return group_sums(self.row, values, len(self))
 
-    def shares(self, weights: np.ndarray) -> np.ndarray:
-        """Positive weights, scaled to sum to 1 for each user."""
-        return (weights / self.total(weights)[self.row]).astype(np.float32)
+    def normalise(self, weights: np.ndarray) -> np.ndarray:
+        """Scale positive weights to sum to 1 in each row."""
+        return (weights / self.row_sums(weights)[self.row]).astype(np.float32)
 
     def matrix(self, weights: np.ndarray, width: int) -> csr_array:
-        """Users by businesses. Repeated visits stay apart, and add up in any product."""
-        entries = weights.astype(np.float32), self.business, self.starts
+        """Users by businesses. Repeated visits are duplicate entries, which add up in a product."""
+        entries = weights.astype(np.float32), self.business, self.indptr
         return csr_array(entries, (len(self), width), copy=True)
-
-
-def hyperbolic_decay(age: np.ndarray, days: float) -> np.ndarray:
-    """A weight of 1/2 after `days` and 1/3 after twice that, so old visits still say something."""
-    return (days / (days + age)).astype(np.float32)
