@@ -4,12 +4,12 @@ import pytest
 from sklearn.metrics import roc_auc_score
 from textblob.en import tag
 
-from yelp_pipeline.studies.case import extent
-from yelp_pipeline.studies.findings import Verdict
+from yelp_pipeline.studies.data import count_of
+from yelp_pipeline.studies.findings import Conclusion
 from yelp_pipeline.studies.quality_paper.classifiers import auc_by_row, scores, standardised
+from yelp_pipeline.studies.quality_paper.feature_sets import oversample
 from yelp_pipeline.studies.quality_paper.features import text_statistics
 from yelp_pipeline.studies.quality_paper.lists import shortlist
-from yelp_pipeline.studies.quality_paper.resampling import oversample
 from yelp_pipeline.studies.terms import commonest_terms
 from yelp_pipeline.studies.thesis.neighbours import errors
 from yelp_pipeline.studies.thesis.search import top_voters, votes_positive
@@ -99,9 +99,9 @@ def test_the_general_shortlist_prefers_much_reviewed_five_star_places():
 )
 def test_a_verdict_follows_the_interval(shift, rows, outcome):
     gains = np.resize([1.0, -1.0], rows) + shift
-    assert Verdict.on_gains("It helps.", gains, "Gain").outcome == outcome
+    assert Conclusion.on_gains("It helps.", gains, "Gain").outcome == outcome
 
 
 def test_a_sample_is_called_one():
-    assert extent(1000, 2500, "users") == "1,000 users (a sample of 2,500)"
-    assert extent(10, 10, "users") == "10 users"
+    assert count_of(1000, 2500, "users") == "1,000 users (a sample of 2,500)"
+    assert count_of(10, 10, "users") == "10 users"

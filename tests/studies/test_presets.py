@@ -4,7 +4,7 @@ import pytest
 
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.studies import presets
-from yelp_pipeline.studies.options import Options
+from yelp_pipeline.studies.options import StudyOptions
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def whole(make_snapshot):
 
 def test_least_counts_are_lowered_until_enough_is_left_and_it_says_so(whole, monkeypatch):
     monkeypatch.setattr(presets, "ENOUGH_REVIEWS", 300)
-    preset = presets.thesis_preset(whole, Scope(), Options())
+    preset = presets.thesis_preset(whole, Scope(), StudyOptions())
     assert preset.scope == Scope(
         cities=("Alder",), since=date(2018, 1, 1), min_user_reviews=10, min_restaurant_reviews=25
     )
@@ -35,7 +35,7 @@ def test_least_counts_are_lowered_until_enough_is_left_and_it_says_so(whole, mon
 
 
 def test_what_is_asked_for_is_kept(whole):
-    asked = Options(city="BIRCH", years=1, min_user_reviews=3, min_restaurant_reviews=7)
+    asked = StudyOptions(city="BIRCH", years=1, min_user_reviews=3, min_restaurant_reviews=7)
     preset = presets.thesis_preset(whole, Scope(category="Bars"), asked)
     assert preset.scope == Scope(
         category="Bars",
@@ -49,11 +49,11 @@ def test_what_is_asked_for_is_kept(whole):
 
 def test_least_counts_never_fall_below_the_settings(whole):
     scope = Scope(min_user_reviews=4, min_restaurant_reviews=30)
-    found = presets.thesis_preset(whole, scope, Options()).scope
+    found = presets.thesis_preset(whole, scope, StudyOptions()).scope
     assert (found.min_user_reviews, found.min_restaurant_reviews) == (4, 30)
 
 
 @pytest.mark.parametrize(("asked", "state"), [(None, "ZZ"), ("yy", "yy")])
 def test_the_quality_paper_takes_one_states_open_restaurants(whole, asked, state):
-    preset = presets.quality_preset(whole, Scope(), Options(state=asked))
+    preset = presets.quality_preset(whole, Scope(), StudyOptions(state=asked))
     assert preset.scope == Scope(states=(state,), open_only=True)

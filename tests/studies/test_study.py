@@ -12,7 +12,7 @@ from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.studies import run
 from yelp_pipeline.studies.findings import _printed
-from yelp_pipeline.studies.logbook import EXPERIMENT
+from yelp_pipeline.studies.report import EXPERIMENT
 
 
 @pytest.fixture(scope="module")

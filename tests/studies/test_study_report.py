@@ -1,17 +1,16 @@
 import numpy as np
 
 from yelp_pipeline.settings.scope import Scope
-from yelp_pipeline.studies.findings import MEASURED, OURS, Section, Table, Verdict
-from yelp_pipeline.studies.logbook import metrics_of
+from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, ReportSection, ReportTable
 from yelp_pipeline.studies.presets import Preset
-from yelp_pipeline.studies.report import cell, render
+from yelp_pipeline.studies.report import cell, metrics_of, render
 
 MARKUP = "<script>alert(1)</script>"
 
 
 def test_printed_and_measured_figures_meet_by_row():
     measured = {OURS: {"Clusters": 7}, "Hierarchical": {"Clusters": 9, "Silhouette": np.nan}}
-    table = Table.beside_printed("quality_clusters", {MEASURED: measured})
+    table = ReportTable.beside_printed("quality_clusters", {MEASURED: measured})
     assert table.cells.index.tolist() == ["K-means", "Hierarchical", "Gaussian mixture", OURS]
     assert table.cells.loc["Hierarchical"].map(cell).tolist() == ["1,300", "0.244", "9", ""]
     assert {name: value for name, value in metrics_of(table).items() if "measured" in name} == {
@@ -21,8 +20,10 @@ def test_printed_and_measured_figures_meet_by_row():
 
 
 def test_peoples_text_stays_text():
-    table = Table.of("example", "An example", {MEASURED: {MARKUP: {"Text": MARKUP}}}, MARKUP)
-    section = Section("A paper", "A section", [table, Verdict.that("A claim", False, MARKUP)])
+    table = ReportTable.of("example", "An example", {MEASURED: {MARKUP: {"Text": MARKUP}}}, MARKUP)
+    section = ReportSection(
+        "A paper", "A section", [table, Conclusion.that("A claim", False, MARKUP)]
+    )
     facts = {"as_of": "2021-01-01", "digest": "d", "run_id": "r", "synthetic": False}
     page = render([section], presets={"A paper": Preset(Scope(), MARKUP)}, **facts)
     assert "<script" not in page

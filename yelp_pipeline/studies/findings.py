@@ -1,4 +1,4 @@
-"""What an experiment yields: tables, figures, and verdicts on a paper's claims."""
+"""What an experiment yields: tables, figures, and conclusions about a paper's claims."""
 
 import io
 import textwrap
@@ -23,7 +23,7 @@ Rows = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass
-class Table:
+class ReportTable:
     key: str
     title: str
     cells: pd.DataFrame
@@ -61,7 +61,7 @@ class Plot:
 
 
 @dataclass
-class Verdict:
+class Conclusion:
     claim: str
     outcome: Literal["Held", "Did not hold", "Not shown", "Not measured"]
     """A claim is not shown when the difference is within chance, and not measured without data."""
@@ -83,23 +83,23 @@ class Verdict:
         return cls(claim, "Not shown", evidence.strip())
 
 
-Finding = Table | Plot | Verdict
+Finding = ReportTable | Plot | Conclusion
 
 
 @dataclass(eq=False)
-class Section:
+class ReportSection:
     paper: str
     title: str
     findings: list[Finding] = field(default_factory=list)
     seconds: float = 0
 
     @property
-    def verdicts(self) -> list[Verdict]:
-        return [each for each in self.findings if isinstance(each, Verdict)]
+    def verdicts(self) -> list[Conclusion]:
+        return [each for each in self.findings if isinstance(each, Conclusion)]
 
     @property
-    def tables(self) -> list[Table]:
-        return [each for each in self.findings if isinstance(each, Table)]
+    def tables(self) -> list[ReportTable]:
+        return [each for each in self.findings if isinstance(each, ReportTable)]
 
     @property
     def plots(self) -> list[Plot]:
@@ -116,6 +116,6 @@ def one_column(figures: Mapping[str, Any]) -> Rows:
 
 @cache
 def _printed() -> dict[str, Any]:
-    """Decimals keep each figure's digits as the paper has them."""
+    """Parse numbers as decimals, so that each keeps the digits that the paper prints."""
     text = Path(__file__).with_name("printed.toml").read_text(encoding="utf-8")
     return tomllib.loads(text, parse_float=Decimal)

@@ -9,7 +9,7 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.settings.section import Section
 
 
-class Options(Section):
+class StudyOptions(Section):
     """`None` leaves a choice to the paper's preset."""
 
     paper: Literal["thesis", "quality", "both"] = "both"
@@ -25,9 +25,9 @@ class Options(Section):
     """Review quality is learned from the year before, and tested on this one."""
 
 
-def read_options(**given: Any) -> Options:
+def read_options(**given: Any) -> StudyOptions:
     try:
-        return Options(**given)
+        return StudyOptions(**given)
     except ValidationError as error:
         faults = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
         fix = "`yelp-pipeline study --help` lists the options."

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.tables import Snapshot
-from yelp_pipeline.studies.case import Case
+from yelp_pipeline.studies.data import StudyData
 from yelp_pipeline.studies.findings import Finding
-from yelp_pipeline.studies.options import Options
+from yelp_pipeline.studies.options import StudyOptions
 from yelp_pipeline.studies.presets import Preset, quality_preset, thesis_preset
 from yelp_pipeline.studies.quality_paper import classification, lists, profiles, ratings
 from yelp_pipeline.studies.quality_paper import exploration as quality_exploration
 from yelp_pipeline.studies.thesis import exploration, neighbours, search, sentiment
 
-Experiment = Callable[[Case], Iterator[Finding]]
+Experiment = Callable[[StudyData], Iterator[Finding]]
 
 
 @dataclass(frozen=True)
 class Paper:
     title: str
-    preset: Callable[[Snapshot, Scope, Options], Preset]
+    preset: Callable[[Snapshot, Scope, StudyOptions], Preset]
     experiments: dict[str, Experiment]
 
 

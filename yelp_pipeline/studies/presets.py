@@ -8,11 +8,11 @@ import pandas as pd
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.tables import Snapshot
-from yelp_pipeline.studies.options import Options
+from yelp_pipeline.studies.options import StudyOptions
 
-# The thesis's least reviews per user and per restaurant, and the steps down from them.
-LEAST_COUNTS = ((25, 250), (20, 100), (15, 50), (10, 25), (5, 10), (2, 5), (1, 1))
-# About half of what the thesis's counts leave of Las Vegas.
+# The thesis's minimum reviews per user and per restaurant, followed by lower fallbacks.
+MIN_COUNTS = ((25, 250), (20, 100), (15, 50), (10, 25), (5, 10), (2, 5), (1, 1))
+# This is about half of the reviews that the thesis's minimums leave in Las Vegas.
 ENOUGH_REVIEWS = 15_000
 
 
@@ -22,7 +22,7 @@ class Preset:
     explanation: str
 
 
-def thesis_preset(whole: Snapshot, scope: Scope, options: Options) -> Preset:
+def thesis_preset(whole: Snapshot, scope: Scope, options: StudyOptions) -> Preset:
     """One city and its last years, without rare users and restaurants."""
     city, rows = _reviews_in(whole, "city", options.city)
     since = max(months_before(whole.as_of, 12 * options.years), scope.since or date.min)
@@ -31,7 +31,7 @@ def thesis_preset(whole: Snapshot, scope: Scope, options: Options) -> Preset:
         rows.groupby(each)[each].transform("size") for each in ("user", "business")
     )
     left = {}
-    for per_user, per_restaurant in LEAST_COUNTS:
+    for per_user, per_restaurant in MIN_COUNTS:
         least = (
             max(options.min_user_reviews or per_user, scope.min_user_reviews),
             max(options.min_restaurant_reviews or per_restaurant, scope.min_restaurant_reviews),
@@ -57,7 +57,7 @@ def thesis_preset(whole: Snapshot, scope: Scope, options: Options) -> Preset:
     return Preset(scope.model_copy(update=chosen), explanation)
 
 
-def quality_preset(whole: Snapshot, scope: Scope, options: Options) -> Preset:
+def quality_preset(whole: Snapshot, scope: Scope, options: StudyOptions) -> Preset:
     """The open restaurants of one state."""
     state, _ = _reviews_in(whole, "state", options.state)
     chosen = scope.model_copy(update={"states": (state,), "open_only": True})

@@ -13,17 +13,16 @@ from yelp_pipeline.refresh.runner import evidence_for
 from yelp_pipeline.registry.tracking import Tracking, tracking
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.settings.lists import Lists
-from yelp_pipeline.studies.case import Case
-from yelp_pipeline.studies.findings import Section, Verdict
-from yelp_pipeline.studies.logbook import EXPERIMENT, log_section
-from yelp_pipeline.studies.options import Options
+from yelp_pipeline.studies.data import StudyData
+from yelp_pipeline.studies.findings import Conclusion, ReportSection
+from yelp_pipeline.studies.options import StudyOptions
 from yelp_pipeline.studies.papers import PAPERS, Experiment, Paper
-from yelp_pipeline.studies.report import render
+from yelp_pipeline.studies.report import EXPERIMENT, log_section, render
 
 log = logging.getLogger(__name__)
 
 
-def conduct(settings: Settings, options: Options) -> Path:
+def run_papers(settings: Settings, options: StudyOptions) -> Path:
     """Write `report.html` and `verdicts.json` into a folder named after the MLflow run."""
     whole = evidence_for(settings, options.as_of, through="snapshot").snapshot
     if options.split and options.split >= whole.as_of:
@@ -42,8 +41,8 @@ def conduct(settings: Settings, options: Options) -> Path:
             sections = []
             for paper in papers:
                 chosen = {"scope": presets[paper.title].scope, "lists": Lists()}
-                case = Case(settings.model_copy(update=chosen), options, whole)
-                sections += _run_paper(paper, case, store, run_id)
+                study = StudyData(settings.model_copy(update=chosen), options, whole)
+                sections += _run_paper(paper, study, store, run_id)
             facts |= {"synthetic": data.synthetic, "run_id": run_id}
             report = settings.paths.studies / run_id / "report.html"
             write_json(report.with_name("verdicts.json"), facts | {"verdicts": _verdicts(sections)})
@@ -55,35 +54,35 @@ def conduct(settings: Settings, options: Options) -> Path:
     return report
 
 
-def _run_paper(paper: Paper, case: Case, store: Tracking, parent: str) -> list[Section]:
+def _run_paper(paper: Paper, study: StudyData, store: Tracking, parent: str) -> list[ReportSection]:
     sections = []
-    scope = case.settings.scope.model_dump(mode="json")
+    scope = study.settings.scope.model_dump(mode="json")
     for title in progress.track(list(paper.experiments), paper.title):
         log.info("%s: %s", paper.title, title.lower())
         with store.child_run(title, parent) as run_id:
-            store.log(run_id, {"paper": paper.title, "scope": scope, "split": case.split})
-            section = Section(paper.title, title)
-            _run_experiment(paper.experiments[title], case, section)
+            store.log(run_id, {"paper": paper.title, "scope": scope, "split": study.split})
+            section = ReportSection(paper.title, title)
+            _run_experiment(paper.experiments[title], study, section)
             log_section(store, run_id, section)
         sections.append(section)
     return sections
 
 
-def _run_experiment(experiment: Experiment, case: Case, section: Section) -> None:
-    """Data that cannot carry one experiment does not stop the others."""
+def _run_experiment(experiment: Experiment, study: StudyData, section: ReportSection) -> None:
+    """If the data is too little for one experiment, record that and go on to the others."""
     began = time.perf_counter()
     try:
-        for finding in experiment(case):
+        for finding in experiment(study):
             section.findings.append(finding)
     except Unavailable:
         raise
     except PipelineError as error:
-        section.findings.append(Verdict(section.title, "Not measured", str(error)))
+        section.findings.append(Conclusion(section.title, "Not measured", str(error)))
         log.warning("Not measured: %s", error)
     section.seconds = time.perf_counter() - began
 
 
-def _verdicts(sections: list[Section]) -> list[dict[str, str]]:
+def _verdicts(sections: list[ReportSection]) -> list[dict[str, str]]:
     return [
         {"paper": each.paper} | asdict(verdict) for each in sections for verdict in each.verdicts
     ]

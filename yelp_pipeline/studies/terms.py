@@ -8,10 +8,10 @@ from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import tokenize
 
 
-def commonest_terms(documents: Documents, most: int) -> np.ndarray:
+def commonest_terms(documents: Documents, limit: int) -> np.ndarray:
     """The ids of the commonest words that are not stop words, the commonest first."""
     ids = documents.only_words().commonest()
-    return ids[~np.isin(ids, tokenize(ENGLISH_STOP_WORDS).ids)][:most]
+    return ids[~np.isin(ids, tokenize(ENGLISH_STOP_WORDS).ids)][:limit]
 
 
 def term_counts(documents: Documents, terms: np.ndarray) -> csr_array:

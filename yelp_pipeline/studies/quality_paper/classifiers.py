@@ -17,7 +17,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from xgboost import XGBClassifier
 
 TREES, RATE, FOLDS = 150, 0.1, 3
-# Each takes one thread, and several run at once.
+# Each classifier uses one thread, because several are fitted at once.
 BOOSTING: dict[str, Any] = {"n_estimators": TREES, "learning_rate": RATE, "random_state": 0}
 CLASSIFIERS: dict[str, tuple[BaseEstimator, dict[str, list[Any]]]] = {
     "Multinomial naive Bayes": (MultinomialNB(), {"alpha": [0.01, 1, 100]}),
@@ -41,12 +41,12 @@ BOOSTERS = "XGBoost", "LightGBM", "CatBoost"
 def search(name: str, rows: np.ndarray, labels: np.ndarray) -> GridSearchCV:
     """Fit the classifier, with the parameters that have the best cross-validated AUC."""
     estimator, grid = CLASSIFIERS[name]
-    cuts = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
-    return GridSearchCV(estimator, grid, scoring="roc_auc", cv=cuts).fit(rows, labels)
+    splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=0)
+    return GridSearchCV(estimator, grid, scoring="roc_auc", cv=splitter).fit(rows, labels)
 
 
 def standardised(table: pd.DataFrame, is_test: np.ndarray) -> pd.DataFrame:
-    """The columns that vary in training, with medians for gaps, and the continuous ones scaled."""
+    """Drop constant columns, impute medians, and scale all but flags, by the training rows."""
     table = table.loc[:, table[~is_test].nunique() > 1].astype(np.float32)
     table = table.fillna(table[~is_test].median())
     train = table[~is_test]
@@ -55,12 +55,12 @@ def standardised(table: pd.DataFrame, is_test: np.ndarray) -> pd.DataFrame:
 
 
 def scores(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
-    said = probabilities > 0.5
+    predicted = probabilities > 0.5
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(
-        labels, said, average="binary", zero_division=0
+        labels, predicted, average="binary", zero_division=0
     )
     return {
-        "Accuracy": float(np.mean(said == labels)),
+        "Accuracy": float(np.mean(predicted == labels)),
         "AUC": metrics.roc_auc_score(labels, probabilities),
         "Precision": precision,
         "Recall": recall,
@@ -69,7 +69,7 @@ def scores(labels: np.ndarray, probabilities: np.ndarray) -> dict[str, float]:
 
 
 def auc_by_row(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """Figures to pair, whose mean is the AUC and whose spread gives its error (DeLong)."""
+    """DeLong's per-row components of the AUC. Their mean is the AUC, and they can be paired."""
     ranks, wins = rankdata(probabilities), np.empty(len(labels))
     for label in False, True:
         own = labels == label

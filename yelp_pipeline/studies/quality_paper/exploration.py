@@ -9,44 +9,44 @@ from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.plots import GUIDE, RAISES
 from yelp_pipeline.quality.ledger import MANY_VOTES
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import polarity, quantile_match
-from yelp_pipeline.studies.case import Case, need
+from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.figures import bars, cloud, heatmap, panels
 from yelp_pipeline.studies.findings import (
     MEASURED,
+    Conclusion,
     Finding,
     Plot,
-    Table,
-    Verdict,
+    ReportTable,
     excerpt,
     one_column,
 )
 from yelp_pipeline.studies.quality_paper.features import (
     PARTS_OF_SPEECH,
     WITH_TOTALS,
-    Features,
+    PaperFeatures,
     features_of,
     labelled,
     without_categories,
 )
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
 
-MOST_VOTES_SHOWN = 15
+MAX_VOTES_SHOWN = 15
 OPINION_SAMPLE = 1_000
 CLASSES = {"Low quality": (False, GUIDE), "High quality": (True, RAISES)}
 
 
-def explore(case: Case) -> Iterator[Finding]:
-    reviews, restaurants = case.reviews, case.evidence.snapshot.restaurants
+def explore(study: StudyData) -> Iterator[Finding]:
+    reviews, restaurants = study.reviews, study.evidence.snapshot.restaurants
     sizes = {"Reviews": len(reviews)}
-    for name, year in ("Training", case.test_year - 1), ("Test", case.test_year):
-        high = reviews["votes"].loc[labelled(case, year)] >= MANY_VOTES
+    for name, year in ("Training", study.test_year - 1), ("Test", study.test_year):
+        high = reviews["votes"].loc[labelled(study, year)] >= MANY_VOTES
         sizes[f"{name} year, low quality"] = int((~high).sum())
         sizes[f"{name} year, high quality"] = int(high.sum())
-    note = f"The years are {case.test_year - 1} and {case.test_year}; the paper's, 2018 and 2019."
-    yield Table.beside_printed("quality_scope", {MEASURED: one_column(sizes)}, note)
+    note = f"The years are {study.test_year - 1} and {study.test_year}; the paper's, 2018 and 2019."
+    yield ReportTable.beside_printed("quality_scope", {MEASURED: one_column(sizes)}, note)
     shares = reviews["stars"].value_counts(normalize=True)
     evidence = f"The commonest is {shares.idxmax()} stars, with {shares.max():.1%}."
-    yield Verdict.that("Five stars is the commonest rating.", shares.idxmax() == 5, evidence)
+    yield Conclusion.that("Five stars is the commonest rating.", shares.idxmax() == 5, evidence)
 
     figure, axes = panels(3)
     axes[0].scatter(restaurants["longitude"], restaurants["latitude"], 2, RAISES, alpha=0.4)
@@ -59,19 +59,19 @@ def explore(case: Case) -> Iterator[Finding]:
     yield Plot("places", "Figures 2 and 3: where the restaurants are, and their stars", figure)
 
     votes = reviews["votes"].dropna()
-    need(len(votes), 1, "reviews with votes")
+    require(len(votes), 1, "reviews with votes")
     few = (votes < MANY_VOTES).mean()
     claim = "Close to 80% of reviews have at most two votes (taken as 70% to 90%)."
-    yield Verdict.that(claim, 0.7 <= few <= 0.9, f"{few:.1%} do.")
+    yield Conclusion.that(claim, 0.7 <= few <= 0.9, f"{few:.1%} do.")
     figure, axes = panels(2)
-    bars(axes[0], votes.clip(upper=MOST_VOTES_SHOWN), f"Votes, with {MOST_VOTES_SHOWN} for more")
+    bars(axes[0], votes.clip(upper=MAX_VOTES_SHOWN), f"Votes, with {MAX_VOTES_SHOWN} for more")
     axes[1].plot(votes.value_counts(normalize=True).sort_index().cumsum(), "o-", color=RAISES)
-    axes[1].set(xlabel="Votes", ylabel="Share with at most so many", xlim=(-1, MOST_VOTES_SHOWN))
+    axes[1].set(xlabel="Votes", ylabel="Share with at most so many", xlim=(-1, MAX_VOTES_SHOWN))
     yield Plot("votes", "Figure 4: votes on reviews", figure)
 
 
-def compare_reviews(case: Case) -> Iterator[Finding]:
-    features = features_of(case)
+def compare_reviews(study: StudyData) -> Iterator[Finding]:
+    features = features_of(study)
     statistics, is_high = features.text_statistics, features.is_high
     columns = without_categories(features.non_text[WITH_TOTALS]).astype(float)
     columns = columns.join(statistics[["words", "vader"]]).assign(**{"high quality": is_high})
@@ -80,7 +80,7 @@ def compare_reviews(case: Case) -> Iterator[Finding]:
     heatmap(panel, columns.corr(), cmap="RdBu", vmin=-1, vmax=1)
     panel.set_xticks(panel.get_xticks(), columns.columns, rotation=40, ha="right")
     yield Plot("correlation", "Figure 5: correlations, with the export-day totals", figure)
-    yield _clouds(case, features)
+    yield _clouds(study, features)
 
     figure, axes = panels(2)
     parts = statistics[list(PARTS_OF_SPEECH)].groupby(is_high).mean()
@@ -97,34 +97,34 @@ def compare_reviews(case: Case) -> Iterator[Finding]:
     yield Plot("syntax", "Figures 7 and 8: parts of speech, and sentiment", figure)
 
     gaps = parts.diff().abs().max()
-    yield Verdict.that(
+    yield Conclusion.that(
         "High- and low-quality reviews use the parts of speech alike (within one point).",
         gaps.max() <= 0.01,
         f"The widest gap is {100 * gaps.max():.1f} points, in {gaps.idxmax()}.",
     )
     alone = roc_auc_score(is_high, statistics["vader"])
-    yield Verdict.that(
+    yield Conclusion.that(
         "High- and low-quality reviews have similar sentiment (AUC within 0.05 of chance).",
         abs(alone - 0.5) <= 0.05,
         f"VADER's score alone has an AUC of {alone:.3f}.",
     )
-    yield _opinions(case, sample(features.reviews, OPINION_SAMPLE))
+    yield _opinions(study, sample(features.reviews, OPINION_SAMPLE))
 
 
-def _clouds(case: Case, features: Features) -> Plot:
+def _clouds(study: StudyData, features: PaperFeatures) -> Plot:
     figure, axes = panels(2)
     for panel, (name, (label, _)) in zip(axes, CLASSES.items(), strict=True):
         documents = features.documents.take(np.flatnonzero(features.is_high == label))
         terms = commonest_terms(documents, 100)
-        need(len(terms), 1, "words other than stop words")
+        require(len(terms), 1, "words other than stop words")
         times = term_counts(documents, terms).sum(axis=0)
-        cloud(panel, dict(zip(case.evidence.tokens.words(terms), times, strict=True)), name, 480)
+        cloud(panel, dict(zip(study.evidence.tokens.words(terms), times, strict=True)), name, 480)
     return Plot("words", "Figure 6: the commonest words of each class", figure)
 
 
-def _opinions(case: Case, reviews: np.ndarray) -> Table:
-    stars = case.reviews["stars"].loc[reviews].to_numpy()
-    opinions = quantile_match(polarity(case.evidence.snapshot, reviews), stars)
+def _opinions(study: StudyData, reviews: np.ndarray) -> ReportTable:
+    stars = study.reviews["stars"].loc[reviews].to_numpy()
+    opinions = quantile_match(polarity(study.evidence.snapshot, reviews), stars)
     rows = {}
     for name, chosen in (
         ("Text kinder than the stars", opinions > stars),
@@ -132,9 +132,9 @@ def _opinions(case: Case, reviews: np.ndarray) -> Table:
     ):
         rows[name] = {"Share": chosen.mean()}
         for at in np.flatnonzero(chosen)[:1]:
-            example = excerpt(case.texts(reviews[[at]])[0])
+            example = excerpt(study.texts(reviews[[at]])[0])
             rows[name] |= {"Stars": stars[at], "Opinion": int(opinions[at]), "Example": example}
     note = f"TextBlob's polarity, rescaled to the stars, on a sample of {len(reviews):,} reviews."
-    return Table.of(
+    return ReportTable.of(
         "quality_opinions", "Table 6: stars and opinions differ", {MEASURED: rows}, note
     )

@@ -5,20 +5,38 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import NearestNeighbors
 from xgboost import XGBClassifier
 
 from yelp_pipeline.studies.quality_paper.classifiers import search, standardised
-from yelp_pipeline.studies.quality_paper.features import Features
-from yelp_pipeline.studies.quality_paper.resampling import oversample
+from yelp_pipeline.studies.quality_paper.features import PaperFeatures
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
 
+SMOTE_NEIGHBOURS = 5
 TERMS, TOP_FEATURES = 1_000, 20
 NON_TEXT, STATISTICS, TOP = "XGBoost: non-text", "+ text statistics", "XGBoost: top 20 features"
 OVERSAMPLED, ALL_TEXT = "+ text statistics, oversampled", "+ text statistics and terms"
 
 
+def oversample(rows: np.ndarray, labels: np.ndarray, smote: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Add copies of the rarer class's rows until the classes are equal.
+
+    SMOTE moves each copy a random part of the way to one of its nearest neighbours in the class.
+    imbalanced-learn is not used, because it would hold scikit-learn back to an older release.
+    """
+    random, rare = np.random.default_rng(0), labels.mean() < 0.5
+    few = rows[labels == rare]
+    drawn = random.integers(len(few), size=len(rows) - 2 * len(few))
+    added = few[drawn]
+    if smote:
+        nearest = NearestNeighbors(n_neighbors=SMOTE_NEIGHBOURS).fit(few).kneighbors()[1]
+        towards = few[nearest[drawn, random.integers(SMOTE_NEIGHBOURS, size=len(drawn))]]
+        added = added + random.random((len(drawn), 1), np.float32) * (towards - added)
+    return np.vstack([rows, added]), np.append(labels, np.full(len(added), rare))
+
+
 def try_feature_sets(
-    features: Features, variant: str, searched: GridSearchCV, non_text: np.ndarray
+    features: PaperFeatures, variant: str, searched: GridSearchCV, non_text: np.ndarray
 ) -> tuple[dict[str, np.ndarray], list[str]]:
     """Each configuration's test probabilities, and the names of the top features."""
     is_test, labels = features.is_test, features.is_high[~features.is_test]

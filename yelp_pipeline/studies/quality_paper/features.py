@@ -15,14 +15,14 @@ from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.quality.features import MARKS, feature_table
 from yelp_pipeline.quality.ledger import MANY_VOTES
 from yelp_pipeline.restaurants.categories import category_matrix
-from yelp_pipeline.studies.case import Case, extent, need
+from yelp_pipeline.studies.data import StudyData, count_of, require
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens
 
-MOST_PER_YEAR = 15_000
+MAX_PER_YEAR = 15_000
 TOP_CATEGORIES = 184
 WITH_TOTALS, WITHOUT_TOTALS = "With export-day totals", "Without the totals"
-EITHER_WAY = ["stars", "user_months_active", "user_friends"]
+SHARED_FEATURES = ["stars", "user_months_active", "user_friends"]
 # The pipeline's counterparts of the totals, from the reviews before each one.
 FROM_EARLIER_REVIEWS = [
     "user_reviews",
@@ -44,7 +44,7 @@ PARTS_OF_SPEECH = {
 
 
 @dataclass
-class Features:
+class PaperFeatures:
     """Rows of the training year, then of the test year."""
 
     reviews: np.ndarray
@@ -58,49 +58,50 @@ class Features:
 
 
 @lru_cache(1)
-def features_of(case: Case) -> Features:
-    """Kept between experiments, because VADER is slow."""
-    years = [case.with_text(labelled(case, year)) for year in (case.test_year - 1, case.test_year)]
-    train, test = (sample(each, MOST_PER_YEAR) for each in years)
+def features_of(study: StudyData) -> PaperFeatures:
+    """Cached between experiments, because VADER is slow."""
+    years = [
+        study.with_text(labelled(study, year)) for year in (study.test_year - 1, study.test_year)
+    ]
+    train, test = (sample(each, MAX_PER_YEAR) for each in years)
     reviews = np.concatenate([train, test])
-    is_high = case.reviews["votes"].loc[reviews].to_numpy() >= MANY_VOTES
-    for year, labels in enumerate(np.split(is_high, [len(train)]), case.test_year - 1):
+    is_high = study.reviews["votes"].loc[reviews].to_numpy() >= MANY_VOTES
+    for year, labels in enumerate(np.split(is_high, [len(train)]), study.test_year - 1):
         what = f"reviews of {year} with text and votes in the rarer class of quality"
-        need(np.bincount(labels, minlength=2).min(), 20, what)
+        require(np.bincount(labels, minlength=2).min(), 20, what)
 
-    own = feature_table(case.evidence, reviews).reset_index(drop=True)
-    shared = pd.concat([own[EITHER_WAY], _categories(case, reviews)], axis=1)
-    totals = {WITH_TOTALS: export_totals(case, reviews), WITHOUT_TOTALS: own[FROM_EARLIER_REVIEWS]}
+    own = feature_table(study.evidence, reviews).reset_index(drop=True)
+    shared = pd.concat([own[SHARED_FEATURES], _categories(study, reviews)], axis=1)
+    totals = {WITH_TOTALS: export_totals(study, reviews), WITHOUT_TOTALS: own[FROM_EARLIER_REVIEWS]}
     non_text = {
         name: pd.concat([each.assign(user_elite=each["user_elite_years"] > 0), shared], axis=1)
         for name, each in totals.items()
     }
-    documents = case.evidence.tokens.take(reviews)
-    statistics = text_statistics(case.texts(reviews), documents, case.evidence.tokens)
-    description = (
-        f"Learned from {extent(len(train), len(years[0]), f'reviews of {case.test_year - 1}')} and "
-        f"tested on {extent(len(test), len(years[1]), f'of {case.test_year}')}, all with text."
-    )
+    documents = study.evidence.tokens.take(reviews)
+    statistics = text_statistics(study.texts(reviews), documents, study.evidence.tokens)
+    learned = count_of(len(train), len(years[0]), f"reviews of {study.test_year - 1}")
+    tested = count_of(len(test), len(years[1]), f"of {study.test_year}")
+    description = f"Learned from {learned} and tested on {tested}, all with text."
     is_test = np.arange(len(reviews)) >= len(train)
     statistics = pd.concat([statistics, own[list(MARKS)]], axis=1)
-    return Features(reviews, is_test, is_high, non_text, statistics, documents, description)
+    return PaperFeatures(reviews, is_test, is_high, non_text, statistics, documents, description)
 
 
-def labelled(case: Case, year: int) -> np.ndarray:
+def labelled(study: StudyData, year: int) -> np.ndarray:
     """The year's reviews in scope whose votes are known."""
-    snapshot = case.evidence.snapshot
+    snapshot = study.evidence.snapshot
     reviews = snapshot.in_scope_between(date(year, 1, 1), date(year + 1, 1, 1))
     return reviews[snapshot.reviews["votes"].notna().to_numpy()[reviews]]
 
 
-def export_totals(case: Case, reviews: np.ndarray) -> pd.DataFrame:
+def export_totals(study: StudyData, reviews: np.ndarray) -> pd.DataFrame:
     """Snapshots leave these out, so they come from the warehouse. `reviews` must ascend."""
-    connection = case.evidence.snapshot.connect()
+    connection = study.evidence.snapshot.connect()
     connection.register("asked", pd.DataFrame({"review": reviews}))
     wanted = connection.sql("""
         SELECT review, user_id, business_id FROM asked JOIN reviews USING (review)
         JOIN users USING ("user") JOIN businesses USING (business)""").df()
-    with warehouse.reading(case.settings.paths) as stored:
+    with warehouse.reading(study.settings.paths) as stored:
         stored.register("wanted", wanted)
         return stored.sql(sql.script(__file__, "totals")).df().astype(float)
 
@@ -123,8 +124,8 @@ def without_categories(table: pd.DataFrame) -> pd.DataFrame:
     return table.loc[:, ~table.columns.str.startswith("category: ")]
 
 
-def _categories(case: Case, reviews: np.ndarray) -> pd.DataFrame:
-    listed = case.evidence.snapshot.restaurants["categories"]
+def _categories(study: StudyData, reviews: np.ndarray) -> pd.DataFrame:
+    listed = study.evidence.snapshot.restaurants["categories"]
     names = listed.explode().value_counts().index[:TOP_CATEGORIES].to_numpy(str)
-    rows = category_matrix(listed, names)[case.reviews["business"].loc[reviews].to_numpy()]
+    rows = category_matrix(listed, names)[study.reviews["business"].loc[reviews].to_numpy()]
     return pd.DataFrame(rows.toarray(), columns=[f"category: {name}" for name in names])

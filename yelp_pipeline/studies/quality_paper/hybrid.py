@@ -7,22 +7,22 @@ from typing import Self
 import numpy as np
 
 from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import RatingEstimator
-from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import (
+    HybridOptions,
     ReviewSignals,
     quality_weights,
 )
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
-from yelp_pipeline.studies.case import Case, extent
-from yelp_pipeline.studies.later import Later
+from yelp_pipeline.studies.data import StudyData, count_of
+from yelp_pipeline.studies.held_out import HoldoutSet
 
-# The paper's own: TextBlob, and every restaurant of a cluster estimated alike.
+# The paper uses TextBlob, and gives every restaurant of a cluster the same estimate.
 PAPER = HybridOptions(opinion="textblob", restaurant_offsets=False)
 MAX_USERS = 40_000
 
 
 @dataclass
-class History:
+class TrainingData:
     """The earlier ratings of some users, with their opinions and the quality of their reviews."""
 
     ratings: UserRatings
@@ -33,16 +33,16 @@ class History:
 
     @classmethod
     def read(
-        cls, case: Case, ratings: UserRatings, options: HybridOptions, description: str
+        cls, study: StudyData, ratings: UserRatings, options: HybridOptions, description: str
     ) -> Self:
-        quality = case.earlier.review_scores["quality"].to_numpy()[ratings.reviews]
-        values = ReviewSignals.read(case.earlier, ratings, options).values
+        quality = study.earlier.review_scores["quality"].to_numpy()[ratings.reviews]
+        values = ReviewSignals.read(study.earlier, ratings, options).values
         return cls(ratings, values, quality, description)
 
-    def narrowed(self, tested: np.ndarray, most: int) -> "History":
-        ratings, kept, description = _narrow(self.ratings, tested, most)
+    def narrowed(self, tested: np.ndarray, limit: int) -> "TrainingData":
+        ratings, kept, description = _narrow(self.ratings, tested, limit)
         values = {name: each[kept] for name, each in self.values.items()}
-        return History(ratings, values, self.quality[kept], description)
+        return TrainingData(ratings, values, self.quality[kept], description)
 
     def fit(self, clusters: np.ndarray, options: HybridOptions) -> RatingEstimator:
         signals = ReviewSignals(self.values, quality_weights(self.quality, options))
@@ -50,19 +50,19 @@ class History:
 
 
 @lru_cache(1)
-def history_of(case: Case) -> History:
-    """Kept between experiments, because TextBlob is slow."""
-    ratings, _, description = _narrow(case.earlier_ratings, Later.of(case).users, MAX_USERS)
-    return History.read(case, ratings, PAPER, description)
+def training_data(study: StudyData) -> TrainingData:
+    """Cached between experiments, because TextBlob is slow."""
+    ratings, _, description = _narrow(study.earlier_ratings, HoldoutSet.of(study).users, MAX_USERS)
+    return TrainingData.read(study, ratings, PAPER, description)
 
 
 def _narrow(
-    ratings: UserRatings, tested: np.ndarray, most: int
+    ratings: UserRatings, tested: np.ndarray, limit: int
 ) -> tuple[UserRatings, np.ndarray, str]:
     """The ratings of the tested users and the most active others, and which rows those are."""
     counts = np.diff(ratings.indptr)
     priority = np.where(np.isin(np.arange(len(counts)), tested), np.inf, counts)
-    chosen = np.isin(np.arange(len(counts)), np.argsort(-priority, kind="stable")[:most])
+    chosen = np.isin(np.arange(len(counts)), np.argsort(-priority, kind="stable")[:limit])
     kept = chosen[ratings.users]
     narrowed = replace(
         ratings,
@@ -72,4 +72,4 @@ def _narrow(
         reviews=ratings.reviews[kept],
     )
     sizes = int(np.count_nonzero(counts * chosen)), int(np.count_nonzero(counts))
-    return narrowed, kept, extent(*sizes, "users")
+    return narrowed, kept, count_of(*sizes, "users")

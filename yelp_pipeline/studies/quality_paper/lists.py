@@ -13,27 +13,27 @@ from yelp_pipeline.recommend.recommenders.quality_hybrid.model import (
     QualityHybrid,
 )
 from yelp_pipeline.restaurants.content import content_neighbours
-from yelp_pipeline.studies.case import Case, need
-from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict
-from yelp_pipeline.studies.later import Later
-from yelp_pipeline.studies.quality_paper.hybrid import PAPER, history_of
+from yelp_pipeline.studies.data import StudyData, require
+from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, ReportTable
+from yelp_pipeline.studies.held_out import HoldoutSet
+from yelp_pipeline.studies.quality_paper.hybrid import PAPER, training_data
 from yelp_pipeline.studies.quality_paper.profiles import best_clusters
 
 POOLS = (30, 60, 90)
 GENERAL = "General baseline"
 # Yelp shows 4.75 stars as 5.
 TOP_STARS, MANY_REVIEWS = 4.75, 50
-# The paper's general lists overlap by 0.244, so its rule left it about this many.
-LEAST_SHORTLIST = 40
+# The paper's general lists overlap by 0.244, which implies a shortlist of about this size.
+MIN_SHORTLIST = 40
 
 
-def by_pool_size(case: Case) -> Iterator[Finding]:
-    later, history = Later.of(case), history_of(case)
+def by_pool_size(study: StudyData) -> Iterator[Finding]:
+    later, history = HoldoutSet.of(study), training_data(study)
     options = replace(PAPER, restaurant_offsets=True)
-    estimator = history.fit(best_clusters(case)["K-means"], options)
-    similar = content_neighbours(case.earlier, case.split, max(POOLS) + SPARE_NEIGHBOURS)
-    best, qualified = shortlist(case.earlier.snapshot.reviews.query("in_scope"))
-    need(len(best), LIST_LENGTH, "restaurants")
+    estimator = history.fit(best_clusters(study)["K-means"], options)
+    similar = content_neighbours(study.earlier, study.split, max(POOLS) + SPARE_NEIGHBOURS)
+    best, qualified = shortlist(study.earlier.snapshot.reviews.query("in_scope"))
+    require(len(best), LIST_LENGTH, "restaurants")
     drawn = np.random.default_rng(0).permuted(np.tile(best, (len(later.users), 1)), axis=1)
     lists = {GENERAL: drawn[:, :LIST_LENGTH]}
     for size in POOLS:
@@ -51,9 +51,9 @@ def by_pool_size(case: Case) -> Iterator[Finding]:
         f"reviews; the general lists are drawn from the {len(best)} best. Pools are ordered with "
         f"Table 5's K-means and restaurant offsets, learned from {history.description}."
     )
-    yield Table.beside_printed("quality_lists", {MEASURED: rows}, note)
+    yield ReportTable.beside_printed("quality_lists", {MEASURED: rows}, note)
     yield from _verdicts(later, lists, pd.DataFrame(rows).T)
-    yield _example(case, later, lists[f"Pool of {PAPER.pool_size}"])
+    yield _example(study, later, lists[f"Pool of {PAPER.pool_size}"])
 
 
 def shortlist(reviews: pd.DataFrame) -> tuple[np.ndarray, int]:
@@ -62,10 +62,12 @@ def shortlist(reviews: pd.DataFrame) -> tuple[np.ndarray, int]:
     places["known"] = places["size"] > MANY_REVIEWS
     qualified = int((places["known"] & (places["mean"] >= TOP_STARS)).sum())
     ordered = places.sort_values(["known", "mean", "size", "business"], ascending=False)
-    return ordered.index.to_numpy()[: max(qualified, LEAST_SHORTLIST)], qualified
+    return ordered.index.to_numpy()[: max(qualified, MIN_SHORTLIST)], qualified
 
 
-def _verdicts(later: Later, lists: dict[str, np.ndarray], rows: pd.DataFrame) -> Iterator[Verdict]:
+def _verdicts(
+    later: HoldoutSet, lists: dict[str, np.ndarray], rows: pd.DataFrame
+) -> Iterator[Conclusion]:
     pools = rows.loc[[f"Pool of {size}" for size in POOLS]]
     general, overall = rows.loc[GENERAL], later.reviews["stars"].mean()
 
@@ -75,36 +77,36 @@ def _verdicts(later: Later, lists: dict[str, np.ndarray], rows: pd.DataFrame) ->
             f"{measure} is {each} for the pools and {general[measure]:.3f} for the general lists."
         )
 
-    yield Verdict.on_gains(
+    yield Conclusion.on_gains(
         "Users rate a recommended restaurant above the average later visit.",
         ranking.satisfaction(lists[f"Pool of {PAPER.pool_size}"], later.visits.stars) - overall,
         f"Stars above {overall:.2f}, with a pool of {PAPER.pool_size}",
     )
     stored_neighbours = f"{shown('List overlap')} {shown('Coverage')}"
-    yield Verdict.that(
+    yield Conclusion.that(
         "The lists are more personal than the general ones, and cover more.",
         (pools["List overlap"] < general["List overlap"]).all()
         and (pools["Coverage"] > general["Coverage"]).all(),
         stored_neighbours,
     )
-    yield Verdict.that(
+    yield Conclusion.that(
         "A smaller pool is more personal, and covers more.",
         (np.diff(pools["List overlap"]) > 0).all() and (np.diff(pools["Coverage"]) < 0).all(),
         stored_neighbours,
     )
     less_diverse = (pools["Diversity"] < general["Diversity"]).all()
     claim = "The lists are less diverse than the general ones."
-    yield Verdict.that(claim, less_diverse, shown("Diversity"))
+    yield Conclusion.that(claim, less_diverse, shown("Diversity"))
     best = pools[f"NDCG@{LIST_LENGTH}"].idxmax()
     claim = f"Ours: the default lists beat the paper's best ({best.lower()})."
     yield later.compare_ndcg(claim, lists[OURS], lists[best])
 
 
-def _example(case: Case, later: Later, lists: np.ndarray) -> Table:
+def _example(study: StudyData, later: HoldoutSet, lists: np.ndarray) -> ReportTable:
     """The first user with a list, whether or not they went on to visit any of it."""
     at = int((lists[:, 0] >= 0).argmax())
-    turn, restaurants = slice(at, at + 1), case.earlier.snapshot.restaurants
-    seed = case.earlier_ratings.favourites(later.users[turn], later.metros[turn], 1)
+    turn, restaurants = slice(at, at + 1), study.earlier.snapshot.restaurants
+    seed = study.earlier_ratings.favourites(later.users[turn], later.metros[turn], 1)
     given = ranking.values_at(lists[turn], later.visits.stars[turn])[0]
     shown = [
         ("Favourite", business, stars) for business, stars in seed[["business", "stars"]].values
@@ -119,4 +121,4 @@ def _example(case: Case, later: Later, lists: np.ndarray) -> Table:
         for label, business, stars in shown
         if business >= 0
     }
-    return Table.of("quality_example", "Figures 12 and 13: one user's list", {MEASURED: rows})
+    return ReportTable.of("quality_example", "Figures 12 and 13: one user's list", {MEASURED: rows})

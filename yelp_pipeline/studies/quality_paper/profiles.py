@@ -12,9 +12,9 @@ from yelp_pipeline.restaurants.lda import search_topics
 from yelp_pipeline.restaurants.pooling import NEWEST_REVIEWS, Pools
 from yelp_pipeline.restaurants.topics import Topics
 from yelp_pipeline.settings.restaurants import Clustering
-from yelp_pipeline.studies.case import Case, extent, need
+from yelp_pipeline.studies.data import StudyData, count_of, require
 from yelp_pipeline.studies.figures import cloud, panels
-from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Plot, Table, Verdict
+from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, Plot, ReportTable
 
 METHODS: dict[str, Clustering] = {
     "K-means": "kmeans",
@@ -25,11 +25,11 @@ SHOWN_GROUPS = 10
 BY_SILHOUETTE = itemgetter(0)
 
 
-def choose_topics(case: Case) -> Iterator[Finding]:
-    evidence, lexicon = case.earlier, case.profiler.lexicon
-    need(len(lexicon.words), 10, "telling words")
+def choose_topics(study: StudyData) -> Iterator[Finding]:
+    evidence, lexicon = study.earlier, study.profiler.lexicon
+    require(len(lexicon.words), 10, "telling words")
     everyone = np.arange(evidence.snapshot.restaurant_count)
-    counts = Pools.before(evidence, case.split).documents(everyone).counts(lexicon.word_ids)
+    counts = Pools.before(evidence, study.split).documents(everyone).counts(lexicon.word_ids)
     models = search_topics(counts, "auto")
     best = max(models, key=Topics.mean_divergence)
     rows = {
@@ -39,8 +39,10 @@ def choose_topics(case: Case) -> Iterator[Finding]:
         "The paper prints no numbers, and chooses 12 topics from its heat maps. A document here is "
         f"a restaurant's {NEWEST_REVIEWS} newest reviews."
     )
-    yield Table.of("quality_topics", "Equation 2: how far topics differ", {MEASURED: rows}, note)
-    yield Verdict.that(
+    yield ReportTable.of(
+        "quality_topics", "Equation 2: how far topics differ", {MEASURED: rows}, note
+    )
+    yield Conclusion.that(
         "About 12 topics differ most by KL divergence (taken as 8 to 16).",
         8 <= len(best) <= 16,
         f"Of {len(models[0])} to {len(models[-1])}, {len(best)} topics do, by a mean of "
@@ -61,8 +63,8 @@ def choose_topics(case: Case) -> Iterator[Finding]:
     yield Plot("topics", f"Figure 11: the top 100 words of each of {len(best)} topics", figure)
 
 
-def choose_clusters(case: Case) -> Iterator[Finding]:
-    profiler = case.profiler
+def choose_clusters(study: StudyData) -> Iterator[Finding]:
+    profiler = study.profiler
     groups = sorted(profiler.category_groups(), key=len, reverse=True)
     rows = {
         f"Group {at + 1}": {"Categories": ", ".join(group)}
@@ -72,17 +74,19 @@ def choose_clusters(case: Case) -> Iterator[Finding]:
         f"The largest of {len(groups)} groups of {len(profiler.lexicon.categories)} categories. "
         "The paper has 246 groups of 546, corrected by hand."
     )
-    yield Table.of("quality_categories", "Section 5.2.1: category groups", {MEASURED: rows}, note)
+    yield ReportTable.of(
+        "quality_categories", "Section 5.2.1: category groups", {MEASURED: rows}, note
+    )
 
-    features, searches = _search(case)
+    features, searches = _search(study)
     best = {name: _summary(*max(found, key=BY_SILHOUETTE)) for name, found in searches.items()}
     winner = max(best, key=lambda name: best[name]["Silhouette"])
     best[OURS] = _summary(profiler.clusters.silhouette(features), profiler.clusters)
-    used = extent(min(len(features), MOST_ROWS["hierarchical"]), len(features), "restaurants")
-    method = case.settings.restaurants.clustering
+    used = count_of(min(len(features), MOST_ROWS["hierarchical"]), len(features), "restaurants")
+    method = study.settings.restaurants.clustering
     note = f"On {used}. The counts tried stop at a third of them. Our model's method is {method}."
-    yield Table.beside_printed("quality_clusters", {MEASURED: best}, note)
-    yield Verdict.that(
+    yield ReportTable.beside_printed("quality_clusters", {MEASURED: best}, note)
+    yield Conclusion.that(
         "Hierarchical clusters have the highest silhouette.",
         winner == "Hierarchical",
         "; ".join(f"{name} {best[name]['Silhouette']:.3f}" for name in METHODS) + ".",
@@ -97,17 +101,17 @@ def choose_clusters(case: Case) -> Iterator[Finding]:
     yield Plot("silhouette", "Silhouette by the number of clusters", figure)
 
 
-def best_clusters(case: Case) -> dict[str, np.ndarray]:
+def best_clusters(study: StudyData) -> dict[str, np.ndarray]:
     """For each method, each restaurant's cluster under the best silhouette."""
-    features, searches = _search(case)
+    features, searches = _search(study)
     return {
         name: max(found, key=BY_SILHOUETTE)[1].assign(features) for name, found in searches.items()
     }
 
 
 @lru_cache(1)
-def _search(case: Case) -> tuple[np.ndarray, dict[str, list[tuple[float, Clusters]]]]:
-    features = case.profiler.describe(case.earlier, case.split).features
+def _search(study: StudyData) -> tuple[np.ndarray, dict[str, list[tuple[float, Clusters]]]]:
+    features = study.profiler.describe(study.earlier, study.split).features
     return features, {
         name: search_clusters(features, method, "auto") for name, method in METHODS.items()
     }

@@ -9,12 +9,14 @@ from sklearn.metrics import r2_score
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.bootstrap import interval
-from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
-from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import quality_weights
-from yelp_pipeline.studies.case import Case, need
-from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict
-from yelp_pipeline.studies.later import Later
-from yelp_pipeline.studies.quality_paper.hybrid import PAPER, History, history_of
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import (
+    HybridOptions,
+    quality_weights,
+)
+from yelp_pipeline.studies.data import StudyData, require
+from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, ReportTable
+from yelp_pipeline.studies.held_out import HoldoutSet
+from yelp_pipeline.studies.quality_paper.hybrid import PAPER, TrainingData, training_data
 from yelp_pipeline.studies.quality_paper.profiles import best_clusters
 
 # Without clusters the autoencoder has millions of weights, and takes minutes on more users.
@@ -23,10 +25,10 @@ FILTERS = {"no filter": replace(PAPER, quality_use="none"), "filter": PAPER}
 STARS_ONLY = "No clusters, stars only"
 
 
-def by_clustering(case: Case) -> Iterator[Finding]:
-    later = Later.of(case)
-    history = history_of(case).narrowed(later.users, MAX_USERS)
-    clusterings = {"No clusters": np.arange(len(history.ratings.metros))} | best_clusters(case)
+def by_clustering(study: StudyData) -> Iterator[Finding]:
+    later = HoldoutSet.of(study)
+    history = training_data(study).narrowed(later.users, MAX_USERS)
+    clusterings = {"No clusters": np.arange(len(history.ratings.metros))} | best_clusters(study)
     jobs = [(name, use) for name in clusterings for use in FILTERS]
 
     def estimate(job: tuple[str, str]) -> tuple[list[int], dict[str, np.ndarray]]:
@@ -55,14 +57,16 @@ def by_clustering(case: Case) -> Iterator[Finding]:
         f"The paper's rows learn from {history.description}: the tested ones and the most active. "
         f"Tested on {later.description}"
     )
-    yield Table.beside_printed("quality_ratings", {MEASURED: rows}, note)
+    yield ReportTable.beside_printed("quality_ratings", {MEASURED: rows}, note)
     note = "The wide layers serve matrices of 1,000 columns or more."
-    yield Table.beside_printed("quality_autoencoder", {MEASURED: layers}, note)
+    yield ReportTable.beside_printed("quality_autoencoder", {MEASURED: layers}, note)
 
     yield from _verdicts(later, predicted)
 
 
-def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iterator[Verdict]:
+def _verdicts(
+    later: HoldoutSet, predicted: dict[str, dict[str, np.ndarray]]
+) -> Iterator[Conclusion]:
     plain = {name: uses["no filter"] for name, uses in predicted.items()}
     filtered = {name: uses["filter"] for name, uses in predicted.items() if "filter" in uses}
     gains = {
@@ -86,9 +90,15 @@ def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iter
     yield later.compare_errors(claim, filtered["K-means"], plain["Overall mean"])
 
 
-def by_use_of_quality(case: Case) -> Iterator[Finding]:
-    later, history, clusters = Later.of(case), history_of(case), best_clusters(case)["K-means"]
-    need(int(np.isfinite(history.quality).sum()), 1, "reviews of known quality, which takes votes")
+def by_use_of_quality(study: StudyData) -> Iterator[Finding]:
+    later, history, clusters = (
+        HoldoutSet.of(study),
+        training_data(study),
+        best_clusters(study)["K-means"],
+    )
+    require(
+        int(np.isfinite(history.quality).sum()), 1, "reviews of known quality, which takes votes"
+    )
     fifth = float(np.nanquantile(history.quality, 0.2))
     configurations = {
         "Quality ignored": FILTERS["no filter"],
@@ -99,11 +109,11 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     }
     fitted = parallel_map(partial(history.fit, clusters), configurations.values())
     estimators = dict(zip(configurations, fitted, strict=True))
-    profiler = case.profiler
-    served = History.read(case, history.ratings, HybridOptions(), history.description)
+    profiler = study.profiler
+    served = TrainingData.read(study, history.ratings, HybridOptions(), history.description)
     name = f"As served: offsets, our sentiment model, {profiler.cluster_count} clusters"
     estimators[name] = served.fit(
-        profiler.describe(case.earlier, case.split).cluster, HybridOptions()
+        profiler.describe(study.earlier, study.split).cluster, HybridOptions()
     )
 
     found = [each.stars(*later.pairs) for each in estimators.values()]
@@ -116,7 +126,9 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
         "Quality is our default model's, which has no leak. An offset is how far a restaurant's "
         "reviews lie from its cluster's."
     )
-    yield Table.of("quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note)
+    yield ReportTable.of(
+        "quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note
+    )
 
     ignored, filtered, harder, weighted, *_ = found
     verdict = later.compare_errors(
@@ -141,11 +153,11 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
     yield later.compare_errors(claim, later.default_stars, best)
 
 
-def _dropped(history: History, options: HybridOptions) -> float:
+def _dropped(history: TrainingData, options: HybridOptions) -> float:
     return float(np.mean(quality_weights(history.quality, options) == 0))
 
 
-def _scores(later: Later, predicted: np.ndarray) -> dict[str, float]:
+def _scores(later: HoldoutSet, predicted: np.ndarray) -> dict[str, float]:
     return {
         "R2": r2_score(later.reviews["stars"], predicted),
         "RMSE": later.squared_errors(predicted).mean() ** 0.5,

@@ -18,15 +18,15 @@ from sklearn.svm import SVC, LinearSVC
 from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.sentiment.reader import Reader
-from yelp_pipeline.studies.case import Case, need
+from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
 from yelp_pipeline.text.documents import Documents
 
 FEATURES = 2_000
 FOLDS = 5
-MOST_REVIEWS = 40_000
+MAX_REVIEWS = 40_000
 # A kernel machine's time grows with the square of its rows.
-MOST_KERNEL_ROWS = 6_000
+MAX_KERNEL_ROWS = 6_000
 
 LOGISTIC = LogisticRegression(max_iter=1000)
 BAYES = GridSearchCV(MultinomialNB(), {"alpha": [1e-5, 1e-3, 0.1, 1, 10]}, cv=FOLDS)
@@ -48,15 +48,15 @@ CLASSIFIERS: dict[str, tuple[BaseEstimator, str]] = {
 
 
 @dataclass
-class Part:
+class LabelledTexts:
     reviews: np.ndarray
     documents: Documents
     stars: np.ndarray
 
     @classmethod
-    def of(cls, case: Case, reviews: np.ndarray) -> Self:
-        stars = case.reviews["stars"].loc[reviews].to_numpy()
-        return cls(reviews, case.evidence.tokens.take(reviews), stars)
+    def of(cls, study: StudyData, reviews: np.ndarray) -> Self:
+        stars = study.reviews["stars"].loc[reviews].to_numpy()
+        return cls(reviews, study.evidence.tokens.take(reviews), stars)
 
     @property
     def positive(self) -> np.ndarray:
@@ -64,11 +64,11 @@ class Part:
 
 
 @dataclass
-class Split:
-    """Reviews to learn from and to test on. The terms and their weights come from the first."""
+class TextSplit:
+    """Training and test reviews. The vocabulary and the idf come from the training ones."""
 
-    train: Part
-    test: Part
+    train: LabelledTexts
+    test: LabelledTexts
 
     @cached_property
     def terms(self) -> np.ndarray:
@@ -76,7 +76,7 @@ class Split:
 
     @cached_property
     def matrices(self) -> dict[str, list[csr_array]]:
-        need(len(self.terms), 1, "words other than stop words")
+        require(len(self.terms), 1, "words other than stop words")
         counts = [term_counts(part.documents, self.terms) for part in (self.train, self.test)]
         weighting = TfidfTransformer().fit(counts[0])
         return {"counts": counts, "TF-IDF": [weighting.transform(each) for each in counts]}
@@ -85,7 +85,7 @@ class Split:
         """The fitted classifier, and whether it finds each test review positive."""
         estimator, weighting = CLASSIFIERS[name]
         (train, test), rows = self.matrices[weighting], np.arange(len(self.train.stars))
-        rows = sample(rows, MOST_KERNEL_ROWS) if estimator is POLYNOMIAL_SVM else rows
+        rows = sample(rows, MAX_KERNEL_ROWS) if estimator is POLYNOMIAL_SVM else rows
         fitted = clone(estimator).fit(train[rows], self.train.positive[rows])
         return fitted, fitted.predict(test)
 
@@ -95,20 +95,22 @@ class Split:
         return reader, reader.read(self.test.documents)[:, 0] > 0.5
 
 
-def seventy_thirty(case: Case) -> Split:
-    reviews, positive = _labelled(case)
+def seventy_thirty(study: StudyData) -> TextSplit:
+    reviews, positive = _labelled(study)
     parts = train_test_split(reviews, test_size=0.3, random_state=0, stratify=positive)
-    return Split(*(Part.of(case, np.sort(each)) for each in parts))
+    return TextSplit(*(LabelledTexts.of(study, np.sort(each)) for each in parts))
 
 
-def folds(case: Case) -> list[Split]:
-    reviews, positive = _labelled(case)
-    cuts = StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(reviews, positive)
-    return [Split(*(Part.of(case, reviews[rows]) for rows in cut)) for cut in cuts]
+def folds(study: StudyData) -> list[TextSplit]:
+    reviews, positive = _labelled(study)
+    splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(reviews, positive)
+    return [
+        TextSplit(*(LabelledTexts.of(study, reviews[rows]) for rows in cut)) for cut in splitter
+    ]
 
 
-def _labelled(case: Case) -> tuple[np.ndarray, np.ndarray]:
-    reviews = sample(case.with_text(case.reviews.index.to_numpy()), MOST_REVIEWS)
-    positive = case.reviews["stars"].loc[reviews].to_numpy() >= LIKED
-    need(np.bincount(positive, minlength=2).min(), 50, "texts of the rarer sentiment")
+def _labelled(study: StudyData) -> tuple[np.ndarray, np.ndarray]:
+    reviews = sample(study.with_text(study.reviews.index.to_numpy()), MAX_REVIEWS)
+    positive = study.reviews["stars"].loc[reviews].to_numpy() >= LIKED
+    require(np.bincount(positive, minlength=2).min(), 50, "texts of the rarer sentiment")
     return reviews, positive

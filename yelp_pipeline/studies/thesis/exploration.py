@@ -8,18 +8,25 @@ import pandas as pd
 from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.pearson import preferences
-from yelp_pipeline.studies.case import Case, need
+from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.figures import bars, histogram, panels
-from yelp_pipeline.studies.findings import MEASURED, Finding, Plot, Table, Verdict, one_column
+from yelp_pipeline.studies.findings import (
+    MEASURED,
+    Conclusion,
+    Finding,
+    Plot,
+    ReportTable,
+    one_column,
+)
 
-MOST_PAIRED = 3_000
+MAX_PAIRED = 3_000
 
 
-def explore(case: Case) -> Iterator[Finding]:
-    reviews, scope = case.reviews, case.settings.scope
+def explore(study: StudyData) -> Iterator[Finding]:
+    reviews, scope = study.reviews, study.settings.scope
     users, businesses, stars = (reviews[name].to_numpy() for name in ("user", "business", "stars"))
-    centred = preferences(users, businesses, stars, case.evidence.snapshot.restaurant_count)
-    paired = centred[:, sample(np.arange(centred.shape[1]), MOST_PAIRED)]
+    centred = preferences(users, businesses, stars, study.evidence.snapshot.restaurant_count)
+    paired = centred[:, sample(np.arange(centred.shape[1]), MAX_PAIRED)]
     paired.data[:] = 1
     support = (paired.T @ paired).toarray()[np.triu_indices(paired.shape[1], 1)]
     sizes = {
@@ -30,15 +37,15 @@ def explore(case: Case) -> Iterator[Finding]:
         "Least reviews per restaurant": scope.min_restaurant_reviews,
         "Mean common reviewers of a pair": support.sum() / max(len(support), 1),
     }
-    sampled = f"Pairs are among a sample of {MOST_PAIRED:,} restaurants."
+    sampled = f"Pairs are among a sample of {MAX_PAIRED:,} restaurants."
     note = sampled if paired.shape != centred.shape else ""
-    yield Table.beside_printed("thesis_scope", {MEASURED: one_column(sizes)}, note)
+    yield ReportTable.beside_printed("thesis_scope", {MEASURED: one_column(sizes)}, note)
     positive = np.mean(stars >= LIKED)
     claim = "Nearly three quarters of the reviews give 4 or 5 stars (taken as 70% to 80%)."
-    yield Verdict.that(claim, 0.7 <= positive <= 0.8, f"{positive:.1%} do.")
+    yield Conclusion.that(claim, 0.7 <= positive <= 0.8, f"{positive:.1%} do.")
 
     figure, axes = panels(2)
-    years = case.whole.reviews.query("in_scope")["date"].dt.year
+    years = study.whole.reviews.query("in_scope")["date"].dt.year
     bars(axes[0], years, "Year, before the scope is narrowed")
     bars(axes[1], stars, "Stars")
     yield Plot("reviews", "Figures 2.1 and 2.2: reviews by year and by stars", figure)
@@ -53,21 +60,21 @@ def explore(case: Case) -> Iterator[Finding]:
     histogram(axes[0], centred.data, "Stars less the user's mean", "Reviews")
     histogram(axes[1], support, "Common reviewers", "Pairs of restaurants", log=len(support) > 0)
     yield Plot("support", "Figures 5.1 and 5.2: users' preferences, and common reviewers", figure)
-    yield from _text_lengths(case)
+    yield from _text_lengths(study)
 
 
-def _text_lengths(case: Case) -> Iterator[Finding]:
+def _text_lengths(study: StudyData) -> Iterator[Finding]:
     query = (
         "SELECT stars, length(text) AS size FROM texts JOIN reviews USING (review) WHERE in_scope"
     )
-    rows: pd.DataFrame = case.evidence.snapshot.connect().sql(f"{query} ORDER BY review").df()
-    need(len(rows), 2, "reviews with text")
+    rows: pd.DataFrame = study.evidence.snapshot.connect().sql(f"{query} ORDER BY review").df()
+    require(len(rows), 2, "reviews with text")
     sizes = rows["size"]
     summary = {"Count": len(sizes), "Mean": sizes.mean(), "Standard deviation": sizes.std()}
     shares = {"Least": 0, "25%": 0.25, "50%": 0.5, "75%": 0.75, "93.3%": 0.933, "Most": 1}
     summary |= {name: int(sizes.quantile(share)) for name, share in shares.items()}
     note = "The thesis calls these words, but its figures are characters."
-    yield Table.beside_printed("thesis_text_length", {MEASURED: one_column(summary)}, note)
+    yield ReportTable.beside_printed("thesis_text_length", {MEASURED: one_column(summary)}, note)
 
     figure, axes = panels(2)
     histogram(axes[0], sizes, "Characters", "Reviews")

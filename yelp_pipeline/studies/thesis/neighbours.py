@@ -13,21 +13,21 @@ from yelp_pipeline.recommend.recommenders.item_neighbours import (
     whole_stars,
 )
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
-from yelp_pipeline.studies.case import Case
+from yelp_pipeline.studies.data import StudyData
 from yelp_pipeline.studies.figures import confusion, heatmap, panels
-from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Plot, Table, Verdict
-from yelp_pipeline.studies.later import Later
+from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, Plot, ReportTable
+from yelp_pipeline.studies.held_out import HoldoutSet
 
 MEANS = {"raw means": ItemKNNParameters(damping=0), "shrunk means": ItemKNNParameters()}
 THESIS, BASELINE = "Neighbours, raw means", "Baseline, raw means"
 STARS = {stars: str(stars) for stars in range(1, 6)}
 
 
-def predict_stars(case: Case) -> Iterator[Finding]:
-    everything = UserRatings.before(case.evidence.snapshot, case.whole.as_of)
+def predict_stars(study: StudyData) -> Iterator[Finding]:
+    everything = UserRatings.before(study.evidence.snapshot, study.whole.as_of)
     seen = _predictions(everything, everything.users, everything.businesses)
-    later = Later.of(case)
-    unseen = _predictions(case.earlier_ratings, *later.pairs)
+    later = HoldoutSet.of(study)
+    unseen = _predictions(study.earlier_ratings, *later.pairs)
     unseen[OURS], actual = later.default_stars, later.reviews["stars"].to_numpy()
 
     on_training = {name: errors(each, everything.stars) for name, each in seen.items()}
@@ -40,10 +40,10 @@ def predict_stars(case: Case) -> Iterator[Finding]:
         f"rows, here all {len(everything.stars):,}. The later rows are {later.description}"
     )
     groups = {"Training rows": on_training, "Later rows": on_later}
-    yield Table.beside_printed("thesis_errors", groups, note)
+    yield ReportTable.beside_printed("thesis_errors", groups, note)
 
     trained, tested = on_training[THESIS]["RMSE"], on_later[THESIS]["RMSE"]
-    yield Verdict.that(
+    yield Conclusion.that(
         "The error on the training rows tells how well it predicts (taken as within a tenth).",
         tested <= 1.1 * trained,
         f"RMSE is {trained:.3f} on the training rows and {tested:.3f} on later ones.",
@@ -52,9 +52,11 @@ def predict_stars(case: Case) -> Iterator[Finding]:
     yield later.compare_errors(claim, unseen[THESIS], unseen[BASELINE])
     claim = "The thesis's model predicts later stars better than the overall mean."
     yield later.compare_errors(claim, unseen[THESIS], unseen["Overall mean"])
-    rival = min(sorted(set(unseen) - {OURS}), key=lambda name: on_later[name]["RMSE, unrounded"])
-    claim = f"Ours: the default rating model beats the best of the others ({rival})."
-    yield later.compare_errors(claim, unseen[OURS], unseen[rival])
+    runner_up = min(
+        sorted(set(unseen) - {OURS}), key=lambda name: on_later[name]["RMSE, unrounded"]
+    )
+    claim = f"Ours: the default rating model beats the best of the others ({runner_up})."
+    yield later.compare_errors(claim, unseen[OURS], unseen[runner_up])
 
     figure, axes = panels(4, 2)
     parts = {"Training rows": (seen, everything.stars), "Later rows": (unseen, actual)}
@@ -70,9 +72,9 @@ def predict_stars(case: Case) -> Iterator[Finding]:
     yield Plot("errors", "Figures 5.3 and 5.4: the thesis's predictions and the stars", figure)
 
 
-def make_lists(case: Case) -> Iterator[Finding]:
-    later = Later.of(case)
-    model = ItemKNN.fit(case.earlier_ratings, ItemKNNParameters())
+def make_lists(study: StudyData) -> Iterator[Finding]:
+    later = HoldoutSet.of(study)
+    model = ItemKNN.fit(study.earlier_ratings, ItemKNNParameters())
     orders = {
         "c x k, by mean stars": ItemKNNParameters(order="mean"),
         "c x k, by user-adjusted prediction": ItemKNNParameters(order="adjusted"),
@@ -88,7 +90,7 @@ def make_lists(case: Case) -> Iterator[Finding]:
         f" and k = {model.parameters.neighbours}, with shrunk means. Tested on {later.description}"
     )
     rows = {name: later.list_metrics(each) for name, each in lists.items()}
-    yield Table.of("thesis_lists", "Section 5.2: top-10 lists", {MEASURED: rows}, note)
+    yield ReportTable.of("thesis_lists", "Section 5.2: top-10 lists", {MEASURED: rows}, note)
     by_mean, adjusted, ours = lists.values()
     yield later.compare_ndcg("The user-adjusted prediction gives better lists.", adjusted, by_mean)
     best = max(by_mean, adjusted, key=lambda each: later.visits.ndcg(each).mean())

@@ -9,42 +9,44 @@ import numpy as np
 from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.review_index import cosines, write_index
-from yelp_pipeline.studies.case import Case, extent
-from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict, excerpt
+from yelp_pipeline.studies.data import StudyData, count_of
+from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, ReportTable, excerpt
 from yelp_pipeline.studies.thesis.classifiers import seventy_thirty
 
 VOTERS = 5
-MOST_QUERIES = 1_000
+MAX_QUERIES = 1_000
 THESIS, PRODUCT = "Cosine on 2,000 TF-IDF features", "Our review search"
 
 
-def vote(case: Case) -> Iterator[Finding]:
-    split, tokens = seventy_thirty(case), case.evidence.tokens
-    asked = sample(np.arange(len(split.test.stars)), MOST_QUERIES)
-    texts, actual = case.texts(split.test.reviews[asked]), split.test.positive[asked]
+def vote(study: StudyData) -> Iterator[Finding]:
+    split, tokens = seventy_thirty(study), study.evidence.tokens
+    asked = sample(np.arange(len(split.test.stars)), MAX_QUERIES)
+    texts, actual = study.texts(split.test.reviews[asked]), split.test.positive[asked]
     train, test = split.matrices["TF-IDF"]
     nearest = {THESIS: top_voters((test[asked] @ train.T).toarray())}
     with TemporaryDirectory() as scratch:
-        write_index(case.evidence, Path(scratch))
+        write_index(study.evidence, Path(scratch))
         found = [cosines(tokens, Path(scratch), text)[split.train.reviews] for text in texts]
     nearest[PRODUCT] = top_voters(np.stack(found))
 
-    said = {name: votes_positive(split.train.stars[rows]) for name, rows in nearest.items()}
-    said["Always positive"] = np.ones(len(asked), bool)
-    said[OURS] = split.classify_by_default()[1][asked]
+    predicted = {name: votes_positive(split.train.stars[rows]) for name, rows in nearest.items()}
+    predicted["Always positive"] = np.ones(len(asked), bool)
+    predicted[OURS] = split.classify_by_default()[1][asked]
     rows = {
         name: {
             "Accuracy": np.mean(each == actual),
             "Falsely negative": np.mean(~each & actual),
             "Falsely positive": np.mean(each & ~actual),
         }
-        for name, each in said.items()
+        for name, each in predicted.items()
     }
-    note = f"{extent(len(asked), len(split.test.stars), 'test reviews')}, among the training ones."
-    yield Table.beside_printed("thesis_vote", {MEASURED: rows}, note)
-    yield Verdict.on_gains(
+    note = (
+        f"{count_of(len(asked), len(split.test.stars), 'test reviews')}, among the training ones."
+    )
+    yield ReportTable.beside_printed("thesis_vote", {MEASURED: rows}, note)
+    yield Conclusion.on_gains(
         "The five most similar reviews predict a review's sentiment.",
-        (said[THESIS] == actual).astype(float) - actual,
+        (predicted[THESIS] == actual).astype(float) - actual,
         "Their accuracy over always saying positive",
     )
 
@@ -52,11 +54,11 @@ def vote(case: Case) -> Iterator[Finding]:
     shown = zip(
         ["The review", *(f"Similar {rank + 1}" for rank in range(VOTERS))],
         [split.test.stars[asked[0]], *split.train.stars[voters]],
-        [texts[0], *case.texts(split.train.reviews[voters])],
+        [texts[0], *study.texts(split.train.reviews[voters])],
         strict=True,
     )
     example = {name: {"Stars": n, "Text": excerpt(text)} for name, n, text in shown}
-    yield Table.of("thesis_example", "Tables 4.11 and 4.12: an example", {MEASURED: example})
+    yield ReportTable.of("thesis_example", "Tables 4.11 and 4.12: an example", {MEASURED: example})
 
 
 def top_voters(similarities: np.ndarray) -> np.ndarray:

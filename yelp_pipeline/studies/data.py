@@ -1,4 +1,4 @@
-"""The data of one paper's experiments, built by the pipeline's own steps as it is needed."""
+"""The data for one paper's experiments. The pipeline's own steps build each part on first use."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -14,17 +14,17 @@ from yelp_pipeline.refresh.runner import evidence_for
 from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.snapshot.tables import Snapshot
-from yelp_pipeline.studies.options import Options
+from yelp_pipeline.studies.options import StudyOptions
 from yelp_pipeline.studies.presets import months_before
 
 TEST_MONTHS = 6
 
 
 @dataclass(eq=False)
-class Case:
+class StudyData:
     settings: Settings
     """These have the paper's scope and the default recommender."""
-    options: Options
+    options: StudyOptions
     whole: Snapshot
     """The data before the paper's scope narrows it."""
 
@@ -76,7 +76,9 @@ class Case:
         visits = self.earlier.snapshot.reviews.query("in_scope")[["user", "business"]]
         later = self.all_later[self.all_later["user"].isin(visits["user"])]
         later = later.drop_duplicates(["user", "business"]).merge(visits, how="left_anti")
-        need(len(later), 20, f"reviews from {self.split} on, by known users of known restaurants")
+        require(
+            len(later), 20, f"reviews from {self.split} on, by known users of known restaurants"
+        )
         return later.astype(np.int32).sort_values(["user", "business"], ignore_index=True)
 
     def texts(self, reviews: np.ndarray) -> list[str]:
@@ -89,15 +91,15 @@ class Case:
         return reviews[self.evidence.tokens.has_text[reviews]]
 
 
-def extent(used: int, available: int, what: str) -> str:
-    """How many rows a method used, saying so if they are a sample."""
+def count_of(used: int, available: int, what: str) -> str:
+    """Say how many rows a method used, and whether they are a sample."""
     return f"{used:,} {what}" + (f" (a sample of {available:,})" if used < available else "")
 
 
-def need(found: int, least: int, what: str) -> None:
-    if found < least:
+def require(found: int, minimum: int, what: str) -> None:
+    if found < minimum:
         raise PipelineError(
-            f"There are {found:,} {what}, and this needs {least:,}.",
+            f"There are {found:,} {what}, and this needs {minimum:,}.",
             "Choose another place or period; `yelp-pipeline study --help` lists the options.",
         )
 

@@ -13,8 +13,8 @@ from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.rating.model import RatingModel
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
 from yelp_pipeline.recommend.model import RecommenderModel
-from yelp_pipeline.studies.case import Case, extent, need
-from yelp_pipeline.studies.findings import Verdict
+from yelp_pipeline.studies.data import StudyData, count_of, require
+from yelp_pipeline.studies.findings import Conclusion
 
 MAX_USERS = 3_000
 # The report's name for each of the metrics of a list.
@@ -29,7 +29,7 @@ METRICS = {
 
 
 @dataclass
-class Later:
+class HoldoutSet:
     """The users who came back, or a sample of them, and their later reviews."""
 
     audience: pd.DataFrame
@@ -43,17 +43,17 @@ class Later:
 
     @classmethod
     @lru_cache(1)
-    def of(cls, case: Case) -> "Later":
-        builder = RecommenderModel.load(case.earlier.model_folder("recommender")).builder
+    def of(cls, study: StudyData) -> "HoldoutSet":
+        builder = RecommenderModel.load(study.earlier.model_folder("recommender")).builder
         audience, catalogue = builder.state.audience, builder.state.tables["catalogue"]
-        placed = np.intersect1d(case.later["user"], audience["user"])
+        placed = np.intersect1d(study.later["user"], audience["user"])
         users = sample(placed, MAX_USERS)
-        reviews = case.later[case.later["user"].isin(users)]
-        need(int((reviews["stars"] >= LIKED).sum()), 10, "later reviews with 4 or 5 stars")
+        reviews = study.later[study.later["user"].isin(users)]
+        require(int((reviews["stars"] >= LIKED).sum()), 10, "later reviews with 4 or 5 stars")
         reviewers, businesses = reviews["user"].to_numpy(), reviews["business"].to_numpy()
-        audience, earlier = audience[audience["user"].isin(users)], case.earlier.snapshot.reviews
+        audience, earlier = audience[audience["user"].isin(users)], study.earlier.snapshot.reviews
         visits = HeldOutVisits.from_reviews(
-            earlier.query("in_scope"), case.all_later, users, catalogue["is_candidate"].to_numpy()
+            earlier.query("in_scope"), study.all_later, users, catalogue["is_candidate"].to_numpy()
         )
         return cls(
             audience,
@@ -61,9 +61,9 @@ class Later:
             visits,
             visits.to_lists(builder.make(audience)),
             catalogue["categories"],
-            RatingModel.load(case.earlier.model_folder("rating")).stars(reviewers, businesses),
-            f"{len(reviews):,} reviews from {case.split} on, of known restaurants, "
-            f"by {extent(len(users), len(placed), 'known users')}.",
+            RatingModel.load(study.earlier.model_folder("rating")).stars(reviewers, businesses),
+            f"{len(reviews):,} reviews from {study.split} on, of known restaurants, "
+            f"by {count_of(len(users), len(placed), 'known users')}.",
         )
 
     @property
@@ -90,13 +90,13 @@ class Later:
         row = {title: found.get(name, np.nan) for title, name in METRICS.items()}
         return row | {"Visits": int(row["Visits"])}
 
-    def compare_errors(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Verdict:
+    def compare_errors(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Conclusion:
         """Judge a claim that one prediction of the stars beats another."""
         first, second = self.squared_errors(better), self.squared_errors(worse)
         context = f"RMSE {first.mean() ** 0.5:.4f} against {second.mean() ** 0.5:.4f}."
-        return Verdict.on_gains(claim, second - first, "Fall in squared error", context)
+        return Conclusion.on_gains(claim, second - first, "Fall in squared error", context)
 
-    def compare_ndcg(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Verdict:
+    def compare_ndcg(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Conclusion:
         first, second = self.visits.ndcg(better), self.visits.ndcg(worse)
         context = f"NDCG@{LIST_LENGTH} {first.mean():.4f} against {second.mean():.4f}."
-        return Verdict.on_gains(claim, first - second, "Gain", context)
+        return Conclusion.on_gains(claim, first - second, "Gain", context)
