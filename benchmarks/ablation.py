@@ -23,7 +23,6 @@ from yelp_pipeline.recommend.recommenders.ranker import training
 from yelp_pipeline.recommend.recommenders.ranker.arrays import (
     centre_by_metro,
     exponential_decay,
-    group_sums,
 )
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset, read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding
@@ -31,6 +30,7 @@ from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.recommend.recommenders.ranker.model import CANDIDATES
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
+from yelp_pipeline.recommend.recommenders.ratings import damped_means
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.settings import Settings
@@ -152,10 +152,8 @@ def mean_of(evidence: Evidence, day: date, values: np.ndarray) -> np.ndarray:
     rows = rows[np.isfinite(values[rows])]
     reviews, count = snapshot.reviews.iloc[rows], snapshot.restaurant_count
     weights = exponential_decay((np.datetime64(day) - reviews["date"]).dt.days.to_numpy(), 365)
-    surplus = weights * (values[rows] - np.average(values[rows], weights=weights))
-    return group_sums(reviews["business"], surplus, count) / (
-        group_sums(reviews["business"], weights, count) + 4
-    )
+    centred = values[rows] - np.average(values[rows], weights=weights)
+    return damped_means(reviews["business"].to_numpy(), centred, count, 4, weights)
 
 
 def add_item_features(state: RankerState, columns: list[np.ndarray]) -> RankerState:

@@ -20,7 +20,7 @@ from yelp_pipeline.release.reader import Release
 LARGEST_RATIO = 1.3
 MONTHS = 12
 LONGEST_SECONDS = 7200
-# Only runs that the benchmark asks for, and retention at once, since its year takes minutes.
+# Schedules are off and retention has no grace period, because the simulated year takes minutes.
 CONFIG = """
 schedule = { ingest = "", refresh = "", health = "" }
 ingest = { inbox_quiet_seconds = 1 }

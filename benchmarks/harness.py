@@ -1,4 +1,4 @@
-"""What every benchmark shares: its data, a fair stopwatch, and the rows that it reports."""
+"""What every benchmark shares: its data, timing, and the rows that it reports."""
 
 import multiprocessing
 import subprocess

@@ -44,7 +44,7 @@ def speed(bench: Bench) -> Iterator[Row]:
 
 
 def warm_cache(source: Path) -> None:
-    """So that whoever goes first does not pay for the disk alone."""
+    """Read the files once, so that the side that runs first is not slowed by a cold cache."""
     for path in source.glob("*.json"):
         with path.open("rb") as file:
             while file.read(1 << 24):

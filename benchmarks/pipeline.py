@@ -85,7 +85,7 @@ def predictions(bench: Bench, home: Path, label: str) -> Iterator[Row]:
 
 
 def nightly(bench: Bench) -> Iterator[Row]:
-    """One more day, and then what the person on call might do about it."""
+    """A refresh with one more day of data, and then the commands that operate releases."""
     home = bench.built_home()
     one_more_day(Home(home), day := bench.work / "day.json")
 

@@ -67,7 +67,7 @@ def our_topics(home: Path) -> tuple[float, Words]:
 
 
 def gensim_topics(home: Path) -> tuple[float, Words]:
-    """The paper's recipe. It is given our vocabulary, and its bags of words, for nothing."""
+    """The paper's recipe. It is given our vocabulary, and its bags of words, untimed."""
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaModel
 

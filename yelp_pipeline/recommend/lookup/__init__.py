@@ -12,13 +12,8 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.recommend.lists.fill import fill_lists, set_allowed
 from yelp_pipeline.recommend.lists.publish import add_list_views
-from yelp_pipeline.recommend.lookup.location import (
-    Position,
-    locate_city,
-    locate_position,
-    locate_restaurant,
-    locate_user,
-)
+from yelp_pipeline.recommend.lookup import location
+from yelp_pipeline.recommend.lookup.location import Position
 
 Rows = list[dict[str, Any]]
 
@@ -57,7 +52,7 @@ def user_list(
                 "Give a city or a position too.",
             )
         if within_km is not None and (position, city, like) == (None, None, None):
-            locate_user(connection, release.lookup("snapshot"), user)
+            location.at_user(connection, release.lookup("snapshot"), user)
         if like is not None:
             _use_picked(connection, release, user, like)
         return _filled_list(connection, release, category, within_km)
@@ -117,11 +112,11 @@ def _set_location(
         fix = "Give one of them: a position, a city, or a restaurant to be like."
         raise PipelineError("More than one place was given.", fix)
     if position is not None:
-        metro = locate_position(connection, position)
+        metro = location.at_position(connection, position)
     elif city is not None:
-        metro = locate_city(connection, city)
+        metro = location.at_city(connection, city)
     elif restaurant_id is not None:
-        metro = locate_restaurant(connection, restaurant_id)
+        metro = location.at_restaurant(connection, restaurant_id)
     else:
         return
     connection.execute(f"""

@@ -11,7 +11,7 @@ MAX_KM_TO_METRO = 100
 RECENT_PLACES = 50
 
 
-def locate_position(connection: sql.Connection, position: Position) -> int:
+def at_position(connection: sql.Connection, position: Position) -> int:
     """The metro of the nearest restaurant."""
     latitude, longitude = map(float, position)
     if not (abs(latitude) <= 90 and abs(longitude) <= 180):
@@ -31,7 +31,7 @@ def locate_position(connection: sql.Connection, position: Position) -> int:
     return metro
 
 
-def locate_city(connection: sql.Connection, city: str) -> int:
+def at_city(connection: sql.Connection, city: str) -> int:
     """The metro with the most restaurants in a city, given as "Name" or "Name, State"."""
     connection.execute("SET VARIABLE city = ?", [city])
     connection.execute("""
@@ -50,7 +50,7 @@ def locate_city(connection: sql.Connection, city: str) -> int:
     raise PipelineError(f"No restaurant is in a city called {city!r}.", fix)
 
 
-def locate_restaurant(connection: sql.Connection, business_id: str) -> int:
+def at_restaurant(connection: sql.Connection, business_id: str) -> int:
     connection.execute("SET VARIABLE picked = ?", [business_id])
     placed = "FROM catalogue WHERE business_id = getvariable('picked') AND metro >= 0"
     connection.execute(f"SET VARIABLE anchors = (SELECT list([latitude, longitude]) {placed})")
@@ -59,7 +59,7 @@ def locate_restaurant(connection: sql.Connection, business_id: str) -> int:
     raise PipelineError(f"No metro has a restaurant with the id {business_id!r}.", "Check the id.")
 
 
-def locate_user(connection: sql.Connection, snapshot: Path, user: int) -> None:
+def at_user(connection: sql.Connection, snapshot: Path, user: int) -> None:
     """Measure from the businesses that the user reviewed or tipped most recently."""
     reviews, tips, businesses = (
         sql.parquet(snapshot / f"{name}.parquet") for name in ("reviews", "tips", "businesses")

@@ -9,13 +9,14 @@ s is the shrunk Pearson correlation, and j runs over the k nearest restaurants t
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from numba import njit
 
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.learning.arrays import StoredAs, from_stored, load_arrays, save_arrays, to_stored
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.base import Recommender
@@ -23,12 +24,6 @@ from yelp_pipeline.recommend.recommenders.ratings import (
     UserRatings,
     damped_means,
     top_recommendations,
-)
-from yelp_pipeline.recommend.recommenders.storage import (
-    load_part,
-    options_from_json,
-    options_to_json,
-    save_part,
 )
 from yelp_pipeline.restaurants.pearson import pearson_neighbours
 from yelp_pipeline.restaurants.profiles import Profiler
@@ -42,9 +37,9 @@ class ItemKNNParameters:
     """The thesis's c."""
     neighbours: int = 10
     """The thesis's k, for both the list and the prediction."""
-    stored_neighbours: int = 200
+    stored_neighbours: Annotated[int, StoredAs("reach")] = 200
     """How many neighbours each restaurant keeps. The k that a user has rated come from these."""
-    damping: float = 5
+    damping: Annotated[float, StoredAs("shrinkage")] = 5
     """Reviews at the overall mean that are added to each bias. The thesis has none."""
 
     def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "ItemKNN":
@@ -135,17 +130,17 @@ class ItemKNN(Recommender):
         return pd.DataFrame(parts, index=businesses)
 
     def save(self, folder: Path) -> None:
-        write_json(folder / "options.json", options_to_json(self.parameters))
+        write_json(folder / "options.json", to_stored(self.parameters))
         for name in ("ratings", "baseline", "neighbours"):
-            save_part(getattr(self, name), folder, name)
+            save_arrays(getattr(self, name), folder / name)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         return cls(
-            options_from_json(ItemKNNParameters, read_json(folder / "options.json")),
-            load_part(UserRatings, folder, "ratings"),
-            load_part(BiasBaseline, folder, "baseline"),
-            load_part(ItemNeighbours, folder, "neighbours"),
+            from_stored(ItemKNNParameters, read_json(folder / "options.json")),
+            load_arrays(UserRatings, folder / "ratings"),
+            load_arrays(BiasBaseline, folder / "baseline"),
+            load_arrays(ItemNeighbours, folder / "neighbours"),
         )
 
 

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.arrays import cumcount
+from yelp_pipeline.learning.arrays import StoredAs
 from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.snapshot.tables import Snapshot
 
@@ -16,7 +17,7 @@ from yelp_pipeline.snapshot.tables import Snapshot
 class UserRatings:
     """Each user's latest review of each restaurant, as CSR rows sorted by restaurant."""
 
-    indptr: np.ndarray
+    indptr: Annotated[np.ndarray, StoredAs("starts")]
     businesses: np.ndarray
     stars: np.ndarray
     reviews: np.ndarray

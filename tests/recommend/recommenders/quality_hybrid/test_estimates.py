@@ -10,14 +10,14 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.quality_hybrid import estimator
-from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import RatingEstimator
-from yelp_pipeline.recommend.recommenders.quality_hybrid.matrix import (
+from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import (
     ObservedCells,
     PreferenceMatrix,
+    RatingEstimator,
 )
 from yelp_pipeline.recommend.recommenders.quality_hybrid.model import QualityHybrid
-from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import (
+    HybridOptions,
     ReviewSignals,
     quality_weights,
     quantile_match,

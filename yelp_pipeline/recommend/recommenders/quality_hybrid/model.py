@@ -11,24 +11,18 @@ import pandas as pd
 
 from yelp_pipeline.core.arrays import cumcount
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.learning.arrays import from_stored, load_arrays, save_arrays, to_stored
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.quality_hybrid.autoencoder import Autoencoder
 from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import (
+    PreferenceMatrix,
     RatingEstimator,
     check_size,
 )
-from yelp_pipeline.recommend.recommenders.quality_hybrid.matrix import PreferenceMatrix
-from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
-from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import ReviewSignals
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import HybridOptions, ReviewSignals
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings, top_recommendations
-from yelp_pipeline.recommend.recommenders.storage import (
-    load_part,
-    options_from_json,
-    options_to_json,
-    save_part,
-)
 from yelp_pipeline.restaurants.content import content_neighbours
 from yelp_pipeline.restaurants.profiles import Profiler
 
@@ -91,24 +85,24 @@ class QualityHybrid(Recommender):
         return pd.DataFrame(parts, index=businesses)
 
     def save(self, folder: Path) -> None:
-        options, signals = options_to_json(self.estimator.options), list(self.estimator.matrices)
+        options, signals = to_stored(self.estimator.options), list(self.estimator.matrices)
         write_json(folder / "model.json", {"options": options, "signals": signals})
-        save_part(self.ratings, folder, "ratings")
-        save_part(self.similar, folder, "similar")
+        save_arrays(self.ratings, folder / "ratings")
+        save_arrays(self.similar, folder / "similar")
         for name in signals:
             self.estimator.autoencoders[name].save(folder / f"{name}.npz")
-            save_part(self.estimator.matrices[name], folder, name)
+            save_arrays(self.estimator.matrices[name], folder / name)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "model.json")
         estimator = RatingEstimator(
-            options_from_json(HybridOptions, saved["options"]),
+            from_stored(HybridOptions, saved["options"]),
             {name: Autoencoder.load(folder / f"{name}.npz") for name in saved["signals"]},
-            {name: load_part(PreferenceMatrix, folder, name) for name in saved["signals"]},
+            {name: load_arrays(PreferenceMatrix, folder / name) for name in saved["signals"]},
         )
-        ratings = load_part(UserRatings, folder, "ratings")
-        return cls(estimator, ratings, load_part(ItemNeighbours, folder, "similar"))
+        ratings = load_arrays(UserRatings, folder / "ratings")
+        return cls(estimator, ratings, load_arrays(ItemNeighbours, folder / "similar"))
 
 
 def _fit(

@@ -1,17 +1,32 @@
-"""What each review says of its restaurant, and how much it counts."""
+"""The choices that the paper compares, and the value and weight that they give each review."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.learning.arrays import StoredAs
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.recommenders.quality_hybrid.options import HybridOptions
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
+from yelp_pipeline.settings.lists import Opinion, QualityUse
 from yelp_pipeline.snapshot.tables import Snapshot
+
+
+@dataclass(frozen=True)
+class HybridOptions:
+    pool_size: int = 60
+    opinion: Opinion = "sentiment"
+    """With "none" only the rating matrix is used."""
+    quality_use: QualityUse = "filter"
+    min_quality: Annotated[float, StoredAs("least_quality")] = 0.01
+    """The filter drops the reviews below this."""
+    neighbours: int = 50
+    restaurant_offsets: bool = True
+    """Add each restaurant's offset from its cluster. Without it, a cluster's members all tie."""
+    epochs: int = 10
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ Spectral embedding:  the truncated SVD of R, normalised by user and item degrees
 from itertools import pairwise
 
 import numpy as np
+from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.top_k import ItemNeighbours, top_k_product
 from yelp_pipeline.learning.vectors import main_axes
-from yelp_pipeline.recommend.recommenders.ranker import kernels
 from yelp_pipeline.recommend.recommenders.ranker.arrays import group_sums, hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 
@@ -33,7 +33,7 @@ class ColumnIndex:
         self.column_of[businesses] = np.arange(len(businesses))
 
 
-def covisitation_neighbours(visits: UserVisits, restaurant_count: int, k: int) -> ItemNeighbours:
+def knn_neighbours(visits: UserVisits, restaurant_count: int, k: int) -> ItemNeighbours:
     weights = hyperbolic_decay(visits.age, DECAY_DAYS)
     weights = weights / visits.counts[visits.row] ** ACTIVITY_EXPONENT
     paths = weights * visits.row_sums(weights)[visits.row]
@@ -56,7 +56,7 @@ def neighbour_scores(
     out = np.full((len(indptr) - 1, len(columns.businesses)), floor, np.float32)
     visits = frozen(indptr, np.int64), frozen(visited, np.int32), frozen(weights, np.float32)
     nearest = frozen(neighbours.businesses, np.int32), frozen(neighbours.similarity, np.float32)
-    kernels.add_neighbour_scores(*visits, *nearest, frozen(columns.column_of, np.int32), out)
+    _add_neighbour_scores(*visits, *nearest, frozen(columns.column_of, np.int32), out)
     return out
 
 
@@ -76,3 +76,26 @@ def spectral_embedding(visits: UserVisits, metro: np.ndarray, rank: int) -> np.n
 
     list(parallel_map(fill, zip(metros, pairwise([*firsts, len(visits)]), strict=True)))
     return vectors
+
+
+@njit(cache=True, nogil=True)
+def _add_neighbour_scores(
+    indptr: np.ndarray,
+    visited: np.ndarray,
+    weights: np.ndarray,
+    neighbours: np.ndarray,
+    similarities: np.ndarray,
+    columns: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """For each visit, add weight times similarity in the column of each of its neighbours.
+
+    Padding has a similarity of 0, so it adds nothing. Unsigned indices spare Numba a sign check.
+    """
+    for user in range(len(indptr) - 1):
+        row = out[user]
+        for visit in range(indptr[user], indptr[user + 1]):
+            nearest, similarity = neighbours[visited[visit]], similarities[visited[visit]]
+            weight = weights[visit]
+            for k in range(len(nearest)):
+                row[np.uint32(columns[np.uint32(max(nearest[k], 0))])] += weight * similarity[k]

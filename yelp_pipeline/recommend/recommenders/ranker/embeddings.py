@@ -4,11 +4,12 @@ user = normalise(recency-weighted sum of the restaurants visited + the user's ow
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from yelp_pipeline.learning.arrays import StoredAs
 from yelp_pipeline.learning.vectors import unit
 from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro, hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.dataset import TEXT_DAYS, RankerDataset
@@ -23,9 +24,9 @@ ITEM_VECTORS = "itself", "audience"
 
 @dataclass(frozen=True)
 class UserItemEmbedding:
-    item_vectors: np.ndarray
+    item_vectors: Annotated[np.ndarray, StoredAs("offered")]
     """A matrix of restaurants by dimensions for the first of `ITEM_VECTORS`, or for both."""
-    user_texts: np.ndarray
+    user_texts: Annotated[np.ndarray, StoredAs("written")]
     """What each user's own texts add to their vector. It has no rows if texts play no part."""
 
     @classmethod

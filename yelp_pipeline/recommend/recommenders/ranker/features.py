@@ -104,7 +104,9 @@ PAIR_FEATURES = [
 ]
 
 
-def compute_features(batch: UserBatch, businesses: np.ndarray) -> dict[str, np.ndarray]:
+def compute_features(
+    batch: UserBatch, businesses: np.ndarray, for_retrieval: bool = False
+) -> dict[str, np.ndarray]:
     """Every feature of each user with each restaurant in that user's row of `businesses`."""
     restaurants = batch.restaurants
     item_values = restaurants.features.take(businesses, axis=1)
@@ -113,9 +115,6 @@ def compute_features(batch: UserBatch, businesses: np.ndarray) -> dict[str, np.n
         features[name] = np.einsum("ucd,ud->uc", items.take(businesses, axis=0), users)
     rows, candidates = slice(0, len(batch.users)), Candidates(restaurants, businesses)
     for each in PAIR_FEATURES:
-        features.update(zip(each.names, each.compute(batch, rows, candidates), strict=True))
+        if each.in_retrieval or not for_retrieval:
+            features.update(zip(each.names, each.compute(batch, rows, candidates), strict=True))
     return features
-
-
-def reranker_only() -> set[str]:
-    return {name for each in PAIR_FEATURES if not each.in_retrieval for name in each.names}

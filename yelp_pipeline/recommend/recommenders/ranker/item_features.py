@@ -10,6 +10,7 @@ from yelp_pipeline.recommend.recommenders.ranker.arrays import (
 )
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
+from yelp_pipeline.recommend.recommenders.ratings import damped_means
 
 # Half-lives, in days.
 TWO_YEARS, YEAR, HALF_YEAR, QUARTER, TWO_MONTHS = 720, 365, 180, 90, 60
@@ -18,7 +19,7 @@ PRIOR_REVIEWS, PRIOR_DAYS_OPEN, PRIOR_AGE = 0.3, 20, 10
 MIN_REVIEW_WEIGHT = 1e-6
 
 
-def decayed_popularity(reviews: UserVisits, restaurant_count: int) -> np.ndarray:
+def popularity_of(reviews: UserVisits, restaurant_count: int) -> np.ndarray:
     """The count of reviews, with a half-life of a year. It is positive if there is any review."""
     weights = exponential_decay(reviews.age, YEAR) + MIN_REVIEW_WEIGHT
     return group_sums(reviews.business, weights, restaurant_count)
@@ -43,7 +44,7 @@ def item_features(
     def damped_mean(values: np.ndarray, weights: np.ndarray, damping: float) -> np.ndarray:
         """The difference from the global mean, as if `damping` more reviews had given that."""
         global_mean = (values * weights).sum() / (weights.sum() + EPSILON)
-        return total(weights * (values - global_mean)) / (total(weights) + damping)
+        return damped_means(reviews.business, values - global_mean, count, damping, weights)
 
     branches = group_sums(dataset.chain, popularity > 0, count)[dataset.chain]
     priced = np.isfinite(dataset.price)

@@ -6,10 +6,12 @@ score(u, i) = sum over features f of (w[f] + context(u) · V[f]) * (x[f](u, i) -
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Annotated
 
 import numpy as np
 
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.arrays import StoredAs
 
 # The L2 penalties on w and on V.
 PENALTY, CONTEXT_PENALTY = 10, 300
@@ -59,7 +61,7 @@ class RankingGroups:
 class ConditionalLogit:
     features: np.ndarray
     """The names of the features, as `context` holds those of the user features."""
-    means: np.ndarray
+    means: Annotated[np.ndarray, StoredAs("usual")]
     context: np.ndarray
     bounds: np.ndarray
     """The lowest and highest context in training. Weights are not extrapolated beyond them."""

@@ -5,11 +5,13 @@ vector = normalise((words present * idf) @ truncated SVD of the pooled TF-IDF ro
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Annotated
 
 import numpy as np
 from scipy import sparse
 
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.arrays import StoredAs
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.learning.vectors import main_axes, unit
 from yelp_pipeline.recommend.recommenders.ranker.arrays import EPSILON
@@ -25,7 +27,7 @@ MIN_TEXTS = {"business": 5, "user": 15}
 @dataclass(frozen=True)
 class LsaEncoder:
     ids: np.ndarray
-    components: np.ndarray
+    components: Annotated[np.ndarray, StoredAs("directions")]
 
     @classmethod
     def fit(cls, evidence: Evidence, ids: np.ndarray, until: date) -> "LsaEncoder":

@@ -10,6 +10,7 @@ import pandas as pd
 import xgboost
 
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.evidence import Evidence
 from yelp_pipeline.recommend.recommenders.base import Recommender
@@ -20,7 +21,6 @@ from yelp_pipeline.recommend.recommenders.ranker.logit import ConditionalLogit
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
-from yelp_pipeline.recommend.recommenders.storage import load_part, save_part
 from yelp_pipeline.restaurants.profiles import Profiler
 
 BATCH_SIZE = 1440
@@ -95,18 +95,18 @@ class Ranker(Recommender):
 
     def save(self, folder: Path) -> None:
         stages = self.parameters.stages
-        save_part(self.parameters.encoder, folder, "encoder")
-        save_part(stages.retrieval, folder, "retrieval")
-        save_part(stages.reranker, folder, "reranker")
+        save_arrays(self.parameters.encoder, folder / "words")
+        save_arrays(stages.retrieval, folder / "broad")
+        save_arrays(stages.reranker, folder / "close")
         stages.trees.save_model(folder / "trees.ubj")
         self.state.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         stages = TwoStageModel(
-            load_part(ConditionalLogit, folder, "retrieval"),
-            load_part(ConditionalLogit, folder, "reranker"),
+            load_arrays(ConditionalLogit, folder / "broad"),
+            load_arrays(ConditionalLogit, folder / "close"),
             xgboost.Booster(model_file=folder / "trees.ubj"),
         )
-        encoder = load_part(LsaEncoder, folder, "encoder")
+        encoder = load_arrays(LsaEncoder, folder / "words")
         return cls(RankerParameters(encoder, stages), RankerState.load(folder))

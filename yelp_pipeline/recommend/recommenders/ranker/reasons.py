@@ -1,10 +1,10 @@
 """The facts that a reason may cite."""
 
 import numpy as np
+from numba import njit
 
 from yelp_pipeline.core.arrays import frozen, pair_keys
 from yelp_pipeline.learning.labels import LIKED
-from yelp_pipeline.recommend.recommenders.ranker import kernels
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 
@@ -37,5 +37,26 @@ def _closest(
     squares, closest = np.full(candidates.shape, limit, np.float32), np.full(candidates.shape, -1)
     given = frozen(visits.indptr, np.int64), frozen(visits.business, np.int32)
     wanted = frozen(points, np.float32), frozen(candidates, np.int32)
-    kernels.find_closest(*given, *wanted, squares, closest)
+    _find_closest(*given, *wanted, squares, closest)
     return squares, closest
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _find_closest(
+    indptr: np.ndarray,
+    visited: np.ndarray,
+    points: np.ndarray,
+    candidates: np.ndarray,
+    squares: np.ndarray,
+    closest: np.ndarray,
+) -> None:
+    """For each candidate, record the closest visit and its squared distance, if that is lower."""
+    for user in range(len(indptr) - 1):
+        for j in range(candidates.shape[1]):
+            target = points[candidates[user, j]]
+            for visit in range(indptr[user], indptr[user + 1]):
+                here, square = points[visited[visit]], np.float32(0)
+                for axis in range(len(here)):
+                    square += (here[axis] - target[axis]) * (here[axis] - target[axis])
+                if square < squares[user, j]:
+                    squares[user, j], closest[user, j] = square, visit

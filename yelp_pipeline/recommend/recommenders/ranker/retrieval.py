@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.learning.top_k import top_k_columns
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.covisitation import ColumnIndex
 from yelp_pipeline.recommend.recommenders.ranker.features import PAIR_FEATURES, Candidates
-from yelp_pipeline.recommend.recommenders.ranker.kernels import add_weighted
 
 # BLAS repacks the item matrix for each product, so wider embeddings take more users per product.
 MIN_PRODUCT_USERS, MAX_PRODUCT_USERS, DIMENSIONS_PER_STEP = 12, 240, 8
@@ -46,7 +46,7 @@ def retrieve(batch: UserBatch, weights: dict[str, np.ndarray], count: int) -> np
                 columns = each.compute(batch, rows, candidates)
                 for name, values in zip(each.names, columns, strict=True):
                     if name in weights:
-                        add_weighted(scores, values, pair_weights[name][rows])
+                        _add_weighted(scores, values, pair_weights[name][rows])
             seen = slice(reviewed.indptr[rows.start], reviewed.indptr[rows.stop])
             cells = reviewed.row[seen] - rows.start, pool.column_of[reviewed.business[seen]]
             scores[cells] = scores[:, -1] = -np.inf
@@ -69,3 +69,12 @@ def _product_blocks(
         for at in range(0, len(wanted), step):
             block = wanted[at : at + step]
             yield slice(start + at, start + at + len(block)), block
+
+
+@njit(cache=True, nogil=True)
+def _add_weighted(scores: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
+    """Add each row of values times its weight, in one pass where NumPy takes two."""
+    for user in range(len(scores)):
+        row, added, weight = scores[user], values[user], weights[user]
+        for j in range(len(row)):
+            row[j] += weight * added[j]

@@ -2,33 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.core.parallel import both, parallel_map
+from yelp_pipeline.learning.arrays import StoredAs, load_arrays, save_arrays
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.learning.vectors import unit
-from yelp_pipeline.recommend.recommenders.ranker import covisitation
-from yelp_pipeline.recommend.recommenders.ranker.arrays import (
-    centre_by_metro,
-    csr_heads,
-    stable_argsort,
-)
+from yelp_pipeline.recommend.recommenders.ranker import arrays, covisitation, proximity
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding, text_embedding
-from yelp_pipeline.recommend.recommenders.ranker.item_features import (
-    decayed_popularity,
-    item_features,
-)
-from yelp_pipeline.recommend.recommenders.ranker.proximity import (
-    RADII,
-    area_density,
-    impute_positions,
-)
+from yelp_pipeline.recommend.recommenders.ranker.item_features import item_features, popularity_of
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
-from yelp_pipeline.recommend.recommenders.storage import load_part, save_part
 
 MAX_FRIENDS = 8
 SPECTRAL_RANKS = (20,)
@@ -42,18 +29,18 @@ class RestaurantFeatures:
 
     metro: np.ndarray
     position: np.ndarray
-    density: np.ndarray
-    imputed_position: np.ndarray
+    density: Annotated[np.ndarray, StoredAs("crowding")]
+    imputed_position: Annotated[np.ndarray, StoredAs("settled")]
     popularity: np.ndarray
     age: np.ndarray
     """Days since the first review."""
-    is_candidate: np.ndarray
+    is_candidate: Annotated[np.ndarray, StoredAs("is_offered")]
     chain: np.ndarray
     content: np.ndarray
     """Unit vectors of text and categories, by which a reason may call two restaurants similar."""
-    features: np.ndarray
+    features: Annotated[np.ndarray, StoredAs("traits")]
     """Item features by restaurants, each centred on its metro's mean."""
-    feature_names: np.ndarray
+    feature_names: Annotated[np.ndarray, StoredAs("trait_names")]
     min_pool_size: ClassVar[int] = 4_000
 
     def feature(self, name: str) -> np.ndarray:
@@ -76,8 +63,14 @@ class RestaurantFeatures:
 class ActiveFriends:
     """A CSR row for each user, with their most recently active friends."""
 
-    indptr: np.ndarray
+    indptr: Annotated[np.ndarray, StoredAs("starts")]
     friend: np.ndarray
+
+
+@dataclass
+class _StoredCovisitation(ItemNeighbours):
+    businesses: Annotated[np.ndarray, StoredAs("neighbours")]
+    similarity: Annotated[np.ndarray, StoredAs("strengths")]
 
 
 @dataclass(frozen=True)
@@ -89,21 +82,23 @@ class RankerState:
     embeddings: dict[str, UserItemEmbedding]
 
     def save(self, folder: Path) -> None:
-        for name in ("visits", "restaurants", "friends", "covisitation"):
-            save_part(getattr(self, name), folder, name)
+        save_arrays(self.visits, folder / "visits")
+        save_arrays(self.restaurants, folder / "places")
+        save_arrays(self.friends, folder / "friends")
+        save_arrays(_StoredCovisitation(**vars(self.covisitation)), folder / "links")
         write_json(folder / "tastes.json", list(self.embeddings))
         for number, embedding in enumerate(self.embeddings.values()):
-            save_part(embedding, folder, "embedding", f"_{number}")
+            save_arrays(embedding, folder / f"taste_{number}")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         names = enumerate(read_json(folder / "tastes.json"))
         return cls(
-            load_part(UserVisits, folder, "visits"),
-            load_part(RestaurantFeatures, folder, "restaurants"),
-            load_part(ActiveFriends, folder, "friends"),
-            load_part(ItemNeighbours, folder, "covisitation"),
-            {name: load_part(UserItemEmbedding, folder, "embedding", f"_{n}") for n, name in names},
+            load_arrays(UserVisits, folder / "visits"),
+            load_arrays(RestaurantFeatures, folder / "places"),
+            load_arrays(ActiveFriends, folder / "friends"),
+            load_arrays(_StoredCovisitation, folder / "links"),
+            {name: load_arrays(UserItemEmbedding, folder / f"taste_{n}") for n, name in names},
         )
 
 
@@ -117,7 +112,7 @@ def build_state(
     count, metro = len(dataset.chain), dataset.metro[: len(dataset.chain)]
     visits = UserVisits.from_log(dataset.log.between(-np.inf, day), day, dataset.user_count)
     reviews = visits.where((visits.business < count) & (visits.stars > 0))
-    popularity = decayed_popularity(reviews, count)
+    popularity = popularity_of(reviews, count)
 
     # Only a user who has reviewed two restaurants of a metro says anything about how they relate.
     users, local = reviews.split_by_metro(metro)
@@ -144,8 +139,9 @@ def build_state(
         return embeddings, _restaurant_features(dataset, reviews, popularity, embeddings)
 
     def link() -> tuple[ActiveFriends, ItemNeighbours]:
-        friends = _active_friends(dataset, visits)
-        return friends, covisitation.covisitation_neighbours(local, count, neighbours)
+        return _active_friends(dataset, visits), covisitation.knn_neighbours(
+            local, count, neighbours
+        )
 
     (embeddings, restaurants), (friends, nearest) = both(embed, link)
     embeddings["attributes"] = UserItemEmbedding.from_vectors(dataset.attributes, metro, popularity)
@@ -161,10 +157,10 @@ def _restaurant_features(
     count, metro = len(popularity), dataset.metro[: len(popularity)]
     age = np.zeros(count, np.float32)
     np.maximum.at(age, reviews.business, reviews.age)
-    density = area_density(dataset.position, dataset.metro, popularity)
+    density = proximity.area_density(dataset.position, dataset.metro, popularity)
     features = item_features(dataset, reviews, popularity, age)
     for name in ("quarter", "district"):
-        column = list(RADII).index(name)
+        column = list(proximity.RADII).index(name)
         features[f"place/busy_{name}"] = np.log(density[:count, column] + DENSITY_FLOOR)
     for name, embedding in embeddings.items():
         # The norm of the mean visitor embedding is high when the visitors have similar tastes.
@@ -173,13 +169,15 @@ def _restaurant_features(
         metro=dataset.metro,
         position=dataset.position,
         density=density,
-        imputed_position=impute_positions(dataset.position[:count], metro, popularity),
+        imputed_position=proximity.impute_positions(dataset.position[:count], metro, popularity),
         popularity=popularity,
         age=age,
         is_candidate=dataset.is_open & (popularity > 0),
         chain=dataset.chain,
         content=unit(np.hstack([embeddings["text"].item_vectors[0], dataset.categories])),
-        features=centre_by_metro(np.column_stack([*features.values()]), metro, popularity).T.copy(),
+        features=arrays.centre_by_metro(
+            np.column_stack([*features.values()]), metro, popularity
+        ).T.copy(),
         feature_names=np.array([*features]),
     )
 
@@ -187,7 +185,7 @@ def _restaurant_features(
 def _active_friends(dataset: RankerDataset, visits: UserVisits) -> ActiveFriends:
     active = np.flatnonzero(visits.counts)
     # The bits of positive floats sort as the floats do.
-    active = active[stable_argsort(visits.age[visits.indptr[active]].view(np.int32))]
+    active = active[arrays.stable_argsort(visits.age[visits.indptr[active]].view(np.int32))]
     by_activity = dataset.friends[:, active].sorted_indices()
-    indptr, entries = csr_heads(by_activity.indptr, np.arange(len(visits)), MAX_FRIENDS)
+    indptr, entries = arrays.csr_heads(by_activity.indptr, np.arange(len(visits)), MAX_FRIENDS)
     return ActiveFriends(indptr, active[by_activity.indices[entries]].astype(np.int32))

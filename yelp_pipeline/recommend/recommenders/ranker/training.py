@@ -24,9 +24,8 @@ from yelp_pipeline.recommend.recommenders.ranker.logit import (
     fit_logit,
 )
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
-from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
+from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel, fit_trees
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
-from yelp_pipeline.recommend.recommenders.ranker.trees import fit_trees
 
 WINDOW_DAYS, MAX_WINDOWS = 91, 10
 # A window is at most a sixth of the history. The first third only provides features.
@@ -136,7 +135,7 @@ def sampled_groups(labelled: LabelledBatch) -> RankingGroups:
     is_real &= ~batch.has_reviewed(businesses)
     offset = np.where(is_real, -np.log(chances[businesses]), -np.inf).astype(np.float32)
     weights *= _user_weights(weights.sum(axis=1))
-    features = compute_features(batch, businesses)
+    features = compute_features(batch, businesses, for_retrieval=True)
     return RankingGroups(features, batch.context, weights, offset)
 
 
