@@ -24,8 +24,8 @@ def test_peoples_text_stays_text():
     section = ReportSection(
         "A paper", "A section", [table, Conclusion.that("A claim", False, MARKUP)]
     )
-    facts = {"as_of": "2021-01-01", "digest": "d", "run_id": "r", "synthetic": False}
-    page = render([section], presets={"A paper": Preset(Scope(), MARKUP)}, **facts)
+    provenance = {"as_of": "2021-01-01", "digest": "d", "run_id": "r", "synthetic": False}
+    page = render([section], presets={"A paper": Preset(Scope(), MARKUP)}, **provenance)
     assert "<script" not in page
     assert page.count("&lt;script&gt;") == 6
     assert "Did not hold" in page

@@ -125,6 +125,7 @@ class RecommenderModel(Model):
         builder = self.builder
         settings = {"recommender": builder.recommender.name, "variety": builder.variety}
         write_json(folder / "lists.json", settings)
+        # The list state is stored under the name "facts".
         for name in ("profiler", "recommender", "facts"):
             (folder / name).mkdir()
         self.profiler.save(folder / "profiler")

@@ -40,11 +40,13 @@ def metrics_of(table: ReportTable) -> dict[str, float]:
     }
 
 
-def render(sections: list[ReportSection], **facts: Any) -> str:
+def render(sections: list[ReportSection], **provenance: Any) -> str:
     loader = FileSystemLoader(Path(__file__).parent)
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     pages.filters.update(cell=cell, data_uri=data_uri)
-    return pages.get_template("report.html").render(sections=sections, PRINTED=PRINTED, **facts)
+    return pages.get_template("report.html").render(
+        sections=sections, PRINTED=PRINTED, **provenance
+    )
 
 
 def cell(value: object) -> str:

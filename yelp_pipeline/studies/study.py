@@ -36,17 +36,19 @@ def run_papers(settings: Settings, options: StudyOptions) -> Path:
     with tracking(settings.paths, EXPERIMENT) as store:
         run_id, finished = store.start_run("study", synthetic=data.synthetic), False
         try:
-            facts = {"as_of": whole.as_of, "digest": data.digest}
-            store.log(run_id, {"options": options.model_dump()} | facts)
+            provenance = {"as_of": whole.as_of, "digest": data.digest}
+            store.log(run_id, {"options": options.model_dump()} | provenance)
             sections = []
             for paper in papers:
                 chosen = {"scope": presets[paper.title].scope, "lists": Lists()}
                 study = StudyData(settings.model_copy(update=chosen), options, whole)
                 sections += _run_paper(paper, study, store, run_id)
-            facts |= {"synthetic": data.synthetic, "run_id": run_id}
+            provenance |= {"synthetic": data.synthetic, "run_id": run_id}
             report = settings.paths.studies / run_id / "report.html"
-            write_json(report.with_name("verdicts.json"), facts | {"verdicts": _verdicts(sections)})
-            report.write_text(render(sections, presets=presets, **facts), encoding="utf-8")
+            write_json(
+                report.with_name("verdicts.json"), provenance | {"verdicts": _verdicts(sections)}
+            )
+            report.write_text(render(sections, presets=presets, **provenance), encoding="utf-8")
             store.client.log_artifact(run_id, str(report))
             finished = True
         finally:

@@ -47,9 +47,7 @@ class ListBuilder:
         users, by_friends = audience["user"].to_numpy(), audience["by_friends"].to_numpy()
         known = audience[~by_friends]
         pieces = (known.iloc[at : at + BATCH_SIZE] for at in range(0, len(known), BATCH_SIZE))
-        personal = parallel_map(
-            lambda piece: self.to_table(self._recommend(piece), "personal"), pieces
-        )
+        personal = parallel_map(self._personal, pieces)
         from_friends = self.to_table(self._friend_picks(users[by_friends]), "friends")
         ranked = pa.concat_tables([*personal, from_friends])
 
@@ -61,12 +59,12 @@ class ListBuilder:
         filled = fill_up(self.state, short, ranked.filter(is_short))
         return pa.concat_tables([ranked.filter(~is_short), filled])
 
-    def _recommend(self, audience: pd.DataFrame) -> pd.DataFrame:
+    def _personal(self, audience: pd.DataFrame) -> pa.Table:
         depth = round(DEPTH * (1 + 2 * self.variety))
         users, metros = audience["user"].to_numpy(), audience["metro"].to_numpy()
         ranked = self.recommender.recommend(users, metros, depth)
         # A reason shows one decimal, and rounded values compress well.
-        return ranked.assign(distance_km=ranked["distance_km"].round(1))
+        return self.to_table(ranked.assign(distance_km=ranked["distance_km"].round(1)), "personal")
 
     def _friend_picks(self, users: np.ndarray) -> pd.DataFrame:
         wanted = np.isin(self.state.column("friend_picks", "user"), users)

@@ -39,8 +39,8 @@ def by_pool_size(study: StudyData) -> Iterator[Finding]:
     for size in POOLS:
         sized = replace(estimator, options=replace(options, pool_size=size))
         model = QualityHybrid(sized, history.ratings, similar)
-        offers = model.recommend(later.users, later.metros, LIST_LENGTH)
-        lists[f"Pool of {size}"] = later.lists(offers)
+        ranked = model.recommend(later.users, later.metros, LIST_LENGTH)
+        lists[f"Pool of {size}"] = later.lists(ranked)
     lists[OURS] = later.default_lists
 
     rows = {name: later.list_metrics(each) for name, each in lists.items()}

@@ -1,4 +1,4 @@
-"""The facts that a reason may cite."""
+"""What a reason may cite: the nearest place that the user visited, and a similar one they liked."""
 
 import numpy as np
 from numba import njit
