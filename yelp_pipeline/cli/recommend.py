@@ -90,7 +90,7 @@ def parse_position(text: str | None) -> tuple[float, float] | None:
 
 
 def print_list(rows: list[dict[str, Any]], whom: str) -> None:
-    from yelp_pipeline.recommend.fill import LIST_LENGTH
+    from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
 
     if not rows:
         print("No open restaurant fits.")

@@ -11,7 +11,7 @@ from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.files import checksum, write_json
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.finish import add_published_views
+from yelp_pipeline.recommend.lists.publish import add_published_views
 from yelp_pipeline.release.reader import DATABASE, FORMAT_VERSION, TABLES, Release
 from yelp_pipeline.release.stable_ids import carry_ids
 

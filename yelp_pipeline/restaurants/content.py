@@ -12,8 +12,9 @@ import numpy as np
 from scipy import sparse
 
 from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.restaurants.categories import category_matrix, category_names
-from yelp_pipeline.restaurants.neighbours import Neighbours, nearest_in_metro
+from yelp_pipeline.restaurants.neighbours import nearest_in_metro
 from yelp_pipeline.restaurants.phrases import Phrases
 from yelp_pipeline.restaurants.pooling import Pools
 from yelp_pipeline.restaurants.profiles import place_and_stars
@@ -53,7 +54,7 @@ class Content:
         return similarities
 
 
-def content_neighbours(evidence: Evidence, day: date, k: int) -> Neighbours:
+def content_neighbours(evidence: Evidence, day: date, k: int) -> ItemNeighbours:
     """Each restaurant's `k` most similar in its metro that are open and reviewed before the day."""
     content, restaurants = Content.before(evidence, day), evidence.snapshot.restaurants
     eligible = restaurants["is_open"].to_numpy() & content.reviewed

@@ -5,7 +5,8 @@ from numba import njit
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.restaurants.neighbours import BLOCK, Neighbours, offer
+from yelp_pipeline.learning.top_k import ItemNeighbours
+from yelp_pipeline.restaurants.neighbours import BLOCK, offer
 
 SHRINKAGE = 3
 # Below this a variance or a covariance is rounding error.
@@ -19,7 +20,7 @@ def pearson_neighbours(
     restaurant_count: int,
     k: int,
     eligible: np.ndarray | None = None,
-) -> Neighbours:
+) -> ItemNeighbours:
     """The `k` best neighbours by n / (n + 3) times the correlation over n common reviewers.
 
     Only positive similarities are kept, so that they can serve as weights. A correlation is
@@ -28,7 +29,7 @@ def pearson_neighbours(
     """
     by_user = preferences(users, businesses, stars, restaurant_count)
     by_business = by_user.tocsc()
-    found = Neighbours.empty(restaurant_count, k)
+    found = ItemNeighbours.empty(restaurant_count, k)
     # A copy is writable, so Numba compiles one kernel for both cases.
     allowed = np.ones(restaurant_count, bool) if eligible is None else eligible.copy()
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.parallel import both
 from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.restaurants.neighbours import Neighbours, nearest_in_metro
+from yelp_pipeline.learning.top_k import ItemNeighbours
+from yelp_pipeline.restaurants.neighbours import nearest_in_metro
 from yelp_pipeline.restaurants.pearson import common_reviewers, pearson_neighbours
 from yelp_pipeline.restaurants.profiles import Profiler, mean_by_restaurant
 from yelp_pipeline.restaurants.review_index import write_index
@@ -78,7 +79,7 @@ def _write_neighbours(
     sql.write_parquet(connection, query, folder / "similar_restaurants.parquet")
 
 
-def _as_rows(kind: str, found: Neighbours, common: np.ndarray) -> pa.Table:
+def _as_rows(kind: str, found: ItemNeighbours, common: np.ndarray) -> pa.Table:
     kept = np.nonzero(found.similarity > 0)
     return pa.table({
         "business": kept[0],

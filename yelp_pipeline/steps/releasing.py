@@ -9,7 +9,7 @@ from yelp_pipeline.steps.work import Work
 
 
 def look_back(work: Work) -> None:
-    from yelp_pipeline.monitoring.hindsight import later_scores
+    from yelp_pipeline.monitoring.backtest import later_scores
 
     write_json(work.folder / "scores.json", later_scores(work.plan.home, work.evidence.snapshot))
 

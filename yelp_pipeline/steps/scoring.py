@@ -43,9 +43,7 @@ def relate(work: Work) -> None:
 
 
 def rank_popular(work: Work) -> None:
-    from yelp_pipeline.recommend.popular import write_popular
-
-    write_popular(served_recommender(work).maker.facts, work.folder)
+    served_recommender(work).builder.state.write_tables(work.folder)
 
 
 def make_lists(work: Work) -> None:
