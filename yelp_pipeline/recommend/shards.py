@@ -1,4 +1,4 @@
-"""One shard of the lists: a run of users, who mostly share a metro."""
+"""One shard of the lists: a range of users, who are sorted by metro."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from yelp_pipeline.core import progress
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.recommend.lists import SCHEMA
+from yelp_pipeline.recommend.lists.builder import SCHEMA
 from yelp_pipeline.recommend.model import RecommenderModel
 
 if TYPE_CHECKING:
@@ -24,13 +24,13 @@ def write_candidates(
 ) -> None:
     """Write the shard's lists and their spares, by snapshot numbers, to `candidates.parquet`.
 
-    Both models must be up to date with one snapshot. No list depends on the number of shards.
+    Both models need features from one snapshot. No list depends on the number of shards.
     """
-    audience = model.audience.sort_values("metro", kind="stable")
+    audience = model.builder.state.audience.sort_values("metro", kind="stable")
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
 
     def make(start: int) -> pa.Table:
-        rows = model.maker.make(mine.iloc[start : start + BATCH_USERS])
+        rows = model.builder.make(mine.iloc[start : start + BATCH_USERS])
         stars = rating.stars(rows["user"].to_numpy(), rows["business"].to_numpy())
         column = SCHEMA.get_field_index("predicted_stars")
         return rows.set_column(column, "predicted_stars", pa.array(stars, pa.float32()))

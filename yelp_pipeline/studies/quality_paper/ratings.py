@@ -9,29 +9,31 @@ from sklearn.metrics import r2_score
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.bootstrap import interval
-from yelp_pipeline.recommend.quality_hybrid.options import Options
-from yelp_pipeline.recommend.quality_hybrid.signals import quality_weights
-from yelp_pipeline.studies.case import Case, need
-from yelp_pipeline.studies.findings import MEASURED, OURS, Finding, Table, Verdict
-from yelp_pipeline.studies.later import Later
-from yelp_pipeline.studies.quality_paper.hybrid import PAPER, History, history_of
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import (
+    HybridOptions,
+    quality_weights,
+)
+from yelp_pipeline.studies.data import StudyData, require
+from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, ReportTable
+from yelp_pipeline.studies.held_out import HoldoutSet
+from yelp_pipeline.studies.quality_paper.hybrid import PAPER, TrainingData, training_data
 from yelp_pipeline.studies.quality_paper.profiles import best_clusters
 
 # Without clusters the autoencoder has millions of weights, and takes minutes on more users.
-MOST_USERS = 4_000
+MAX_USERS = 4_000
 FILTERS = {"no filter": replace(PAPER, quality_use="none"), "filter": PAPER}
 STARS_ONLY = "No clusters, stars only"
 
 
-def by_clustering(case: Case) -> Iterator[Finding]:
-    later = Later.of(case)
-    history = history_of(case).narrowed(later.users, MOST_USERS)
-    clusterings = {"No clusters": np.arange(len(history.ratings.metros))} | best_clusters(case)
+def by_clustering(study: StudyData) -> Iterator[Finding]:
+    later = HoldoutSet.of(study)
+    history = training_data(study).narrowed(later.users, MAX_USERS)
+    clusterings = {"No clusters": np.arange(len(history.ratings.metros))} | best_clusters(study)
     jobs = [(name, use) for name in clusterings for use in FILTERS]
 
     def estimate(job: tuple[str, str]) -> tuple[list[int], dict[str, np.ndarray]]:
         estimator = history.fit(clusterings[job[0]], FILTERS[job[1]])
-        widths = [layer.shape[1] for layer in estimator.nets["rating"].layers[:-1]]
+        widths = [layer.shape[1] for layer in estimator.autoencoders["rating"].layers[:-1]]
         return widths, estimator.estimates(*later.pairs)
 
     predicted: dict[str, dict[str, np.ndarray]] = {STARS_ONLY: {}}
@@ -55,14 +57,16 @@ def by_clustering(case: Case) -> Iterator[Finding]:
         f"The paper's rows learn from {history.description}: the tested ones and the most active. "
         f"Tested on {later.description}"
     )
-    yield Table.beside_printed("quality_ratings", {MEASURED: rows}, note)
+    yield ReportTable.beside_printed("quality_ratings", {MEASURED: rows}, note)
     note = "The wide layers serve matrices of 1,000 columns or more."
-    yield Table.beside_printed("quality_autoencoder", {MEASURED: layers}, note)
+    yield ReportTable.beside_printed("quality_autoencoder", {MEASURED: layers}, note)
 
     yield from _verdicts(later, predicted)
 
 
-def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iterator[Verdict]:
+def _verdicts(
+    later: HoldoutSet, predicted: dict[str, dict[str, np.ndarray]]
+) -> Iterator[Conclusion]:
     plain = {name: uses["no filter"] for name, uses in predicted.items()}
     filtered = {name: uses["filter"] for name, uses in predicted.items() if "filter" in uses}
     gains = {
@@ -70,7 +74,7 @@ def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iter
         for name, each in filtered.items()
     }
     best = min(filtered, key=lambda name: later.squared_errors(plain[name]).mean())
-    verdict = later.on_errors(
+    verdict = later.compare_errors(
         f"The quality filter improves the best predictor of Table 8 ({best}).",
         filtered[best],
         plain[best],
@@ -79,30 +83,38 @@ def _verdicts(later: Later, predicted: dict[str, dict[str, np.ndarray]]) -> Iter
     tally = f" It clearly helps in {helped} of the table's {len(gains)} rows."
     yield replace(verdict, evidence=verdict.evidence + tally)
     claim = "Opinions from the text improve on stars alone."
-    yield later.on_errors(claim, plain["No clusters"], plain[STARS_ONLY])
+    yield later.compare_errors(claim, plain["No clusters"], plain[STARS_ONLY])
     claim = "K-means clusters predict better than hierarchical ones."
-    yield later.on_errors(claim, plain["K-means"], plain["Hierarchical"])
+    yield later.compare_errors(claim, plain["K-means"], plain["Hierarchical"])
     claim = "The paper's choice, K-means with the filter, predicts better than the overall mean."
-    yield later.on_errors(claim, filtered["K-means"], plain["Overall mean"])
+    yield later.compare_errors(claim, filtered["K-means"], plain["Overall mean"])
 
 
-def by_use_of_quality(case: Case) -> Iterator[Finding]:
-    later, history, clusters = Later.of(case), history_of(case), best_clusters(case)["K-means"]
-    need(int(np.isfinite(history.quality).sum()), 1, "reviews of known quality, which takes votes")
+def by_use_of_quality(study: StudyData) -> Iterator[Finding]:
+    later, history, clusters = (
+        HoldoutSet.of(study),
+        training_data(study),
+        best_clusters(study)["K-means"],
+    )
+    require(
+        int(np.isfinite(history.quality).sum()), 1, "reviews of known quality, which takes votes"
+    )
     fifth = float(np.nanquantile(history.quality, 0.2))
     configurations = {
         "Quality ignored": FILTERS["no filter"],
-        f"Filter at {PAPER.least_quality}": PAPER,
-        "Filter of the lowest fifth": replace(PAPER, least_quality=fifth),
+        f"Filter at {PAPER.min_quality}": PAPER,
+        "Filter of the lowest fifth": replace(PAPER, min_quality=fifth),
         "Quality as a weight": replace(PAPER, quality_use="weight"),
         "Filter, and restaurant offsets": replace(PAPER, restaurant_offsets=True),
     }
     fitted = parallel_map(partial(history.fit, clusters), configurations.values())
     estimators = dict(zip(configurations, fitted, strict=True))
-    profiler = case.profiler
-    served = History.read(case, history.ratings, Options(), history.description)
+    profiler = study.profiler
+    served = TrainingData.read(study, history.ratings, HybridOptions(), history.description)
     name = f"As served: offsets, our sentiment model, {profiler.cluster_count} clusters"
-    estimators[name] = served.fit(profiler.describe(case.earlier, case.split).cluster, Options())
+    estimators[name] = served.fit(
+        profiler.describe(study.earlier, study.split).cluster, HybridOptions()
+    )
 
     found = [each.stars(*later.pairs) for each in estimators.values()]
     rows = {
@@ -114,36 +126,38 @@ def by_use_of_quality(case: Case) -> Iterator[Finding]:
         "Quality is our default model's, which has no leak. An offset is how far a restaurant's "
         "reviews lie from its cluster's."
     )
-    yield Table.of("quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note)
+    yield ReportTable.of(
+        "quality_use", "Section 5.2.2: ways to use quality", {MEASURED: rows}, note
+    )
 
     ignored, filtered, harder, weighted, *_ = found
-    verdict = later.on_errors(
+    verdict = later.compare_errors(
         "With K-means and more users, the quality filter improves the prediction.",
         filtered,
         ignored,
     )
-    dropped = (
-        f" The filter at {PAPER.least_quality} drops {_dropped(history, PAPER):.1%} of reviews."
-    )
+    dropped = f" The filter at {PAPER.min_quality} drops {_dropped(history, PAPER):.1%} of reviews."
     if _scores(later, filtered)["R2"] < 0:
         dropped += " With it, the prediction is still worse than one number for every review."
     yield replace(verdict, evidence=verdict.evidence + dropped)
-    yield later.on_errors(
+    yield later.compare_errors(
         "With K-means, dropping the fifth of lowest quality improves the prediction.",
         harder,
         ignored,
     )
-    yield later.on_errors("Weighting by quality does worse than ignoring it.", ignored, weighted)
+    yield later.compare_errors(
+        "Weighting by quality does worse than ignoring it.", ignored, weighted
+    )
     best = min(found, key=lambda each: later.squared_errors(each).mean())
     claim = "Ours: the default rating model beats the paper's best with K-means."
-    yield later.on_errors(claim, later.default_stars, best)
+    yield later.compare_errors(claim, later.default_stars, best)
 
 
-def _dropped(history: History, options: Options) -> float:
+def _dropped(history: TrainingData, options: HybridOptions) -> float:
     return float(np.mean(quality_weights(history.quality, options) == 0))
 
 
-def _scores(later: Later, predicted: np.ndarray) -> dict[str, float]:
+def _scores(later: HoldoutSet, predicted: np.ndarray) -> dict[str, float]:
     return {
         "R2": r2_score(later.reviews["stars"], predicted),
         "RMSE": later.squared_errors(predicted).mean() ** 0.5,

@@ -1,0 +1,33 @@
+"""Filling short lists from the popular ones. It needs only DuckDB, so look-ups can share it."""
+
+from collections.abc import Iterable
+
+from yelp_pipeline.core import sql
+
+LIST_LENGTH = 10
+
+
+def set_allowed(
+    connection: sql.Connection, restaurants: str, blocked_ids: Iterable[str] = ()
+) -> None:
+    """Choose what may be listed, with a query that gives rows of the catalogue.
+
+    This defines `allowed`, the view `popular`, and the macro `explained`.
+    """
+    connection.execute(
+        f"""CREATE OR REPLACE TEMP TABLE allowed AS FROM ({restaurants})
+        WHERE is_candidate AND business_id NOT IN (SELECT unnest(?::VARCHAR[]))""",
+        [list(blocked_ids)],
+    )
+    connection.execute(f"SET VARIABLE length = {LIST_LENGTH}")
+    connection.execute(sql.script(__file__, "popular") + sql.script(__file__, "reasons"))
+
+
+def fill_lists(connection: sql.Connection, users_query: str, rows_query: str) -> None:
+    """Create the table `filled`, with a full list for each user. Call `set_allowed` first.
+
+    `users_query` selects rows of `user_metros`, and `rows_query` the rows those users have so far.
+    """
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE wanted AS {users_query}")
+    connection.execute(f"CREATE OR REPLACE TEMP TABLE ranked AS {rows_query}")
+    connection.execute(sql.script(__file__, "fill"))

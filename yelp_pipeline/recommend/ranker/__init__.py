@@ -1,1 +1,0 @@
-"""The default recommender: a choice model over the whole metro, refined by boosted trees."""

@@ -1,0 +1,66 @@
+"""The features of a restaurant that are the same for every user. Both stages use them all."""
+
+import numpy as np
+
+from yelp_pipeline.recommend.recommenders.ranker.arrays import (
+    EPSILON,
+    centre_by_metro,
+    exponential_decay,
+    group_sums,
+)
+from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
+from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
+from yelp_pipeline.recommend.recommenders.ratings import damped_means
+
+# Half-lives, in days.
+TWO_YEARS, YEAR, HALF_YEAR, QUARTER, TWO_MONTHS = 720, 365, 180, 90, 60
+# Added to counts and ages, so that a new restaurant's logarithms and rates are not extreme.
+PRIOR_REVIEWS, PRIOR_DAYS_OPEN, PRIOR_AGE = 0.3, 20, 10
+MIN_REVIEW_WEIGHT = 1e-6
+
+
+def popularity_of(reviews: UserVisits, restaurant_count: int) -> np.ndarray:
+    """The count of reviews, with a half-life of a year. It is positive if there is any review."""
+    weights = exponential_decay(reviews.age, YEAR) + MIN_REVIEW_WEIGHT
+    return group_sums(reviews.business, weights, restaurant_count)
+
+
+def item_features(
+    dataset: RankerDataset, reviews: UserVisits, popularity: np.ndarray, age: np.ndarray
+) -> dict[str, np.ndarray]:
+    """A value for each restaurant, by feature name. `age` is the days since its first review."""
+    count = len(popularity)
+    half_lives = TWO_YEARS, YEAR, HALF_YEAR, TWO_MONTHS
+    decay = {days: exponential_decay(reviews.age, days) for days in half_lives}
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return group_sums(reviews.business, values, count)
+
+    def log_review_rate(half_life: int) -> np.ndarray:
+        """Reviews per day open, so that the time before a restaurant opened does not count."""
+        exposure = 1 - exponential_decay(age + PRIOR_DAYS_OPEN, half_life)
+        return np.log((total(decay[half_life]) + PRIOR_REVIEWS) / exposure)
+
+    def damped_mean(values: np.ndarray, weights: np.ndarray, damping: float) -> np.ndarray:
+        """The difference from the global mean, as if `damping` more reviews had given that."""
+        global_mean = (values * weights).sum() / (weights.sum() + EPSILON)
+        return damped_means(reviews.business, values - global_mean, count, damping, weights)
+
+    branches = group_sums(dataset.chain, popularity > 0, count)[dataset.chain]
+    priced = np.isfinite(dataset.price)
+    price = centre_by_metro(
+        np.nan_to_num(dataset.price), dataset.metro[:count], popularity * priced
+    )
+    reviewer_activity = np.log(reviews.counts[reviews.row])
+    return {
+        "popularity/reviews": np.log(total(decay[TWO_YEARS]) + PRIOR_REVIEWS),
+        "popularity/this_year": log_review_rate(YEAR),
+        "popularity/lately": log_review_rate(TWO_MONTHS),
+        "newness/age": np.log(age + PRIOR_AGE),
+        "newness/just_opened": exponential_decay(age, QUARTER),
+        "stars/ever": damped_mean(reviews.stars, np.ones_like(reviews.age), damping=5),
+        "stars/lately": damped_mean(reviews.stars, decay[HALF_YEAR], damping=4),
+        "visitors/regulars": damped_mean(reviewer_activity, decay[YEAR], damping=3),
+        "chain/branches": np.log(np.maximum(branches, 1)),
+        "attributes/price": price * priced,
+    }

@@ -1,0 +1,112 @@
+"""The two-stage ranker as a `Recommender`."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import xgboost
+
+from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.days import day_number
+from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.recommend.recommenders.base import Recommender
+from yelp_pipeline.recommend.recommenders.ranker import reasons, training
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
+from yelp_pipeline.recommend.recommenders.ranker.dataset import read_dataset
+from yelp_pipeline.recommend.recommenders.ranker.logit import ConditionalLogit
+from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
+from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
+from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
+from yelp_pipeline.restaurants.profiles import Profiler
+
+BATCH_SIZE = 1440
+# The second stage reranks this many candidates, or as many as are asked for if that is more.
+CANDIDATES = 24
+COLUMNS = {
+    "business": np.int32,
+    "score": np.float32,
+    "distance_km": np.float32,
+    "like_business": np.int32,
+    "like_stars": np.int8,
+}
+
+
+@dataclass(frozen=True)
+class RankerParameters:
+    encoder: LsaEncoder
+    stages: TwoStageModel
+
+    def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "Ranker":
+        dataset = read_dataset(evidence, profiler, self.encoder, day, day)
+        return Ranker(self, build_state(dataset, day_number(day)))
+
+
+@dataclass(frozen=True)
+class Ranker(Recommender):
+    name = "ranker"
+
+    parameters: RankerParameters
+    state: RankerState
+
+    @classmethod
+    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> RankerParameters:
+        snapshot = evidence.snapshot
+        days = snapshot.reviews["date"].iloc[: snapshot.reviews_before(until)]
+        first, last = (days.iloc[at].date() if len(days) else until for at in (0, -1))
+        end = day_number(last) + 1
+        starts = training.window_starts(day_number(first), end)
+        earliest = last - timedelta(day_number(last) - min(starts, default=end - 1))
+        # The encoder is fitted before the oldest window, so no labelled text leaks into features.
+        encoder = LsaEncoder.fit(evidence, profiler.lexicon.word_ids, earliest)
+        dataset = read_dataset(evidence, profiler, encoder, earliest, until)
+        batches = training.training_batches(dataset, starts, end)
+        return RankerParameters(encoder, training.fit_stages(batches))
+
+    def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
+        order = np.argsort(metros, kind="stable")
+        order = order[(users[order] >= 0) & (users[order] < len(self.state.visits))]
+        table = {name: np.full((len(users), depth), -1, kind) for name, kind in COLUMNS.items()}
+
+        def fill(start: int) -> None:
+            rows = order[start : start + BATCH_SIZE]
+            batch = UserBatch(self.state, users[rows], metros[rows])
+            ranked = self.parameters.stages.rank(batch, max(depth, CANDIDATES))
+            best, scores = (each[:, :depth] for each in ranked)
+            table["business"][rows], table["score"][rows] = best, scores
+            table["distance_km"][rows] = reasons.distances(batch, best.clip(0))
+            cited = reasons.similar_likes(batch, best.clip(0))
+            table["like_business"][rows], table["like_stars"][rows] = cited
+
+        list(parallel_map(fill, range(0, len(order), BATCH_SIZE)))
+        found = table["business"] >= 0
+        columns = {name: column[found] for name, column in table.items()}
+        return pd.DataFrame({"user": users.repeat(found.sum(axis=1))} | columns, copy=False)
+
+    def explain(self, user: int, businesses: np.ndarray) -> pd.DataFrame:
+        if not len(businesses):
+            return pd.DataFrame(index=businesses)
+        metros = self.state.restaurants.metro[businesses]
+        batch = UserBatch(self.state, np.full(len(businesses), user), metros)
+        return self.parameters.stages.explain(batch, businesses[:, None]).set_axis(businesses)
+
+    def save(self, folder: Path) -> None:
+        stages = self.parameters.stages
+        save_arrays(self.parameters.encoder, folder / "words")
+        save_arrays(stages.retrieval, folder / "broad")
+        save_arrays(stages.reranker, folder / "close")
+        stages.trees.save_model(folder / "trees.ubj")
+        self.state.save(folder)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        stages = TwoStageModel(
+            load_arrays(ConditionalLogit, folder / "broad"),
+            load_arrays(ConditionalLogit, folder / "close"),
+            xgboost.Booster(model_file=folder / "trees.ubj"),
+        )
+        encoder = load_arrays(LsaEncoder, folder / "words")
+        return cls(RankerParameters(encoder, stages), RankerState.load(folder))

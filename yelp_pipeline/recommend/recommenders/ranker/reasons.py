@@ -1,0 +1,62 @@
+"""What a reason may cite: the nearest place that the user visited, and a similar one they liked."""
+
+import numpy as np
+from numba import njit
+
+from yelp_pipeline.core.arrays import frozen, pair_keys
+from yelp_pipeline.learning.labels import LIKED
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
+from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
+
+# Two restaurants are called similar above this cosine of their texts and categories.
+MIN_COSINE = 0.6
+
+
+def distances(batch: UserBatch, candidates: np.ndarray) -> np.ndarray:
+    """The distance in km to the nearest place that the user has visited, or NaN."""
+    squares, closest = _closest(batch.history, batch.restaurants.position, candidates, np.inf)
+    return np.where(closest < 0, np.nan, np.sqrt(squares))
+
+
+def similar_likes(batch: UserBatch, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The most similar restaurant whose latest review by the user is a like, and its stars."""
+    reviewed, content = batch.reviewed, batch.restaurants.content
+    is_latest = np.zeros(len(reviewed.business), bool)
+    is_latest[np.unique(pair_keys(reviewed.row, reviewed.business), return_index=True)[1]] = True
+    likes = reviewed.where(is_latest & (reviewed.stars >= LIKED))
+    likes = likes.where(content[likes.business].any(axis=1)).of(np.arange(len(likes)))
+    # Between unit vectors, the squared distance is 2 - 2 * cosine.
+    _, closest = _closest(likes, content, candidates, 2 - 2 * MIN_COSINE)
+    return np.append(likes.business, -1)[closest], np.append(likes.stars, 0)[closest]
+
+
+def _closest(
+    visits: UserVisits, points: np.ndarray, candidates: np.ndarray, limit: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The squared distance to the closest visit, and its index, or -1 if not under `limit`."""
+    squares, closest = np.full(candidates.shape, limit, np.float32), np.full(candidates.shape, -1)
+    given = frozen(visits.indptr, np.int64), frozen(visits.business, np.int32)
+    wanted = frozen(points, np.float32), frozen(candidates, np.int32)
+    _find_closest(*given, *wanted, squares, closest)
+    return squares, closest
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc"})
+def _find_closest(
+    indptr: np.ndarray,
+    visited: np.ndarray,
+    points: np.ndarray,
+    candidates: np.ndarray,
+    squares: np.ndarray,
+    closest: np.ndarray,
+) -> None:
+    """For each candidate, record the closest visit and its squared distance, if that is lower."""
+    for user in range(len(indptr) - 1):
+        for j in range(candidates.shape[1]):
+            target = points[candidates[user, j]]
+            for visit in range(indptr[user], indptr[user + 1]):
+                here, square = points[visited[visit]], np.float32(0)
+                for axis in range(len(here)):
+                    square += (here[axis] - target[axis]) * (here[axis] - target[axis])
+                if square < squares[user, j]:
+                    squares[user, j], closest[user, j] = square, visit

@@ -1,0 +1,191 @@
+"""The ranker's aggregates as of one day. Training and serving compute all features from these."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+
+from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.core.parallel import both, parallel_map
+from yelp_pipeline.learning.arrays import StoredAs, load_arrays, save_arrays
+from yelp_pipeline.learning.top_k import ItemNeighbours
+from yelp_pipeline.learning.vectors import unit
+from yelp_pipeline.recommend.recommenders.ranker import arrays, covisitation, proximity
+from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
+from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding, text_embedding
+from yelp_pipeline.recommend.recommenders.ranker.item_features import item_features, popularity_of
+from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
+
+MAX_FRIENDS = 8
+SPECTRAL_RANKS = (20,)
+SPECTRAL_DAMPING = 0.01
+DENSITY_FLOOR = 0.01
+
+
+@dataclass(frozen=True)
+class RestaurantFeatures:
+    """The first three arrays cover every business. Restaurants are the first businesses."""
+
+    metro: np.ndarray
+    position: np.ndarray
+    density: Annotated[np.ndarray, StoredAs("crowding")]
+    imputed_position: Annotated[np.ndarray, StoredAs("settled")]
+    popularity: np.ndarray
+    age: np.ndarray
+    """Days since the first review."""
+    is_candidate: Annotated[np.ndarray, StoredAs("is_offered")]
+    chain: np.ndarray
+    content: np.ndarray
+    """Unit vectors of text and categories, by which a reason may call two restaurants similar."""
+    features: Annotated[np.ndarray, StoredAs("traits")]
+    """Item features by restaurants, each centred on its metro's mean."""
+    feature_names: Annotated[np.ndarray, StoredAs("trait_names")]
+    min_pool_size: ClassVar[int] = 4_000
+
+    def feature(self, name: str) -> np.ndarray:
+        return self.features[self.feature_names.tolist().index(name)]
+
+    def catalogue(self, metro: int) -> np.ndarray:
+        return np.flatnonzero(self.is_candidate & (self.metro[: len(self.chain)] == metro))
+
+    def candidate_pool(self, metro: int) -> np.ndarray:
+        """What retrieval scores. Of a large metro, the more popular half has nearly every hit.
+
+        The most popular come first, so that the top-k heap soon has little left to replace.
+        """
+        catalogue = self.catalogue(metro)
+        order = np.argsort(-self.feature("popularity/this_year")[catalogue], kind="stable")
+        return catalogue[order[: max(self.min_pool_size, len(order) // 2)]]
+
+
+@dataclass(frozen=True)
+class ActiveFriends:
+    """A CSR row for each user, with their most recently active friends."""
+
+    indptr: Annotated[np.ndarray, StoredAs("starts")]
+    friend: np.ndarray
+
+
+@dataclass
+class _StoredCovisitation(ItemNeighbours):
+    businesses: Annotated[np.ndarray, StoredAs("neighbours")]
+    similarity: Annotated[np.ndarray, StoredAs("strengths")]
+
+
+@dataclass(frozen=True)
+class RankerState:
+    visits: UserVisits
+    restaurants: RestaurantFeatures
+    friends: ActiveFriends
+    covisitation: ItemNeighbours
+    embeddings: dict[str, UserItemEmbedding]
+
+    def save(self, folder: Path) -> None:
+        save_arrays(self.visits, folder / "visits")
+        save_arrays(self.restaurants, folder / "places")
+        save_arrays(self.friends, folder / "friends")
+        save_arrays(_StoredCovisitation(**vars(self.covisitation)), folder / "links")
+        write_json(folder / "tastes.json", list(self.embeddings))
+        for number, embedding in enumerate(self.embeddings.values()):
+            save_arrays(embedding, folder / f"taste_{number}")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        names = enumerate(read_json(folder / "tastes.json"))
+        return cls(
+            load_arrays(UserVisits, folder / "visits"),
+            load_arrays(RestaurantFeatures, folder / "places"),
+            load_arrays(ActiveFriends, folder / "friends"),
+            load_arrays(_StoredCovisitation, folder / "links"),
+            {name: load_arrays(UserItemEmbedding, folder / f"taste_{n}") for n, name in names},
+        )
+
+
+def build_state(
+    dataset: RankerDataset,
+    day: int,
+    ranks: tuple[int, ...] = SPECTRAL_RANKS,
+    neighbours: int = covisitation.NEIGHBOURS,
+) -> RankerState:
+    """Aggregate the interactions before the day, with a spectral embedding of each rank."""
+    count, metro = len(dataset.chain), dataset.metro[: len(dataset.chain)]
+    visits = UserVisits.from_log(dataset.log.between(-np.inf, day), day, dataset.user_count)
+    reviews = visits.where((visits.business < count) & (visits.stars > 0))
+    popularity = popularity_of(reviews, count)
+
+    # Only a user who has reviewed two restaurants of a metro says anything about how they relate.
+    users, local = reviews.split_by_metro(metro)
+    returning = np.flatnonzero(local.counts > 1)
+    users, local = users[returning], local.of(returning)
+
+    def embed() -> tuple[dict[str, UserItemEmbedding], RestaurantFeatures]:
+        spectral, text = both(
+            lambda: (
+                covisitation.spectral_embedding(local, metro, max(ranks)) if ranks else np.empty(0)
+            ),
+            lambda: text_embedding(dataset, day, popularity),
+        )
+        own = {"text": text}
+        for rank in ranks:
+            vectors = unit(spectral[:, :rank], SPECTRAL_DAMPING)
+            own[f"visitors/rank_{rank}"] = UserItemEmbedding.from_vectors(
+                vectors, metro, popularity
+            )
+        extended = parallel_map(
+            lambda each: each.with_visitor_means(users, local, metro, popularity), own.values()
+        )
+        embeddings = dict(zip(own, extended, strict=True))
+        return embeddings, _restaurant_features(dataset, reviews, popularity, embeddings)
+
+    def link() -> tuple[ActiveFriends, ItemNeighbours]:
+        return _active_friends(dataset, visits), covisitation.knn_neighbours(
+            local, count, neighbours
+        )
+
+    (embeddings, restaurants), (friends, nearest) = both(embed, link)
+    embeddings["attributes"] = UserItemEmbedding.from_vectors(dataset.attributes, metro, popularity)
+    return RankerState(visits, restaurants, friends, nearest, embeddings)
+
+
+def _restaurant_features(
+    dataset: RankerDataset,
+    reviews: UserVisits,
+    popularity: np.ndarray,
+    embeddings: dict[str, UserItemEmbedding],
+) -> RestaurantFeatures:
+    count, metro = len(popularity), dataset.metro[: len(popularity)]
+    age = np.zeros(count, np.float32)
+    np.maximum.at(age, reviews.business, reviews.age)
+    density = proximity.area_density(dataset.position, dataset.metro, popularity)
+    features = item_features(dataset, reviews, popularity, age)
+    for name in ("quarter", "district"):
+        column = list(proximity.RADII).index(name)
+        features[f"place/busy_{name}"] = np.log(density[:count, column] + DENSITY_FLOOR)
+    for name, embedding in embeddings.items():
+        # The norm of the mean visitor embedding is high when the visitors have similar tastes.
+        features[f"{name}/niche"] = np.linalg.norm(embedding.item_vectors[1], axis=1)
+    return RestaurantFeatures(
+        metro=dataset.metro,
+        position=dataset.position,
+        density=density,
+        imputed_position=proximity.impute_positions(dataset.position[:count], metro, popularity),
+        popularity=popularity,
+        age=age,
+        is_candidate=dataset.is_open & (popularity > 0),
+        chain=dataset.chain,
+        content=unit(np.hstack([embeddings["text"].item_vectors[0], dataset.categories])),
+        features=arrays.centre_by_metro(
+            np.column_stack([*features.values()]), metro, popularity
+        ).T.copy(),
+        feature_names=np.array([*features]),
+    )
+
+
+def _active_friends(dataset: RankerDataset, visits: UserVisits) -> ActiveFriends:
+    active = np.flatnonzero(visits.counts)
+    # The bits of positive floats sort as the floats do.
+    active = active[arrays.stable_argsort(visits.age[visits.indptr[active]].view(np.int32))]
+    by_activity = dataset.friends[:, active].sorted_indices()
+    indptr, entries = arrays.csr_heads(by_activity.indptr, np.arange(len(visits)), MAX_FRIENDS)
+    return ActiveFriends(indptr, active[by_activity.indices[entries]].astype(np.int32))

@@ -1,0 +1,102 @@
+"""Predicted stars and lists from before the split, evaluated on what users did after it."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from yelp_pipeline.core.arrays import cumcount, sample
+from yelp_pipeline.evaluation.held_out import HeldOutVisits
+from yelp_pipeline.learning.labels import LIKED
+from yelp_pipeline.rating.model import RatingModel
+from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
+from yelp_pipeline.recommend.model import RecommenderModel
+from yelp_pipeline.studies.data import StudyData, count_of, require
+from yelp_pipeline.studies.findings import Conclusion
+
+MAX_USERS = 3_000
+# The report's name for each of the metrics of a list.
+METRICS = {
+    "Satisfaction": "satisfaction",
+    "Visits": "satisfaction_visits",
+    "Diversity": "diversity",
+    "List overlap": "list_overlap",
+    "Coverage": "coverage",
+    "NDCG@10": "ndcg_at_10",
+}
+
+
+@dataclass
+class HoldoutSet:
+    """The users who came back, or a sample of them, and their later reviews."""
+
+    audience: pd.DataFrame
+    reviews: pd.DataFrame
+    visits: HeldOutVisits
+    default_lists: np.ndarray
+    categories: pa.ChunkedArray
+    default_stars: np.ndarray
+    """What the default rating model predicts for each of the reviews."""
+    description: str
+
+    @classmethod
+    @lru_cache(1)
+    def of(cls, study: StudyData) -> "HoldoutSet":
+        builder = RecommenderModel.load(study.earlier.model_folder("recommender")).builder
+        audience, catalogue = builder.state.audience, builder.state.tables["catalogue"]
+        placed = np.intersect1d(study.later["user"], audience["user"])
+        users = sample(placed, MAX_USERS)
+        reviews = study.later[study.later["user"].isin(users)]
+        require(int((reviews["stars"] >= LIKED).sum()), 10, "later reviews with 4 or 5 stars")
+        reviewers, businesses = reviews["user"].to_numpy(), reviews["business"].to_numpy()
+        audience, earlier = audience[audience["user"].isin(users)], study.earlier.snapshot.reviews
+        visits = HeldOutVisits.from_reviews(
+            earlier.query("in_scope"), study.all_later, users, catalogue["is_candidate"].to_numpy()
+        )
+        return cls(
+            audience,
+            reviews,
+            visits,
+            visits.to_lists(builder.make(audience)),
+            catalogue["categories"],
+            RatingModel.load(study.earlier.model_folder("rating")).stars(reviewers, businesses),
+            f"{len(reviews):,} reviews from {study.split} on, of known restaurants, "
+            f"by {count_of(len(users), len(placed), 'known users')}.",
+        )
+
+    @property
+    def users(self) -> np.ndarray:
+        return self.audience["user"].to_numpy()
+
+    @property
+    def metros(self) -> np.ndarray:
+        return self.audience["metro"].to_numpy()
+
+    @property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.reviews["user"].to_numpy(), self.reviews["business"].to_numpy()
+
+    def squared_errors(self, predicted: np.ndarray) -> np.ndarray:
+        return (predicted - self.reviews["stars"].to_numpy()) ** 2
+
+    def lists(self, ranked: pd.DataFrame) -> np.ndarray:
+        """A recommender's own top ten, before any rule or filling up."""
+        return self.visits.to_lists(ranked.assign(rank=cumcount(ranked["user"].to_numpy()) + 1))
+
+    def list_metrics(self, lists: np.ndarray) -> dict[str, float]:
+        found = self.visits.metrics(lists, self.categories)
+        row = {title: found.get(name, np.nan) for title, name in METRICS.items()}
+        return row | {"Visits": int(row["Visits"])}
+
+    def compare_errors(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Conclusion:
+        """Judge a claim that one prediction of the stars beats another."""
+        first, second = self.squared_errors(better), self.squared_errors(worse)
+        context = f"RMSE {first.mean() ** 0.5:.4f} against {second.mean() ** 0.5:.4f}."
+        return Conclusion.on_gains(claim, second - first, "Fall in squared error", context)
+
+    def compare_ndcg(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Conclusion:
+        first, second = self.visits.ndcg(better), self.visits.ndcg(worse)
+        context = f"NDCG@{LIST_LENGTH} {first.mean():.4f} against {second.mean():.4f}."
+        return Conclusion.on_gains(claim, first - second, "Gain", context)
