@@ -11,7 +11,7 @@ from yelp_pipeline.core.geo import to_space
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.demo import generator, visits
 from yelp_pipeline.demo.generator import TABLES, generate
-from yelp_pipeline.demo.size import OFFICIAL_REVIEWS, Size
+from yelp_pipeline.demo.size import OFFICIAL_REVIEWS, DatasetSize
 from yelp_pipeline.snapshot.metros import group_points
 
 
@@ -32,7 +32,7 @@ def one(tmp_path_factory):
 
 
 def test_the_official_size_has_the_official_counts():
-    size = Size.of(OFFICIAL_REVIEWS)
+    size = DatasetSize.for_reviews(OFFICIAL_REVIEWS)
     assert (size.users, size.tips, size.metros) == (1_987_897, 908_915, 11)
     assert size.restaurants + size.other_businesses == 150_346
 
@@ -86,8 +86,8 @@ def test_metros_lie_apart(tmp_path, metros):
 
 
 def test_only_the_seed_changes_the_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(generator, "PIECE", 400)
-    monkeypatch.setattr(visits, "PIECE", 400)
+    monkeypatch.setattr(generator, "CHUNK_SIZE", 400)
+    monkeypatch.setattr(visits, "CHUNK_SIZE", 400)
 
     def content(seed, threads):
         monkeypatch.setattr(limits, "threads", threads)

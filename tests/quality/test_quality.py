@@ -6,26 +6,26 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from tests.learning.town import AS_OF, REVIEWS, UNTIL, evidence_of
+from tests.learning.planted import AS_OF, REVIEWS, UNTIL, inputs_of
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.quality import model as module
 from yelp_pipeline.quality.features import feature_table
-from yelp_pipeline.quality.model import SETTLING, QualityModel
+from yelp_pipeline.quality.model import LABEL_DELAY, QualityModel
 
 NEW = {"user_id": "u050", "business_id": "b01", "stars": 4, "text": "we had the fresh soup lunch"}
 
 
 @pytest.fixture(scope="module")
-def town(make_snapshot):
-    return evidence_of(make_snapshot)
+def inputs(make_snapshot):
+    return inputs_of(make_snapshot)
 
 
 @pytest.fixture(scope="module")
-def model(town):
-    return QualityModel.train(town, UNTIL).at(town)
+def model(inputs):
+    return QualityModel.train(inputs, UNTIL).at(inputs)
 
 
-def ask(model, *rows):
+def predict(model, *rows):
     return model.predict(pd.DataFrame(rows))["quality"].to_numpy()
 
 
@@ -38,7 +38,7 @@ def test_features_worked_out_by_hand(make_snapshot):
         by_ann | {"date": "2020-01-01 20:00", "stars": 5, "useful": 99, "text": "Yes! Go (now)!"},
     ]
     ann = {"user_id": "ann", "yelping_since": "2019-01-01", "friends": ["bob"]}
-    evidence = evidence_of(make_snapshot, reviews, users=[ann | {"elite": [2015, 2019, 2020]}])
+    other_inputs = inputs_of(make_snapshot, reviews, users=[ann | {"elite": [2015, 2019, 2020]}])
     expected = {
         "length": np.log(1 + 7),
         "exclamation_marks": 2,
@@ -54,76 +54,78 @@ def test_features_worked_out_by_hand(make_snapshot):
         "user_months_active": 365 / 30.44,
         "user_friends": 1,
     }
-    table = feature_table(evidence, np.array([3, 0]))
+    table = feature_table(other_inputs, np.array([3, 0]))
     assert table.loc[3, list(expected)].to_dict() == pytest.approx(expected, rel=1e-5)
     assert table.loc[0, ["user_reviews", "length", "commas"]].isna().all()
-    aged = feature_table(evidence, np.array([3]), date(2019, 12, 25)).loc[3]
+    aged = feature_table(other_inputs, np.array([3]), date(2019, 12, 25)).loc[3]
     assert aged[["user_reviews", "history_age", "user_elite_years"]].tolist() == [1, 7, 1]
 
 
 def test_it_finds_the_audience_and_the_word(model):
-    usual, followed = ask(model, NEW, NEW | {"user_id": "u003"})
-    [helpful] = ask(model, NEW | {"text": "we had the fresh soup parking"})
+    usual, followed = predict(model, NEW, NEW | {"user_id": "u003"})
+    [helpful] = predict(model, NEW | {"text": "we had the fresh soup parking"})
     assert followed > usual + 0.3 and helpful > usual + 0.2
 
 
 def test_a_reviews_own_votes_never_reach_it(model, make_snapshot):
     own = REVIEWS[0]
-    famous = model.at(evidence_of(make_snapshot, [own | {"useful": 500}, *REVIEWS[1:]]))
+    famous = model.at(inputs_of(make_snapshot, [own | {"useful": 500}, *REVIEWS[1:]]))
     no_id_or_date = {name: own[name] for name in ("user_id", "business_id", "stars", "text")}
     forms = own, own | {"date": "2021-03-01"}, own | {"review_id": None}, no_id_or_date
-    assert np.array_equal(ask(famous, *forms), ask(model, *forms))
-    assert len(set(ask(model, *forms[:3], own | {"useful": 500}))) == 1
+    assert np.array_equal(predict(famous, *forms), predict(model, *forms))
+    assert len(set(predict(model, *forms[:3], own | {"useful": 500}))) == 1
 
     rows, lengths = pd.DataFrame([own | {"review_id": "later", "date": "2021-03-01"}]), np.ones(1)
-    votes = [each.facts.describe(rows, lengths)["user_votes"] for each in (famous, model)]
+    votes = [each.state.features(rows, lengths)["user_votes"] for each in (famous, model)]
     assert votes[0] - votes[1] == 500 - own["useful"]
 
 
-def test_fingerprints_are_those_that_saved_models_hold(model):
+def test_id_hashes_are_those_that_saved_models_hold(model):
     digests = [hashlib.md5(row["review_id"].encode()).digest() for row in REVIEWS]
     expected = {int.from_bytes(digest[-4:], "little") for digest in digests}
-    assert set(model.facts.fingerprints.tolist()) == expected
+    assert set(model.state.id_hashes.tolist()) == expected
 
 
-def test_young_votes_are_neither_learned_nor_measured(model, town, make_snapshot):
+def test_young_votes_are_neither_learned_nor_evaluated(model, inputs, make_snapshot):
     def with_votes_from(day):
         reviews = [row | {"useful": 9} if row["date"] >= str(day) else row for row in REVIEWS]
-        return evidence_of(make_snapshot, reviews)
+        return inputs_of(make_snapshot, reviews)
 
-    assert model.labels_until == UNTIL - SETTLING
+    assert model.labels_until == UNTIL - LABEL_DELAY
     other = QualityModel.train(with_votes_from(model.labels_until), UNTIL)
-    assert_frame_equal(other.score(town), model.score(town))
-    scores = model.measure(with_votes_from(AS_OF - SETTLING), UNTIL).scores
-    assert np.array_equal(scores, model.measure(town, UNTIL).scores)
-    window = str(UNTIL - SETTLING), str(AS_OF - SETTLING)
+    assert_frame_equal(other.score(inputs), model.score(inputs))
+    scores = model.evaluate(with_votes_from(AS_OF - LABEL_DELAY), UNTIL).scores
+    assert np.array_equal(scores, model.evaluate(inputs, UNTIL).scores)
+    window = str(UNTIL - LABEL_DELAY), str(AS_OF - LABEL_DELAY)
     assert len(scores) == sum(window[0] <= row["date"] < window[1] for row in REVIEWS)
 
 
-def test_the_snapshots_scores_are_the_predictions(model, town, monkeypatch):
-    monkeypatch.setattr(module, "REVIEWS_AT_ONCE", 700)
+def test_the_snapshots_scores_are_the_predictions(model, inputs, monkeypatch):
+    monkeypatch.setattr(module, "REVIEWS_PER_CHUNK", 700)
     in_order = sorted(REVIEWS, key=lambda row: (row["date"], row["review_id"]))
-    assert np.allclose(model.score(town)["quality"], ask(model, *in_order), atol=1e-6)
+    assert np.allclose(model.score(inputs)["quality"], predict(model, *in_order), atol=1e-6)
 
 
 def test_dates_and_stars_may_come_in_any_usual_form(model):
     days = "2021-02-03", "2021-02-03 10:00:00", "2021-02-03T10:00:00Z", pd.Timestamp("2021-02-03")
     forms = zip(days, (4, 4.0, "4", "4.0"), strict=True)
-    assert len(set(ask(model, *(NEW | {"date": day, "stars": n} for day, n in forms)))) == 1
+    assert len(set(predict(model, *(NEW | {"date": day, "stars": n} for day, n in forms)))) == 1
 
 
 @pytest.mark.parametrize("wrong", [{"date": "Tuesday"}, {"stars": 7}, {"stars": [4]}])
 def test_a_wrong_field_is_named(model, wrong):
     with pytest.raises(PipelineError, match=f"{next(iter(wrong))} field is"):
-        ask(model, NEW, NEW | wrong)
+        predict(model, NEW, NEW | wrong)
 
 
 def test_without_votes_the_quality_is_unknown(make_snapshot):
-    evidence = evidence_of(make_snapshot, [row | {"useful": None} for row in REVIEWS[:200]])
-    model = QualityModel.train(evidence, UNTIL).at(evidence)
-    assert model.score(evidence)["quality"].isna().all() and np.isnan(ask(model, NEW)).all()
+    other_inputs = inputs_of(make_snapshot, [row | {"useful": None} for row in REVIEWS[:200]])
+    model = QualityModel.train(other_inputs, UNTIL).at(other_inputs)
+    assert model.score(other_inputs)["quality"].isna().all() and np.isnan(predict(model, NEW)).all()
 
 
 def test_without_text_the_history_still_tells(make_snapshot):
-    evidence = evidence_of(make_snapshot, [row | {"text": None} for row in REVIEWS])
-    assert QualityModel.train(evidence, UNTIL).measure(evidence, UNTIL).metrics["auc"] > 0.57
+    other_inputs = inputs_of(make_snapshot, [row | {"text": None} for row in REVIEWS])
+    assert (
+        QualityModel.train(other_inputs, UNTIL).evaluate(other_inputs, UNTIL).metrics["auc"] > 0.57
+    )

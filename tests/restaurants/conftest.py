@@ -3,8 +3,8 @@ from datetime import date, timedelta
 import numpy as np
 import pytest
 
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.restaurants.training import fit_profiler
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.text.tokens import tokenize_snapshot
 
@@ -16,27 +16,27 @@ CUISINES = {
 
 
 @pytest.fixture(scope="session")
-def make_evidence(make_snapshot, tmp_path_factory):
+def make_inputs(make_snapshot, tmp_path_factory):
     def make(businesses, reviews, **restaurant_settings):
         snapshot, tokens = make_snapshot(businesses, reviews), tmp_path_factory.mktemp("tokens")
         tokenize_snapshot(snapshot, tokens)
         settings = Settings(restaurants=restaurant_settings)
-        return Evidence(settings, {"snapshot": snapshot.folder, "tokens": tokens})
+        return StepInputs(settings, {"snapshot": snapshot.folder, "tokens": tokens})
 
     return make
 
 
 @pytest.fixture(scope="session")
-def town():
+def records():
     """Restaurant n serves cuisine n % 3. Number 0 is closed; the last three open in December."""
-    random, cuisines = np.random.default_rng(0), list(CUISINES.items())
+    rng, cuisines = np.random.default_rng(0), list(CUISINES.items())
     businesses, reviews = [], []
     for number in range(48):
         categories, words = cuisines[number % 3]
         businesses.append({
             "business_id": f"b{number:02}",
             "categories": ["Restaurants", *categories],
-            "latitude": 40 + random.random() / 50,
+            "latitude": 40 + rng.random() / 50,
             "is_open": number > 0,
         })  # fmt: skip
         days = range(335, 365) if number >= 45 else range(365)
@@ -44,20 +44,20 @@ def town():
             {
                 "user_id": f"u{user:02}",
                 "business_id": f"b{number:02}",
-                "stars": int(random.integers(1, 6)),
-                "date": date(2020, 1, 1) + timedelta(int(random.choice(days))),
-                "text": "We had the " + " ".join(random.choice(words.split(), 12)) + "!",
+                "stars": int(rng.integers(1, 6)),
+                "date": date(2020, 1, 1) + timedelta(int(rng.choice(days))),
+                "text": "We had the " + " ".join(rng.choice(words.split(), 12)) + "!",
             }
-            for user in random.choice(30, 10, replace=False)
+            for user in rng.choice(30, 10, replace=False)
         ]
     return businesses, reviews
 
 
 @pytest.fixture(scope="session")
-def evidence(make_evidence, town):
-    return make_evidence(*town, topics=3, clusters=3, category_groups=4)
+def inputs(make_inputs, records):
+    return make_inputs(*records, topics=3, clusters=3, category_groups=4)
 
 
 @pytest.fixture(scope="session")
-def profiler(evidence):
-    return Profiler.train(evidence, date(2020, 12, 1))
+def profiler(inputs):
+    return fit_profiler(inputs, date(2020, 12, 1))

@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.mixture import GaussianMixture
 
-from yelp_pipeline.restaurants.clusters import LEAST_VARIANCE, Clusters, search_clusters
+from yelp_pipeline.restaurants.clusters import MIN_VARIANCE, ClusterModel, search_clusters
 
 METHODS = "kmeans", "hierarchical", "gaussian_mixture"
 
@@ -25,23 +25,23 @@ def test_silhouette_finds_the_count_and_new_rows_join_their_cluster(method):
 
 def test_silhouette_is_scikit_learns():
     features = np.random.default_rng(0).random((120, 4))
-    clusters = Clusters.fit(features, "hierarchical", 40)
+    clusters = ClusterModel.fit(features, "hierarchical", 40)
     plain = silhouette_score(clusters.scale(features), clusters.assign(features))
     assert clusters.silhouette(features) == pytest.approx(plain, abs=1e-3)
 
 
 def test_a_mixture_assigns_as_scikit_learn_does():
     features = np.random.default_rng(0).exponential(size=(300, 3))
-    clusters = Clusters.fit(features, "gaussian_mixture", 4)
+    clusters = ClusterModel.fit(features, "gaussian_mixture", 4)
     plain = GaussianMixture(
-        4, covariance_type="diag", reg_covar=LEAST_VARIANCE, max_iter=30, random_state=0
+        4, covariance_type="diag", reg_covar=MIN_VARIANCE, max_iter=30, random_state=0
     )
     assert (clusters.assign(features) == plain.fit_predict(clusters.scale(features))).all()
 
 
-def test_an_unknown_feature_counts_as_typical():
+def test_an_unknown_feature_counts_as_the_mean():
     features = np.array([[0, np.nan], [1, np.nan], [np.nan, np.nan], [8, np.nan]])
-    assert Clusters.fit(features, "kmeans", 1).scale(features)[2].tolist() == [3 / 8, 0]
+    assert ClusterModel.fit(features, "kmeans", 1).scale(features)[2].tolist() == [3 / 8, 0]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -23,8 +23,8 @@ def test_a_case_worked_by_hand():
 @pytest.mark.parametrize("seed", range(3))
 def test_agrees_with_a_plain_computation(seed, monkeypatch):
     monkeypatch.setattr(pearson, "BLOCK", 7)
-    random = np.random.default_rng(seed)
-    rows = random.integers([0, 0, 1], [40, 25, 6], (400, 3))
+    rng = np.random.default_rng(seed)
+    rows = rng.integers([0, 0, 1], [40, 25, 6], (400, 3))
     table = pd.DataFrame(rows).pivot_table(2, 0, 1)
     centred, rated = table.sub(table.mean(axis=1), axis=0), table.notna().astype(int)
     support = (rated.T @ rated).to_numpy()

@@ -4,14 +4,14 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics.pairwise import cosine_similarity
 
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.restaurants import review_index, tables
-from yelp_pipeline.restaurants.profiles import Profiler
 from yelp_pipeline.restaurants.search import similar_reviews
+from yelp_pipeline.restaurants.training import fit_profiler
 
 
-def write(evidence, profiler, folder):
-    scored = Evidence(evidence.settings, evidence.folders | {"similarities": folder})
+def write(inputs, profiler, folder):
+    scored = StepInputs(inputs.settings, inputs.folders | {"similarities": folder})
     stars = scored.snapshot.reviews["stars"]
     scored.review_scores = pd.DataFrame({"sentiment": (stars / 5).where(scored.tokens.has_text)})
     tables.write_restaurants(scored, profiler, folder)
@@ -21,13 +21,13 @@ def write(evidence, profiler, folder):
 
 
 @pytest.fixture(scope="module")
-def written(evidence, profiler, tmp_path_factory):
-    return write(evidence, profiler, tmp_path_factory.mktemp("tables"))
+def written(inputs, profiler, tmp_path_factory):
+    return write(inputs, profiler, tmp_path_factory.mktemp("tables"))
 
 
-def test_restaurants_summarise_their_reviews(written, town):
+def test_restaurants_summarise_their_reviews(written, records):
     restaurants = written[1].set_index("business_id")
-    stars = pd.DataFrame(town[1]).groupby("business_id")["stars"].mean()
+    stars = pd.DataFrame(records[1]).groupby("business_id")["stars"].mean()
     assert restaurants.index.tolist() == stars.index.tolist()
     assert restaurants["stars"].tolist() == pytest.approx(stars.tolist())
     assert restaurants["sentiment"].tolist() == pytest.approx((stars / 5).tolist())
@@ -36,8 +36,11 @@ def test_restaurants_summarise_their_reviews(written, town):
     assert {"sushi", "miso", "sake", "ramen"} & set(restaurants.loc["b01", "topic_words"])
 
 
-def test_neighbours_are_ranked_open_and_other(written, town):
-    pairs, reviewers = written[2], pd.DataFrame(town[1]).groupby("business_id")["user_id"].agg(set)
+def test_neighbours_are_ranked_open_and_other(written, records):
+    pairs, reviewers = (
+        written[2],
+        pd.DataFrame(records[1]).groupby("business_id")["user_id"].agg(set),
+    )
     assert set(pairs["kind"]) == {"rating", "content"}
     assert "b00" in set(pairs["business_id"]) - set(pairs["similar_business_id"])
     for (business, _), rows in pairs.groupby(["business_id", "kind"]):
@@ -50,13 +53,13 @@ def test_neighbours_are_ranked_open_and_other(written, town):
         assert rows["common_reviewers"].tolist() == common
 
 
-def test_review_search_agrees_with_a_plain_cosine(written, town, monkeypatch):
-    monkeypatch.setattr(review_index, "REVIEWS_AT_ONCE", 64)
-    texts, query = [row["text"] for row in town[1]], "The MISO, miso and basil; unheard-of!"
+def test_review_search_agrees_with_a_plain_cosine(written, records, monkeypatch):
+    monkeypatch.setattr(review_index, "REVIEWS_PER_CHUNK", 64)
+    texts, query = [row["text"] for row in records[1]], "The MISO, miso and basil; unheard-of!"
     words = CountVectorizer().fit(texts)
     counts = words.transform(texts).toarray()
-    rarity = np.log((len(texts) + 2) / ((counts > 0).sum(axis=0) + 1))
-    [plain] = cosine_similarity(words.transform([query]).toarray() * rarity, counts * rarity)
+    idf = np.log((len(texts) + 2) / ((counts > 0).sum(axis=0) + 1))
+    [plain] = cosine_similarity(words.transform([query]).toarray() * idf, counts * idf)
     found = similar_reviews(written[0], query, 7)
     assert [row["similarity"] for row in found] == pytest.approx(np.sort(plain)[:-8:-1], abs=1e-5)
     assert found[0]["text"] == texts[plain.argmax()]
@@ -67,18 +70,18 @@ def test_a_text_that_shares_no_word_finds_nothing(written, text):
     assert similar_reviews(written[0], text, 5) == []
 
 
-def test_reviews_out_of_scope_are_not_searched(make_evidence, profiler, tmp_path):
+def test_reviews_out_of_scope_are_not_searched(make_inputs, profiler, tmp_path):
     businesses = [{"business_id": "diner"}, {"business_id": "shop", "categories": ["Books"]}]
     reviews = [{"user_id": "u", "business_id": each, "text": "tea"} for each in ("diner", "shop")]
-    evidence, *_ = write(make_evidence(businesses, reviews), profiler, tmp_path)
-    assert [row["business_id"] for row in similar_reviews(evidence, "tea", 9)] == ["diner"]
+    inputs, *_ = write(make_inputs(businesses, reviews), profiler, tmp_path)
+    assert [row["business_id"] for row in similar_reviews(inputs, "tea", 9)] == ["diner"]
 
 
-def test_without_text_the_unknown_is_left_empty(make_evidence, town, tmp_path):
-    evidence = make_evidence(town[0], [row | {"text": None} for row in town[1]])
-    profiler = Profiler.train(evidence, evidence.snapshot.as_of)
-    evidence, restaurants, pairs = write(evidence, profiler, tmp_path)
+def test_without_text_the_unknown_is_left_empty(make_inputs, records, tmp_path):
+    inputs = make_inputs(records[0], [row | {"text": None} for row in records[1]])
+    profiler = fit_profiler(inputs, inputs.snapshot.as_of)
+    inputs, restaurants, pairs = write(inputs, profiler, tmp_path)
     assert restaurants["sentiment"].isna().all()
     assert restaurants["topic_words"].map(len).sum() == 0
     assert set(pairs["kind"]) == {"rating", "content"}
-    assert similar_reviews(evidence, "taco", 5) == []
+    assert similar_reviews(inputs, "taco", 5) == []

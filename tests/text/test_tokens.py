@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.learning.town import BUSINESSES, REVIEWS, evidence_of
+from tests.learning.planted import BUSINESSES, REVIEWS, inputs_of
 from yelp_pipeline.text import tokens as module
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import scan
@@ -59,11 +59,11 @@ def test_a_huge_text_loses_nothing():
 
 
 def test_a_snapshots_tokens_are_those_of_its_texts(make_snapshot, monkeypatch):
-    monkeypatch.setattr(module, "TEXTS_AT_ONCE", 7)
-    monkeypatch.setattr(module, "DOCUMENTS_AT_ONCE", 9)
+    monkeypatch.setattr(module, "TEXTS_PER_CHUNK", 7)
+    monkeypatch.setattr(module, "DOCUMENTS_PER_CHUNK", 9)
     rows = sorted(REVIEWS[:50], key=lambda row: (row["date"], row["review_id"]))
     rows = [row | {"text": None} if at % 5 == 0 else row for at, row in enumerate(rows)]
-    tokens = evidence_of(make_snapshot, rows, BUSINESSES).tokens
+    tokens = inputs_of(make_snapshot, rows, BUSINESSES).tokens
     backwards, expected = np.arange(50)[::-1], tokenize(row["text"] for row in rows[::-1])
     assert np.array_equal(tokens.take(backwards).ids, expected.ids)
     assert np.array_equal(tokens.map(lambda some: some.lengths, backwards), expected.lengths)
@@ -88,7 +88,7 @@ def test_any_id_is_counted_in_a_crowded_table():
 
 
 def test_the_commonest_come_first_and_ties_go_to_the_lower_id():
-    assert tokenize(["? , ?", ". !"]).commonest(3).tolist() == [ord(mark) for mark in "?!,"]
+    assert tokenize(["? , ?", ". !"]).most_common(3).tolist() == [ord(mark) for mark in "?!,"]
 
 
 def test_ngrams_keep_their_order_and_stay_within_a_document():

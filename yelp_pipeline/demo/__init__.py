@@ -1,1 +1,1 @@
-"""Invented Yelp data, for the demo, the tests and the benchmarks of speed."""
+"""Synthetic Yelp data, for the demo, the tests and the speed benchmarks."""

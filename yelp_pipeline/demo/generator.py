@@ -1,4 +1,4 @@
-"""Writing the five files of the official download, with invented rows that say so."""
+"""Writes the five files of the official download, with every row marked as synthetic."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,57 +11,57 @@ from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import replacing
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.demo.rows import Columns, Rows
-from yelp_pipeline.demo.size import Size
+from yelp_pipeline.demo.rows import ArrowColumns, RowGenerator
+from yelp_pipeline.demo.size import DatasetSize
 
 TABLES = "business", "review", "user", "tip", "checkin"
-PIECE = 20_000
-MARK = b'"synthetic":true}\n'
+CHUNK_SIZE = 20_000
+SYNTHETIC_SUFFIX = b'"synthetic":true}\n'
 AS_JSON = (
-    "SELECT to_json(marked) || chr(10) FROM (SELECT *, true AS synthetic FROM piece) AS marked"
+    "SELECT to_json(marked) || chr(10) FROM (SELECT *, true AS synthetic FROM chunk) AS marked"
 )
 
 
 def generate(out: Path, reviews: int, seed: int = 0, metros: int | None = None) -> dict[Path, int]:
     """Write the files, and count the rows of each. The same arguments give the same bytes."""
-    size = Size.of(reviews, metros)
+    size = DatasetSize.for_reviews(reviews, metros)
     paths = {table: out / f"yelp_academic_dataset_{table}.json" for table in TABLES}
     for path in paths.values():
         if path.exists() and not is_generated(path):
             cause = f"{path} exists and is not generated data, so it is left alone."
             raise PipelineError(cause, "Choose another folder.")
 
-    random = np.random.default_rng(seed)
-    rows = Rows(random, size)
+    rng = np.random.default_rng(seed)
+    rows = RowGenerator(rng, size)
     businesses = size.restaurants + size.other_businesses
     counts = businesses, size.reviews, size.users, size.tips, businesses
     return {
-        path: write(path, getattr(rows, table), count, random)
+        path: write(path, getattr(rows, table), count, rng)
         for (table, path), count in zip(paths.items(), counts, strict=True)
     }
 
 
 def is_generated(path: Path) -> bool:
     with path.open("rb") as lines:
-        return path.stat().st_size > 0 and all(line.endswith(MARK) for line in lines)
+        return path.stat().st_size > 0 and all(line.endswith(SYNTHETIC_SUFFIX) for line in lines)
 
 
 def write(
     path: Path,
-    columns: Callable[[np.random.Generator, slice], Columns],
+    columns: Callable[[np.random.Generator, slice], ArrowColumns],
     count: int,
-    random: np.random.Generator,
+    rng: np.random.Generator,
 ) -> int:
-    starts = range(0, count, PIECE)
-    randoms = dict(zip(starts, random.spawn(len(starts)), strict=True))
+    starts = range(0, count, CHUNK_SIZE)
+    rngs = dict(zip(starts, rng.spawn(len(starts)), strict=True))
 
     def render(start: int) -> pa.Table:
         with sql.connect() as connection:
-            piece = pa.table(columns(randoms[start], slice(start, start + PIECE)))
-            return connection.register("piece", piece).sql(AS_JSON).to_arrow_table()
+            chunk = pa.table(columns(rngs[start], slice(start, start + CHUNK_SIZE)))
+            return connection.register("chunk", chunk).sql(AS_JSON).to_arrow_table()
 
     written = 0
-    with replacing(path) as aside, aside.open("wb") as file:
+    with replacing(path) as temporary, temporary.open("wb") as file:
         for lines in parallel_map(render, progress.track(starts, path.name)):
             written += len(lines)
             for chunk in lines.column(0).chunks:

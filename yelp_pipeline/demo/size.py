@@ -1,16 +1,16 @@
-"""How much of everything goes with a number of reviews."""
+"""The size of each generated table, for a given number of reviews."""
 
 from dataclasses import dataclass
 
 from yelp_pipeline.core.errors import PipelineError
 
 OFFICIAL_REVIEWS = 6_990_280
-LEAST_REVIEWS = 100
-MOST_METROS = 500
+MIN_REVIEWS = 100
+MAX_METROS = 500
 
 
 @dataclass(frozen=True)
-class Size:
+class DatasetSize:
     reviews: int
     tips: int
     users: int
@@ -21,14 +21,14 @@ class Size:
     rare_words: int
 
     @classmethod
-    def of(cls, reviews: int, metros: int | None = None) -> "Size":
-        """The official 2022 counts, each shrunk by a power of the share of its reviews.
+    def for_reviews(cls, reviews: int, metros: int | None = None) -> "DatasetSize":
+        """Scale the official 2022 counts by powers of the ratio of `reviews` to the official one.
 
-        The powers leave small data dense and recent enough to train on, with restaurants to spare.
+        The powers keep small data dense and recent enough to train on, with restaurants to spare.
         """
-        if reviews < LEAST_REVIEWS:
+        if reviews < MIN_REVIEWS:
             raise PipelineError(
-                f"{reviews} reviews are too few.", f"Ask for {LEAST_REVIEWS} or more."
+                f"{reviews} reviews are too few.", f"Ask for {MIN_REVIEWS} or more."
             )
 
         def scaled(official: int, power: float) -> int:
@@ -44,7 +44,7 @@ class Size:
             days=scaled(6_180, 0.24),
             rare_words=scaled(700_000, 0.6),
         )
-        most = min(MOST_METROS, size.other_businesses)
+        most = min(MAX_METROS, size.other_businesses)
         if not 1 <= size.metros <= most:
             cause = f"{reviews:,} reviews cannot fill {size.metros} metros."
             raise PipelineError(cause, f"Ask for 1 to {most} metros.")

@@ -1,124 +1,139 @@
-"""Who goes where and when, and what they make of it."""
+"""Simulates visits with a multinomial logit choice model, and their stars and votes."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.demo.size import Size
-from yelp_pipeline.demo.world import DAY, END, Businesses, Districts, People, moment
+from yelp_pipeline.demo.size import DatasetSize
+from yelp_pipeline.demo.world import (
+    DAY,
+    END,
+    Districts,
+    SimulatedBusinesses,
+    SimulatedUsers,
+    time_at_quantile,
+)
 
-PIECE = 100_000
+CHUNK_SIZE = 100_000
 RESTAURANT_SHARE, TRAVEL_SHARE = 0.676, 0.03
 NEARBY_OPTIONS, METRO_OPTIONS = 2, 3
 REDRAWS = 3
 STAR_SHARES = 0.153, 0.078, 0.099, 0.208, 0.462
-MEAN_SENTENCES, MOST_SENTENCES = 8.85, 70
+MEAN_SENTENCES, MAX_SENTENCES = 8.85, 70
 
 
 @dataclass
-class Visits:
+class SimulatedVisits:
     user: np.ndarray
     business: np.ndarray
     time: np.ndarray
     stars: np.ndarray
 
 
-class Town:
-    """Everyone and everything, and the choice of where to go."""
+class VisitSimulator:
+    """Holds the users and the businesses, and samples visits between them."""
 
-    def __init__(self, random: np.random.Generator, size: Size) -> None:
+    def __init__(self, rng: np.random.Generator, size: DatasetSize) -> None:
         self.size = size
-        self.districts = districts = Districts(random, size)
-        self.businesses = businesses = Businesses(random, size, districts)
-        self.people = People(random, size, districts)
-        # A business holds tickets by its fame, and those of an area lie side by side.
-        self.tickets = np.repeat(np.arange(businesses.count), businesses.fame)
+        self.districts = districts = Districts(rng, size)
+        self.businesses = businesses = SimulatedBusinesses(rng, size, districts)
+        self.users = SimulatedUsers(rng, size, districts)
+        # Each business is repeated by its popularity, so a uniform draw from an area is weighted.
+        self.sampling_table = np.repeat(np.arange(businesses.count), businesses.popularity)
         area = ~businesses.is_restaurant * len(districts.metro) + businesses.district
-        self.first_ticket = np.searchsorted(
-            area[self.tickets], np.arange(2 * len(districts.metro) + 1)
+        self.area_start = np.searchsorted(
+            area[self.sampling_table], np.arange(2 * len(districts.metro) + 1)
         )
 
-    def visit(self, random: np.random.Generator, counts: np.ndarray) -> Visits:
+    def visit(self, rng: np.random.Generator, counts: np.ndarray) -> SimulatedVisits:
         """The given number of visits for each person, in no order."""
-        user = np.repeat(np.arange(self.people.count), counts)
-        pieces = np.split(user, range(PIECE, len(user), PIECE))
-        work = zip(random.spawn(len(pieces)), pieces, strict=True)
-        business, time = np.hstack(list(parallel_map(lambda each: self.outings(*each), work)))
+        user = np.repeat(np.arange(self.users.count), counts)
+        chunks = np.split(user, range(CHUNK_SIZE, len(user), CHUNK_SIZE))
+        work = zip(rng.spawn(len(chunks)), chunks, strict=True)
+        business, time = np.hstack(list(parallel_map(lambda each: self.sample_visits(*each), work)))
 
-        pleasure = self.businesses.quality[business] + self.people.generosity[user]
-        pleasure += 0.4 * self.is_to_taste(user, business) + random.normal(0, 0.8, len(user))
-        stars = 1 + np.digitize(pleasure, np.quantile(pleasure, np.cumsum(STAR_SHARES)[:-1]))
-        order = random.permutation(len(user))
-        return Visits(user[order], business[order], time[order], stars.astype(np.int8)[order])
+        latent_rating = self.businesses.quality[business] + self.users.rating_bias[user]
+        latent_rating += 0.4 * self.likes_cuisine(user, business) + rng.normal(0, 0.8, len(user))
+        stars = 1 + np.digitize(
+            latent_rating, np.quantile(latent_rating, np.cumsum(STAR_SHARES)[:-1])
+        )
+        order = rng.permutation(len(user))
+        return SimulatedVisits(
+            user[order], business[order], time[order], stars.astype(np.int8)[order]
+        )
 
-    def outings(self, random: np.random.Generator, user: np.ndarray) -> np.ndarray:
-        """A row of businesses and a row of times. Few people review a place twice."""
-        spread = 0.08 * np.log1p(self.people.reviews[user])
-        quantile = random.normal(self.people.heyday[user], spread)
-        time = moment(self.size, np.abs((quantile + 1) % 2 - 1))  # reflected into 0..1
-        dines = random.random(len(user)) < RESTAURANT_SHARE
-        business = self.choose(random, user, time, dines)
+    def sample_visits(self, rng: np.random.Generator, user: np.ndarray) -> np.ndarray:
+        """Returns a row of businesses and a row of times. Repeat visits are mostly redrawn."""
+        spread = 0.08 * np.log1p(self.users.reviews[user])
+        quantile = rng.normal(self.users.peak_quantile[user], spread)
+        time = time_at_quantile(self.size, np.abs((quantile + 1) % 2 - 1))  # reflected into 0..1
+        is_restaurant = rng.random(len(user)) < RESTAURANT_SHARE
+        business = self.choose(rng, user, time, is_restaurant)
         for _ in range(REDRAWS):
             _, first = np.unique(user * self.businesses.count + business, return_index=True)
             again = np.delete(np.arange(len(user)), first)
-            business[again] = self.choose(random, user[again], time[again], dines[again])
+            business[again] = self.choose(rng, user[again], time[again], is_restaurant[again])
 
         opened, closed = self.businesses.opened[business], self.businesses.closed[business]
         in_time = (opened <= time) & (time < closed)
-        return np.stack([business, np.where(in_time, time, random.integers(opened, closed))])
+        return np.stack([business, np.where(in_time, time, rng.integers(opened, closed))])
 
     def choose(
-        self, random: np.random.Generator, user: np.ndarray, time: np.ndarray, dines: np.ndarray
+        self,
+        rng: np.random.Generator,
+        user: np.ndarray,
+        time: np.ndarray,
+        is_restaurant: np.ndarray,
     ) -> np.ndarray:
-        """The most appealing of a few options: open, near, to the person's taste and purse, new."""
-        people, businesses = self.people, self.businesses
-        options = self.options(random, user, dines)
-        offset = businesses.position.take(options, axis=0) - people.position[user]
+        """Pick the candidate of highest utility, from cuisine, distance, price and novelty."""
+        users, businesses = self.users, self.businesses
+        options = self.options(rng, user, is_restaurant)
+        offset = businesses.position.take(options, axis=0) - users.position[user]
         age = time - businesses.opened[options]
-        appeal = (
-            1.6 * self.is_to_taste(user, options)
+        utility = (
+            1.6 * self.likes_cuisine(user, options)
             - 0.8 * np.log1p(np.hypot(offset[..., 0], offset[..., 1]))
-            - 0.4 * np.abs(businesses.price[options] - people.price[user])
+            - 0.4 * np.abs(businesses.price[options] - users.price[user])
             + 1.0 * (age < 120 * DAY)
             - 100 * ((age < 0) | (time >= businesses.closed[options]))
         )
-        best = np.argmax(appeal + random.gumbel(size=options.shape), axis=0)
+        best = np.argmax(utility + rng.gumbel(size=options.shape), axis=0)
         return options[best, np.arange(len(user))]
 
     def options(
-        self, random: np.random.Generator, user: np.ndarray, dines: np.ndarray
+        self, rng: np.random.Generator, user: np.ndarray, is_restaurant: np.ndarray
     ) -> np.ndarray:
-        """A column of businesses for each outing, drawn by fame from the district and the metro."""
+        """A column of candidates for each visit, drawn by popularity from district and metro."""
         districts = self.districts
-        anywhere = random.integers(len(districts.metro), size=len(user))
+        anywhere = rng.integers(len(districts.metro), size=len(user))
         district = np.where(
-            random.random(len(user)) < TRAVEL_SHARE, anywhere, self.people.district[user]
+            rng.random(len(user)) < TRAVEL_SHARE, anywhere, self.users.district[user]
         )
-        metro, kind = districts.metro[district], ~dines * len(districts.metro)
+        metro, kind = districts.metro[district], ~is_restaurant * len(districts.metro)
         first = kind + districts.first[metro]
-        wide = self.first_ticket[np.stack([first, first + districts.per_metro[metro]])]
-        near = self.first_ticket[np.stack([kind + district, kind + district + 1])]
+        wide = self.area_start[np.stack([first, first + districts.per_metro[metro]])]
+        near = self.area_start[np.stack([kind + district, kind + district + 1])]
         near = np.where(near[0] < near[1], near, wide)
         start, stop = np.stack([near] * NEARBY_OPTIONS + [wide] * METRO_OPTIONS, axis=1)
-        return self.tickets[start + (random.random(start.shape) * (stop - start)).astype(int)]
+        return self.sampling_table[start + (rng.random(start.shape) * (stop - start)).astype(int)]
 
-    def is_to_taste(self, user: np.ndarray, business: np.ndarray) -> np.ndarray:
-        trade, (first, second) = self.businesses.trade[business], self.people.cuisines[user].T
-        return (trade == first) | (trade == second)
+    def likes_cuisine(self, user: np.ndarray, business: np.ndarray) -> np.ndarray:
+        sector, (first, second) = self.businesses.sector[business], self.users.cuisines[user].T
+        return (sector == first) | (sector == second)
 
-    def lengths(self, random: np.random.Generator, visits: Visits) -> np.ndarray:
-        """Sentences per review. Regulars and the disappointed write more."""
-        urge = self.people.wordiness[visits.user] * (1.4 - 0.1 * visits.stars)
-        urge *= random.lognormal(0, 0.5, len(urge))
-        sentences = 1 + random.poisson(urge * (MEAN_SENTENCES - 1) / urge.mean())
-        return np.minimum(sentences, MOST_SENTENCES).astype(np.int8)
+    def lengths(self, rng: np.random.Generator, visits: SimulatedVisits) -> np.ndarray:
+        """Sentences per review. Active users and low ratings give longer reviews."""
+        rate = self.users.verbosity[visits.user] * (1.4 - 0.1 * visits.stars)
+        rate *= rng.lognormal(0, 0.5, len(rate))
+        sentences = 1 + rng.poisson(rate * (MEAN_SENTENCES - 1) / rate.mean())
+        return np.minimum(sentences, MAX_SENTENCES).astype(np.int8)
 
-    def votes(self, random: np.random.Generator, visits: Visits, lengths: np.ndarray) -> np.ndarray:
-        """Rows of useful, funny and cool votes, by following, length and age."""
-        reach = self.people.following[visits.user] * lengths
+    def votes(
+        self, rng: np.random.Generator, visits: SimulatedVisits, lengths: np.ndarray
+    ) -> np.ndarray:
+        """Rows of useful, funny and cool votes, which grow with audience, length and age."""
+        reach = self.users.audience[visits.user] * lengths
         reach *= 1 - 0.5 * np.exp((visits.time - END) / (7 * DAY))
         reach /= reach.mean()
-        return np.stack(
-            [random.poisson(mean * reach).astype(np.int32) for mean in (1.1, 0.3, 0.45)]
-        )
+        return np.stack([rng.poisson(mean * reach).astype(np.int32) for mean in (1.1, 0.3, 0.45)])

@@ -1,1 +1,1 @@
-"""What the four registered models have in common."""
+"""Interfaces and helpers that the registered models share."""

@@ -1,5 +1,6 @@
-"""Dataclasses of arrays on disk."""
+"""Saving and loading dataclasses whose fields are NumPy arrays."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
@@ -9,11 +10,31 @@ import numpy as np
 Arrays = TypeVar("Arrays")
 
 
+class StoredAs(str):
+    """A field's name on disk, where it differs: `field: Annotated[np.ndarray, StoredAs("x")]`."""
+
+
 def save_arrays(arrays: Any, folder: Path) -> None:
     folder.mkdir()
-    for field in fields(arrays):
-        np.save(folder / f"{field.name}.npy", getattr(arrays, field.name))
+    for name, array in to_stored(arrays).items():
+        np.save(folder / f"{name}.npy", array)
 
 
 def load_arrays(kind: type[Arrays], folder: Path) -> Arrays:
-    return kind(**{path.stem: np.asarray(np.load(path, "r")) for path in folder.glob("*.npy")})
+    """Memory-map the arrays that `save_arrays` wrote."""
+    mapped = {path.stem: np.asarray(np.load(path, "r")) for path in folder.glob("*.npy")}
+    return from_stored(kind, mapped)
+
+
+def to_stored(arrays: Any) -> dict[str, Any]:
+    return {stored: getattr(arrays, name) for stored, name in _field_names(arrays).items()}
+
+
+def from_stored(kind: type[Arrays], stored: Mapping[str, np.ndarray]) -> Arrays:
+    names = _field_names(kind)
+    return kind(**{names[name]: array for name, array in stored.items()})
+
+
+def _field_names(kind: Any) -> dict[str, str]:
+    """Map each stored name to the name of its field."""
+    return {str(getattr(f.type, "__metadata__", [f.name])[0]): f.name for f in fields(kind)}

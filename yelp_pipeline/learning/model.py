@@ -9,15 +9,20 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.snapshot.tables import Snapshot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+MIN_REVIEWS = 20
+
+
 @dataclass
-class Measurement:
-    """How a model did on held-out rows. Two models get the same rows from the same window.
+class Evaluation:
+    """A model's results on held-out rows. Any two models get the same rows from one window.
 
     `scores` and `baseline` hold one figure per row, higher being better, so that the gate can pair
     them. A loss is negated. All of it may be empty, when the window has no usable row.
@@ -26,9 +31,9 @@ class Measurement:
     scores: np.ndarray
     baseline: np.ndarray
     slices: dict[str, np.ndarray] = field(default_factory=dict)
-    """Ways to group the rows, each with a label for every row, such as its metro."""
+    """For each way to slice the rows, such as by metro, a label for every row."""
     metrics: dict[str, float] = field(default_factory=dict)
-    """Finite figures for people, named with letters, digits, `_` and `/`."""
+    """Finite values to log to MLflow, named with letters, digits, `_` and `/`."""
     plots: dict[str, "Figure"] = field(default_factory=dict)
 
 
@@ -49,18 +54,18 @@ class Model(ABC):
 
     @classmethod
     @abstractmethod
-    def train(cls, evidence: Evidence, until: date) -> Self:
+    def train(cls, inputs: StepInputs, until: date) -> Self:
         """Learn from labels dated before `until`. Too little data raises `PipelineError`."""
 
     @abstractmethod
-    def measure(self, evidence: Evidence, since: date) -> Measurement:
+    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
         """Score the labels from `since` to the as-of date, with facts from before them.
 
         A loaded model is measured too, so this cannot rely on the facts that the model holds.
         """
 
     @abstractmethod
-    def at(self, evidence: Evidence) -> Self:
+    def at(self, inputs: StepInputs) -> Self:
         """The same parameters, with facts as they stand at the evidence's as-of date."""
 
     @abstractmethod
@@ -75,3 +80,14 @@ class Model(ABC):
     @abstractmethod
     def load(cls, folder: Path) -> Self:
         """Open what `save` wrote. Large arrays are mapped, so that this is quick at any size."""
+
+
+def count_training_reviews(snapshot: Snapshot, until: date) -> int:
+    """Count the reviews before `until`. Raises `PipelineError` if too few are in scope."""
+    if (found := len(snapshot.in_scope_between(None, until))) < MIN_REVIEWS:
+        raise PipelineError(
+            f"Too little data to train on: {found} reviews in scope are dated before {until}, "
+            f"and {MIN_REVIEWS} are needed. The later ones are held out to evaluate the models.",
+            "Ingest a longer history, widen the scope, or lower training.holdout_days.",
+        )
+    return snapshot.reviews_before(until)

@@ -1,4 +1,4 @@
-"""The plots that go with a model's measurement."""
+"""The plots that are logged with a model's evaluation."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BINS = 10
-LETTER_INCHES = 0.08
-RAISES, LOWERS, GUIDE = "#2a6fbb", "#c8502d", "#999999"
+CHARACTER_INCHES = 0.08
+BLUE, RED, GREY = "#2a6fbb", "#c8502d", "#999999"
 
 
-def reliability(predicted: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The mean prediction, mean outcome and size of each tenth of the rows, by prediction."""
+def calibration_curve(predicted: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The mean prediction, mean outcome and row count of each decile of the predictions."""
     edges = np.quantile(predicted, np.linspace(0, 1, BINS + 1)[1:-1])
     bins = np.unique(np.searchsorted(edges, predicted), return_inverse=True)[1]
     sizes = np.bincount(bins)
@@ -23,28 +23,28 @@ def reliability(predicted: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray
 
 
 def calibration_plot(predicted: np.ndarray, observed: np.ndarray, quantity: str) -> "Figure":
-    figure, axes = canvas(4.5, 4.5, left=0.8)
+    figure, axes = new_figure(4.5, 4.5, left=0.8)
     axes.set(xlabel=f"Predicted {quantity}", ylabel="Observed", title="Calibration")
     ends = [min(*predicted, *observed), max(*predicted, *observed)]
-    axes.plot(ends, ends, "--", color=GUIDE)
-    axes.plot(predicted, observed, "o-", color=RAISES)
+    axes.plot(ends, ends, "--", color=GREY)
+    axes.plot(predicted, observed, "o-", color=BLUE)
     return figure
 
 
 def bar_plot(bars: Iterable[tuple[str, float]], title: str, quantity: str) -> "Figure":
     """Horizontal bars, the largest on top."""
     names, values = zip(*sorted(bars, key=lambda bar: bar[1]), strict=True)
-    left = 0.4 + LETTER_INCHES * max(map(len, names))
-    figure, axes = canvas(left + 4, 1 + len(names) / 5, left)
+    left = 0.4 + CHARACTER_INCHES * max(map(len, names))
+    figure, axes = new_figure(left + 4, 1 + len(names) / 5, left)
     axes.set(xlabel=quantity, title=title)
-    colours = [RAISES if value > 0 else LOWERS for value in values]
+    colours = [BLUE if value > 0 else RED for value in values]
     axes.barh(range(len(names)), values, color=colours)
     axes.set_yticks(range(len(names)), names, parse_math=False)
     return figure
 
 
-def canvas(width: float, height: float, left: float) -> tuple["Figure", "Axes"]:
-    """In inches. The margins are fixed, because a layout engine draws everything twice."""
+def new_figure(width: float, height: float, left: float) -> tuple["Figure", "Axes"]:
+    """Sizes are in inches. The margins are fixed, since a layout engine draws everything twice."""
     from matplotlib.figure import Figure
 
     figure = Figure((width, height))

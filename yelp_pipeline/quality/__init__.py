@@ -1,1 +1,1 @@
-"""What a review is worth to its readers."""
+"""The review quality model: whether readers will vote for a review."""

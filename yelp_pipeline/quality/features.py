@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.learning.days import day_number
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.quality.history import FIRST_YEAR, Authors, Reviews
-from yelp_pipeline.quality.ledger import SUMMARIES, Ledger
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.quality.history import FIRST_YEAR, AuthorProfiles, ReviewColumns
+from yelp_pipeline.quality.running_totals import HISTORY_FEATURES, RunningTotals
 from yelp_pipeline.text.documents import Documents
 
-MARKS = {
+PUNCTUATION = {
     "full_stops": ".",
     "commas": ",",
     "exclamation_marks": "!",
@@ -19,21 +19,21 @@ MARKS = {
     "line_breaks": "\n",
     "brackets": "(",
 }
-MARK_IDS = np.array([ord(mark) for mark in MARKS.values()], np.uint32)
+PUNCTUATION_IDS = np.array([ord(mark) for mark in PUNCTUATION.values()], np.uint32)
 DAYS_PER_MONTH = 30.44
 
 
-class Describer:
-    """Describes reviews by a history. No horizon may precede one of an earlier call."""
+class QualityFeatureBuilder:
+    """Computes point-in-time features. Across calls, the cut-off days must never go backwards."""
 
-    def __init__(self, history: Reviews, authors: Authors) -> None:
+    def __init__(self, history: ReviewColumns, authors: AuthorProfiles) -> None:
         self.authors = authors
-        self.ledgers = Ledger(history, history.user), Ledger(history, history.business)
+        self.totals = RunningTotals(history, history.user), RunningTotals(history, history.business)
 
-    def describe(self, reviews: Reviews, horizons: np.ndarray) -> dict[str, np.ndarray]:
-        """Every feature but the marks, from the history before each review's horizon, a day.
+    def features(self, reviews: ReviewColumns, cutoffs: np.ndarray) -> dict[str, np.ndarray]:
+        """Every feature except punctuation, from the history before each review's cut-off day.
 
-        The reviews' own votes are not read, and no horizon may be later than its review's day.
+        The reviews' own votes are not read, and no cut-off may be later than its review's day.
         """
         length = np.where(reviews.tokens > 0, np.log1p(reviews.tokens), np.nan)
         columns = {
@@ -42,21 +42,23 @@ class Describer:
             "in_scope": reviews.in_scope,
             "day": reviews.day,
             "weekday": (reviews.day + 3) % 7,
-            "history_age": reviews.day - horizons,
+            "history_age": reviews.day - cutoffs,
         }
         sides = zip(
-            ("user", "business"), self.ledgers, (reviews.user, reviews.business), strict=True
+            ("user", "business"), self.totals, (reviews.user, reviews.business), strict=True
         )
-        for side, ledger, owners in sides:
-            summaries = dict(zip(SUMMARIES, ledger.read(owners, horizons).T, strict=True))
+        for side, totals, entities in sides:
+            summaries = dict(zip(HISTORY_FEATURES, totals.read(entities, cutoffs).T, strict=True))
             summaries["stars_above_mean"] = reviews.stars - summaries["mean_stars"]
             summaries["length_above_usual"] = length - summaries["usual_length"]
             columns |= {f"{side}_{name}": values for name, values in summaries.items()}
-        return columns | self._standing(reviews, horizons)
+        return columns | self._author_features(reviews, cutoffs)
 
-    def _standing(self, reviews: Reviews, horizons: np.ndarray) -> dict[str, np.ndarray]:
-        year = horizons.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
-        # A badge is known only once its year is over.
+    def _author_features(
+        self, reviews: ReviewColumns, cutoffs: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        year = cutoffs.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int64) + 1970
+        # A year's elite badge counts only once that year is over.
         this_year = 1 << np.clip(year - FIRST_YEAR, 0, 62)
         badges = self.authors.elite[reviews.user] & (this_year - 1)
         days_active = reviews.day - self.authors.joined[reviews.user]
@@ -68,31 +70,31 @@ class Describer:
         }
 
 
-def count_marks(documents: Documents) -> np.ndarray:
-    return documents.counts(MARK_IDS).toarray()
+def count_punctuation(documents: Documents) -> np.ndarray:
+    return documents.counts(PUNCTUATION_IDS).toarray()
 
 
-def as_table(described: dict[str, np.ndarray], marks: np.ndarray) -> pd.DataFrame:
-    """The float32 table of described reviews and their counts of `MARKS`."""
-    marks = np.where(np.isnan(described["length"])[:, None], np.nan, marks)
-    columns = described | dict(zip(MARKS, marks.T, strict=True))
+def as_table(features: dict[str, np.ndarray], punctuation: np.ndarray) -> pd.DataFrame:
+    """Join the features and the counts of `PUNCTUATION` into one float32 table."""
+    punctuation = np.where(np.isnan(features["length"])[:, None], np.nan, punctuation)
+    columns = features | dict(zip(PUNCTUATION, punctuation.T, strict=True))
     return pd.DataFrame(
         np.array(list(columns.values()), np.float32).T, columns=list(columns), copy=False
     )
 
 
 def feature_table(
-    evidence: Evidence, reviews: np.ndarray, horizon: np.ndarray | date | None = None
+    inputs: StepInputs, reviews: np.ndarray, horizon: np.ndarray | date | None = None
 ) -> pd.DataFrame:
     """A row for each of the given review numbers, with NaN for what is unknown.
 
-    A review is described by the reviews of earlier days. `horizon`, one date or a `datetime64` for
-    each review, hides those from that day on as well.
+    A review's features come from the reviews of earlier days. `horizon`, one date or a
+    `datetime64` for each review, also hides the reviews from that day on.
     """
-    history = Reviews.of(evidence)
-    horizons = history.day[reviews]
+    history = ReviewColumns.from_inputs(inputs)
+    cutoffs = history.day[reviews]
     if horizon is not None:
-        horizons = np.minimum(horizons, day_number(horizon))
-    describer = Describer(history, Authors.of(evidence.snapshot))
-    described = describer.describe(history[reviews], horizons)
-    return as_table(described, evidence.tokens.map(count_marks, reviews)).set_axis(reviews)
+        cutoffs = np.minimum(cutoffs, day_number(horizon))
+    builder = QualityFeatureBuilder(history, AuthorProfiles.from_snapshot(inputs.snapshot))
+    features = builder.features(history[reviews], cutoffs)
+    return as_table(features, inputs.tokens.map(count_punctuation, reviews)).set_axis(reviews)

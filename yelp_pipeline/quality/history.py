@@ -1,4 +1,4 @@
-"""The facts of the quality model: every earlier review in a few bytes, and who wrote it."""
+"""The history behind the quality features: compact columns of reviews and their authors."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -7,17 +7,17 @@ import numpy as np
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.learning.days import day_number
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.snapshot.tables import Snapshot
 
-MOST_COUNTED = np.iinfo(np.int16).max
+MAX_COUNT = np.iinfo(np.int16).max
 NO_VOTES = -1
 FIRST_YEAR = 2000
 
 
 @dataclass
-class Reviews:
-    """Columns of equal length. A user or business of -1 is unknown, as are `NO_VOTES`."""
+class ReviewColumns:
+    """One array per column. An unknown user or business is -1, and unknown votes are `NO_VOTES`."""
 
     user: np.ndarray
     business: np.ndarray
@@ -28,16 +28,16 @@ class Reviews:
     in_scope: np.ndarray
 
     @classmethod
-    def of(cls, evidence: Evidence) -> Self:
+    def from_inputs(cls, inputs: StepInputs) -> Self:
         """The snapshot's reviews, in its order, which is by date."""
-        reviews = evidence.snapshot.reviews
+        reviews = inputs.snapshot.reviews
         return cls(
             reviews["user"].to_numpy(),
             reviews["business"].to_numpy(),
             day_number(reviews["date"].to_numpy()),
             reviews["stars"].to_numpy(),
-            counted(evidence.tokens.lengths),
-            counted(reviews["votes"].clip(lower=0).fillna(NO_VOTES).to_numpy()),
+            clip_to_int16(inputs.tokens.lengths),
+            clip_to_int16(reviews["votes"].clip(lower=0).fillna(NO_VOTES).to_numpy()),
             reviews["in_scope"].to_numpy(),
         )
 
@@ -48,13 +48,13 @@ class Reviews:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
 
-def counted(counts: np.ndarray) -> np.ndarray:
-    return np.minimum(counts, MOST_COUNTED).astype(np.int16)
+def clip_to_int16(counts: np.ndarray) -> np.ndarray:
+    return np.minimum(counts, MAX_COUNT).astype(np.int16)
 
 
 @dataclass
-class Authors:
-    """What the user records say. Each array has one more row, the last, for an unknown user."""
+class AuthorProfiles:
+    """Columns of the user records. Each has one extra row at the end, for an unknown user."""
 
     joined: np.ndarray
     """A day number, or NaN."""
@@ -63,7 +63,7 @@ class Authors:
     friends: np.ndarray
 
     @classmethod
-    def of(cls, snapshot: Snapshot) -> Self:
+    def from_snapshot(cls, snapshot: Snapshot) -> Self:
         query = sql.script(__file__, "authors")
         columns = snapshot.connect().execute(query, {"first_year": FIRST_YEAR}).fetchnumpy()
         return cls(**columns)

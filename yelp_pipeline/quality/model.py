@@ -12,24 +12,23 @@ import pandas as pd
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.days import day_number
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.labels import reviews_to_learn_from
-from yelp_pipeline.learning.model import Measurement, Model
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.learning.model import Evaluation, Model, count_training_reviews
 from yelp_pipeline.learning.plots import bar_plot
-from yelp_pipeline.learning.probabilities import measure_probabilities
-from yelp_pipeline.learning.slices import earlier_reviews, metro_names, ranges
-from yelp_pipeline.quality.facts import Facts
-from yelp_pipeline.quality.features import Describer
-from yelp_pipeline.quality.history import Authors, Reviews
-from yelp_pipeline.quality.judge import Judge
-from yelp_pipeline.quality.ledger import MANY_VOTES
+from yelp_pipeline.learning.probabilities import evaluate_probabilities
+from yelp_pipeline.learning.slices import bucket_labels, metro_names, prior_review_counts
+from yelp_pipeline.quality.classifier import QualityClassifier
+from yelp_pipeline.quality.features import QualityFeatureBuilder
+from yelp_pipeline.quality.history import AuthorProfiles, ReviewColumns
+from yelp_pipeline.quality.running_totals import HIGH_QUALITY_VOTES
+from yelp_pipeline.quality.state import QualityFeatureState
 from yelp_pipeline.text.tokens import tokenize
 
-SETTLING = timedelta(days=28)
+LABEL_DELAY = timedelta(days=28)
 """Votes keep arriving, so a review's label counts only once it is this old."""
 
-MOST_REVIEWS = 600_000
-REVIEWS_AT_ONCE = 20_000
+MAX_REVIEWS = 600_000
+REVIEWS_PER_CHUNK = 20_000
 PLOTTED_FEATURES = 20
 
 
@@ -54,87 +53,102 @@ class QualityModel(Model):
     }
     required = ("user_id", "business_id")
 
-    judge: Judge | None
-    """None if the votes gave nothing to learn. Every review then gets `share`."""
-    share: float | None
+    classifier: QualityClassifier | None
+    """None if the votes gave nothing to learn. Every review then gets `base_rate`."""
+    base_rate: float | None
     """Of high quality among the training reviews. None for a source without votes."""
     labels_until: date
-    facts: Facts | None = None
+    state: QualityFeatureState | None = None
 
     @classmethod
-    def train(cls, evidence: Evidence, until: date) -> Self:
+    def train(cls, inputs: StepInputs, until: date) -> Self:
         """Learn from the reviews whose votes had settled by `until`."""
-        reviews_to_learn_from(evidence.snapshot, until)
-        labels_until, votes = until - SETTLING, evidence.snapshot.reviews["votes"].to_numpy()
-        settled = votes[: evidence.snapshot.reviews_before(labels_until)]
-        reviews = np.flatnonzero(~np.isnan(settled))[-MOST_REVIEWS:]
-        share = float(np.mean(votes[reviews] >= MANY_VOTES)) if len(reviews) else None
-        return cls(Judge.fit(evidence, reviews), share, labels_until)
+        count_training_reviews(inputs.snapshot, until)
+        labels_until, votes = until - LABEL_DELAY, inputs.snapshot.reviews["votes"].to_numpy()
+        mature = votes[: inputs.snapshot.reviews_before(labels_until)]
+        reviews = np.flatnonzero(~np.isnan(mature))[-MAX_REVIEWS:]
+        base_rate = float(np.mean(votes[reviews] >= HIGH_QUALITY_VOTES)) if len(reviews) else None
+        return cls(QualityClassifier.fit(inputs, reviews), base_rate, labels_until)
 
-    def measure(self, evidence: Evidence, since: date) -> Measurement:
-        """The window is moved back by `SETTLING`, as the training labels were."""
-        snapshot, start = evidence.snapshot, since - SETTLING
-        rows = snapshot.reviews.iloc[snapshot.in_scope_between(start, snapshot.as_of - SETTLING)]
+    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
+        """The window is moved back by `LABEL_DELAY`, as the training labels were."""
+        snapshot, start = inputs.snapshot, since - LABEL_DELAY
+        rows = snapshot.reviews.iloc[snapshot.in_scope_between(start, snapshot.as_of - LABEL_DELAY)]
         rows = rows.dropna(subset="votes")
         reviews = rows.index.to_numpy()
         slices = {
             "metro": metro_names(snapshot, rows["business"].to_numpy()),
-            "author's reviews": ranges(earlier_reviews(snapshot, rows["user"], start), (0, 1, 10)),
-            "tokens": ranges(evidence.tokens.lengths[reviews], (0, 1, 100)),
+            "author's reviews": bucket_labels(
+                prior_review_counts(snapshot, rows["user"], start), (0, 1, 10)
+            ),
+            "tokens": bucket_labels(inputs.tokens.lengths[reviews], (0, 1, 100)),
         }
-        probabilities = np.nan_to_num(self._score(evidence, reviews, start))
-        high = rows["votes"].to_numpy() >= MANY_VOTES
-        measurement = measure_probabilities(probabilities, high, slices)
-        if gains := self.judge and self.judge.gains():
-            largest = sorted(gains.items(), key=lambda each: -each[1])[:PLOTTED_FEATURES]
-            measurement.plots["features"] = bar_plot(largest, "Top features", "Share of gain")
-        return measurement
+        probabilities = np.nan_to_num(self._score(inputs, reviews, start))
+        high = rows["votes"].to_numpy() >= HIGH_QUALITY_VOTES
+        evaluation = evaluate_probabilities(probabilities, high, slices)
+        if importances := self.classifier and self.classifier.importances():
+            largest = sorted(importances.items(), key=lambda each: -each[1])[:PLOTTED_FEATURES]
+            evaluation.plots["features"] = bar_plot(largest, "Top features", "Share of gain")
+        return evaluation
 
-    def at(self, evidence: Evidence) -> Self:
-        return replace(self, facts=Facts.of(evidence))
+    def at(self, inputs: StepInputs) -> Self:
+        return replace(self, state=QualityFeatureState.from_inputs(inputs))
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """A review without a date is taken to be of the as-of date, unless the history holds it."""
-        assert self.facts, "Call `at` or `load` first."
+        assert self.state, "Call `at` or `load` first."
         documents = tokenize(rows.get("text", [None] * len(rows)))
-        described = self.facts.describe(rows, documents.lengths)
-        quality = self.judge.probabilities(described, documents) if self.judge else self.share
+        features = self.state.features(rows, documents.lengths)
+        quality = (
+            self.classifier.probabilities(features, documents)
+            if self.classifier
+            else self.base_rate
+        )
         return pd.DataFrame({"quality": quality}, rows.index, dtype=np.float64)
 
-    def score(self, evidence: Evidence) -> pd.DataFrame:
+    def score(self, inputs: StepInputs) -> pd.DataFrame:
         """`quality` for each review, from the reviews of earlier days; NaN out of scope."""
-        snapshot = evidence.snapshot
+        snapshot = inputs.snapshot
         in_scope = snapshot.in_scope_between(None, snapshot.as_of)
         quality = np.full(snapshot.review_count, np.nan, np.float32)
-        quality[in_scope] = self._score(evidence, in_scope, snapshot.as_of)
+        quality[in_scope] = self._score(inputs, in_scope, snapshot.as_of)
         return pd.DataFrame({"quality": quality})
 
-    def _score(self, evidence: Evidence, reviews: np.ndarray, horizon: date) -> np.ndarray:
-        if (judge := self.judge) is None:
-            return np.full(len(reviews), self.share, np.float32)
-        history = Reviews.of(evidence)
-        describer = Describer(history, Authors.of(evidence.snapshot))
+    def _score(self, inputs: StepInputs, reviews: np.ndarray, cutoff: date) -> np.ndarray:
+        if (classifier := self.classifier) is None:
+            return np.full(len(reviews), self.base_rate, np.float32)
+        history = ReviewColumns.from_inputs(inputs)
+        builder = QualityFeatureBuilder(history, AuthorProfiles.from_snapshot(inputs.snapshot))
 
-        def describe_pieces() -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
-            for piece in np.array_split(reviews, len(reviews) // REVIEWS_AT_ONCE + 1):
-                horizons = np.minimum(history.day[piece], day_number(horizon))
-                yield piece, describer.describe(history[piece], horizons)
+        def feature_chunks() -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
+            for chunk in np.array_split(reviews, len(reviews) // REVIEWS_PER_CHUNK + 1):
+                cutoffs = np.minimum(history.day[chunk], day_number(cutoff))
+                yield chunk, builder.features(history[chunk], cutoffs)
 
-        def judge_piece(piece: tuple[np.ndarray, dict[str, np.ndarray]]) -> np.ndarray:
-            numbers, described = piece
-            return judge.probabilities(described, evidence.tokens.take(numbers)).astype(np.float32)
+        def score_chunk(chunk: tuple[np.ndarray, dict[str, np.ndarray]]) -> np.ndarray:
+            numbers, features = chunk
+            return classifier.probabilities(features, inputs.tokens.take(numbers)).astype(
+                np.float32
+            )
 
-        return np.concatenate(list(parallel_map(judge_piece, describe_pieces())))
+        return np.concatenate(list(parallel_map(score_chunk, feature_chunks())))
 
     def save(self, folder: Path) -> None:
-        assert self.facts, "Call `at` first."
-        self.facts.save(folder)
-        write_json(folder / "labels.json", {"share": self.share, "until": self.labels_until})
-        if self.judge:
-            self.judge.save(folder / "judge")
+        assert self.state, "Call `at` first."
+        self.state.save(folder)
+        write_json(folder / "labels.json", {"share": self.base_rate, "until": self.labels_until})
+        if self.classifier:
+            self.classifier.save(folder / "judge")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         labels = read_json(folder / "labels.json")
-        judge = Judge.load(folder / "judge") if (folder / "judge").exists() else None
-        return cls(judge, labels["share"], date.fromisoformat(labels["until"]), Facts.load(folder))
+        classifier = (
+            QualityClassifier.load(folder / "judge") if (folder / "judge").exists() else None
+        )
+        return cls(
+            classifier,
+            labels["share"],
+            date.fromisoformat(labels["until"]),
+            QualityFeatureState.load(folder),
+        )

@@ -1,1 +1,1 @@
-"""The stars that a user would give a restaurant."""
+"""The rating model: the stars that a user would give a restaurant."""

@@ -1,64 +1,70 @@
-"""How far each user and each business lies from the average review."""
+"""A bias model with damping and a content-based prior, fitted by alternating least squares.
+
+    rating = global_bias + user_bias + business_bias
+
+A business's bias is damped towards a ridge regression on its metadata, and a user's towards 0.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from yelp_pipeline.rating.ratings import Ratings
+from yelp_pipeline.rating.history import RatingHistory
 
-USER_SHRINKAGE, BUSINESS_SHRINKAGE, TRAIT_SHRINKAGE = 7, 11, 25
+USER_DAMPING, BUSINESS_DAMPING, METADATA_PENALTY = 7, 11, 25
 HALF_LIFE_DAYS = 730
 OUT_OF_SCOPE_WEIGHT = 0.6
-SWEEPS, TRAIT_ITERATIONS = 3, 15
+EPOCHS, CG_ITERATIONS = 3, 15
 
 
-class Biases(NamedTuple):
-    mean: float
+class RatingBiases(NamedTuple):
+    global_bias: float
     user: np.ndarray
     business: np.ndarray
-    expected: np.ndarray
-    """The bias that a business's traits suggest, towards which its own is shrunk."""
+    business_prior: np.ndarray
+    """The bias that each business's metadata predicts."""
 
-    def of(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
-        return self.mean + self.user[users] + self.business[businesses]
-
-
-def fit_biases(ratings: Ratings, values: np.ndarray, traits: sparse.csr_array) -> Biases:
-    """Alternating ridge regressions. A business changes, so its recent reviews count for more."""
-    as_user = np.where(ratings.in_scope, 1, OUT_OF_SCOPE_WEIGHT)
-    as_business = ratings.recency(HALF_LIFE_DAYS)
-    mean = float(np.average(values, weights=as_user))
-    user_weight, business_weight = ratings.by_user(as_user), ratings.by_business(as_business)
-    trust = business_weight / (business_weight + BUSINESS_SHRINKAGE)
-    regression = TraitRegression(traits, trust * BUSINESS_SHRINKAGE)
-
-    centred, user = values - mean, np.zeros(len(user_weight))
-    for _ in range(SWEEPS):
-        sums = ratings.by_business(as_business * (centred - user[ratings.user]))
-        own = np.divide(sums, business_weight, np.zeros(len(sums)), where=business_weight > 0)
-        expected = regression.refit(own)
-        business = trust * own + (1 - trust) * expected
-        sums = ratings.by_user(as_user * (centred - business[ratings.business]))
-        user = sums / (user_weight + USER_SHRINKAGE)
-    return Biases(mean, user, business, expected)
+    def predict(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
+        return self.global_bias + self.user[users] + self.business[businesses]
 
 
-class TraitRegression:
-    """A weighted ridge regression on the traits, each fit of which starts from the last."""
+def fit_biases(
+    ratings: RatingHistory, values: np.ndarray, metadata: sparse.csr_array
+) -> RatingBiases:
+    """Businesses change over time, so their recent reviews get more weight."""
+    user_weights = np.where(ratings.in_scope, 1, OUT_OF_SCOPE_WEIGHT)
+    business_weights = ratings.decay(HALF_LIFE_DAYS)
+    mean = float(np.average(values, weights=user_weights))
+    user_counts, business_counts = (
+        ratings.by_user(user_weights),
+        ratings.by_business(business_weights),
+    )
+    confidence = business_counts / (business_counts + BUSINESS_DAMPING)
+    coefficients = np.zeros(metadata.shape[1])
 
-    def __init__(self, traits: sparse.csr_array, weights: np.ndarray) -> None:
-        self.traits, self.weights = traits, weights
-        self.effects = np.zeros(traits.shape[1])
+    centred, user = values - mean, np.zeros(len(user_counts))
+    for _ in range(EPOCHS):
+        sums = ratings.by_business(business_weights * (centred - user[ratings.user]))
+        raw_biases = np.divide(
+            sums, business_counts, np.zeros(len(sums)), where=business_counts > 0
+        )
+        coefficients = _ridge(metadata, raw_biases, confidence * BUSINESS_DAMPING, coefficients)
+        business_prior = metadata @ coefficients
+        business = confidence * raw_biases + (1 - confidence) * business_prior
+        sums = ratings.by_user(user_weights * (centred - business[ratings.business]))
+        user = sums / (user_counts + USER_DAMPING)
+    return RatingBiases(mean, user, business, business_prior)
 
-    def refit(self, targets: np.ndarray) -> np.ndarray:
-        from scipy.sparse.linalg import LinearOperator, cg
 
-        def normal(effects: np.ndarray) -> np.ndarray:
-            fitted = self.traits @ effects
-            return (self.weights * fitted) @ self.traits + TRAIT_SHRINKAGE * effects
+def _ridge(
+    features: sparse.csr_array, targets: np.ndarray, weights: np.ndarray, start: np.ndarray
+) -> np.ndarray:
+    """Solve a weighted ridge regression by conjugate gradients, warm-started from `start`."""
+    from scipy.sparse.linalg import LinearOperator, cg
 
-        operator = LinearOperator((len(self.effects),) * 2, normal, dtype=np.float64)
-        wanted = (self.weights * targets) @ self.traits
-        self.effects = cg(operator, wanted, self.effects, maxiter=TRAIT_ITERATIONS)[0]
-        return self.traits @ self.effects
+    def gram_product(vector: np.ndarray) -> np.ndarray:
+        return (weights * (features @ vector)) @ features + METADATA_PENALTY * vector
+
+    operator = LinearOperator((len(start),) * 2, gram_product, dtype=np.float64)
+    return cg(operator, (weights * targets) @ features, start, maxiter=CG_ITERATIONS)[0]

@@ -1,1 +1,1 @@
-"""What each restaurant is like, and which others it resembles."""
+"""Topics, clusters and embeddings of restaurants, and similarity search."""

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 SENTENCES_PER_CATEGORY = 250
 WORDS_PER_SENTENCE = 6
-# Published files list words from the commonest down, and the largest takes 3.6 GB in full.
-MOST_FILE_WORDS = 500_000
+# Published files list the most frequent words first, and the largest takes 3.6 GB in full.
+MAX_FILE_WORDS = 500_000
 
 
 def category_names(categories: pd.Series) -> np.ndarray:
@@ -27,40 +27,40 @@ def category_names(categories: pd.Series) -> np.ndarray:
 
 def category_matrix(categories: pd.Series, names: np.ndarray) -> csr_array:
     """A row for each list, with a 1 for each of the names that it holds."""
-    listed = categories.reset_index(drop=True).explode()
-    columns = pd.Index(names).get_indexer(listed)
-    rows, columns = listed.index.to_numpy()[columns >= 0], columns[columns >= 0]
+    category_rows = categories.reset_index(drop=True).explode()
+    columns = pd.Index(names).get_indexer(category_rows)
+    rows, columns = category_rows.index.to_numpy()[columns >= 0], columns[columns >= 0]
     held = csr_array((np.ones(len(rows), bool), (rows, columns)), (len(categories), len(names)))
     return held.astype(np.float32)
 
 
 def train_vectors(
-    counts: csr_array, words: np.ndarray, listed: csr_array, names: np.ndarray
+    counts: csr_array, words: np.ndarray, category_rows: csr_array, names: np.ndarray
 ) -> "KeyedVectors":
     """Word2Vec on words drawn from restaurants' reviews, with a category's name in each sentence.
 
-    Reviews seldom spell out "Gastropubs" or "Cambodian". Set among the words that are said of such
-    places, every name gets a vector from a small sample.
+    Reviews seldom contain "Gastropubs" or "Cambodian". Inserting each name among words from the
+    reviews of such places gives it a vector even from a small sample.
     """
     from gensim.models import Word2Vec
 
-    random, places = np.random.default_rng(0), listed.tocsc()
+    rng, places = np.random.default_rng(0), category_rows.tocsc()
     # The square root gives rare categories enough sentences.
     shares = np.sqrt(np.diff(places.indptr))
     sentence_count = SENTENCES_PER_CATEGORY * len(names)
-    categories = random.choice(len(names), sentence_count, p=shares / shares.sum())
-    restaurants = _draw(csr_array(places.T), categories, random)
-    said = _draw(counts, restaurants.repeat(WORDS_PER_SENTENCE), random)
-    sentences = words.astype(object)[said].reshape(sentence_count, -1)
+    categories = rng.choice(len(names), sentence_count, p=shares / shares.sum())
+    restaurants = _sample_columns(csr_array(places.T), categories, rng)
+    word_ids = _sample_columns(counts, restaurants.repeat(WORDS_PER_SENTENCE), rng)
+    sentences = words.astype(object)[word_ids].reshape(sentence_count, -1)
     sentences = np.insert(sentences, WORDS_PER_SENTENCE // 2, names[categories], axis=1).tolist()
     # More than one worker would make the result differ from run to run.
     return Word2Vec(sentences, vector_size=32, min_count=1, alpha=0.1, epochs=2, workers=1).wv
 
 
-def _draw(weights: csr_array, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A column for each of the rows, in proportion to the row's weights."""
+def _sample_columns(weights: csr_array, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Sample one column for each of the rows, with probability proportional to its weight."""
     running = np.concatenate([[0], np.cumsum(weights.data, dtype=np.int64)])
-    drawn = random.integers(running[weights.indptr[rows]], running[weights.indptr[rows + 1]])
+    drawn = rng.integers(running[weights.indptr[rows]], running[weights.indptr[rows + 1]])
     return weights.indices[np.searchsorted(running, drawn, "right") - 1]
 
 
@@ -70,7 +70,7 @@ def read_vectors(path: Path) -> "KeyedVectors":
     try:
         binary = path.name.removesuffix(".gz").endswith(".bin")
         return KeyedVectors.load_word2vec_format(
-            path.expanduser().absolute(), binary=binary, limit=MOST_FILE_WORDS
+            path.expanduser().absolute(), binary=binary, limit=MAX_FILE_WORDS
         )
     except (OSError, ValueError, EOFError) as error:
         raise PipelineError(
@@ -84,7 +84,7 @@ def group_categories(names: np.ndarray, vectors: "KeyedVectors", count: int) -> 
     keys = [_keys(name, vectors) for name in names.tolist()]
     known, groups = np.flatnonzero([len(each) for each in keys]), np.full(len(names), -1)
     if len(known):
-        points = np.stack([vectors.get_mean_vector(keys[at]) for at in known])
+        points = np.stack([vectors.get_mean_vector(keys[i]) for i in known])
         points -= points.mean(axis=0)
         points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
         labels = kmeans(points, max(1, min(count, len(known) // 2)))
@@ -93,7 +93,7 @@ def group_categories(names: np.ndarray, vectors: "KeyedVectors", count: int) -> 
 
 
 def _keys(name: str, vectors: "KeyedVectors") -> list[str]:
-    """The whole name if it has a vector, and else those of its words that have, in either case."""
+    """The whole name if it has a vector, or else its words that have one, lower-cased or not."""
     if name in vectors:
         return [name]
     spellings = ((word.lower(), word) for word in re.findall(r"\w+", name))

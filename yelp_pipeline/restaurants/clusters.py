@@ -1,78 +1,82 @@
-"""Clusters of restaurants, by any of the quality paper's three methods."""
+"""Restaurant clustering by K-means, Ward's method or a diagonal Gaussian mixture.
+
+cluster(x) = argmin over c of sum(weights[c] * (scaled(x) - centres[c]) ** 2) + offsets[c]
+"""
 
 import warnings
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from yelp_pipeline.learning.arrays import StoredAs
 from yelp_pipeline.settings.restaurants import Clustering
 
 # Ward's method holds every pairwise distance, and the mixture is slow per row.
-MOST_ROWS = {"kmeans": 15_000, "hierarchical": 8_000, "gaussian_mixture": 8_000}
-COUNTS_TO_TRY = (10, 25, 50, 100, 250, 500, 1300)
+MAX_TRAINING_ROWS = {"kmeans": 15_000, "hierarchical": 8_000, "gaussian_mixture": 8_000}
+COUNT_GRID = (10, 25, 50, 100, 250, 500, 1300)
 ROWS_PER_CLUSTER = 3
 SILHOUETTE_ROWS = 2_000
 # Most features are 0 or 1 and constant within a cluster, which would give it no variance at all.
-LEAST_VARIANCE = 0.01
+MIN_VARIANCE = 0.01
 
 
 @dataclass
-class Clusters:
-    """Min-max scaling, and a weighted distance to each centre.
+class ClusterModel:
+    """Min-max scaling and cluster centres. Except in a mixture, weights are 1 and offsets 0."""
 
-    A Gaussian mixture has weights and offsets of its own. For the other methods the distance is
-    Euclidean, which is also how a hierarchy comes to place restaurants that it has not seen.
-    """
-
-    low: np.ndarray
+    minimum: Annotated[np.ndarray, StoredAs("low")]
     span: np.ndarray
-    typical: np.ndarray
-    """Stands in for an unknown feature."""
+    means: Annotated[np.ndarray, StoredAs("typical")]
+    """Missing features are imputed with these."""
     centres: np.ndarray
     weights: np.ndarray
     offsets: np.ndarray
 
     @classmethod
     def fit(cls, features: np.ndarray, method: Clustering, count: int) -> Self:
-        """At most `count` clusters. NaN is an unknown value."""
+        """Fit at most `count` clusters. NaN is a missing value."""
+        from scipy.cluster.hierarchy import fcluster, ward
+
         known = np.ma.masked_invalid(features)
-        low, span = known.min(axis=0).filled(0), known.ptp(axis=0).filled(0)
-        typical, span = known.mean(axis=0).filled(0), np.where(span > 0, span, 1)
-        points = _spread((known.filled(typical) - low) / span, MOST_ROWS[method])
+        minimum, span = known.min(axis=0).filled(0), known.ptp(axis=0).filled(0)
+        means, span = known.mean(axis=0).filled(0), np.where(span > 0, span, 1)
+        points = _subsample((known.filled(means) - minimum) / span, MAX_TRAINING_ROWS[method])
         count = max(1, min(count, len(points) // ROWS_PER_CLUSTER))
         if method == "gaussian_mixture" and count > 1:
-            return cls(low, span, typical, *_mixture(points, count))
-        ward = method == "hierarchical" and count > 1
-        labels = _ward(points, count) if ward else kmeans(points, count)
+            return cls(minimum, span, means, *_mixture(points, count))
+        if method == "hierarchical" and count > 1:
+            labels = fcluster(ward(points), count, "maxclust")
+        else:
+            labels = kmeans(points, count)
         centres = np.stack([points[labels == label].mean(axis=0) for label in np.unique(labels)])
-        return cls(low, span, typical, centres, np.ones_like(centres), np.zeros(len(centres)))
+        return cls(minimum, span, means, centres, np.ones_like(centres), np.zeros(len(centres)))
 
     def scale(self, features: np.ndarray) -> np.ndarray:
-        return (np.where(np.isnan(features), self.typical, features) - self.low) / self.span
+        return (np.where(np.isnan(features), self.means, features) - self.minimum) / self.span
 
     def assign(self, features: np.ndarray) -> np.ndarray:
-        points, pull = self.scale(features), self.weights * self.centres
-        constant = (pull * self.centres).sum(axis=1) + self.offsets
+        points, weighted_centres = self.scale(features), self.weights * self.centres
+        constant = (weighted_centres * self.centres).sum(axis=1) + self.offsets
         return np.concatenate([
-            (block**2 @ self.weights.T - 2 * block @ pull.T + constant).argmin(axis=1)
+            (block**2 @ self.weights.T - 2 * block @ weighted_centres.T + constant).argmin(axis=1)
             for block in np.split(points, range(4096, len(points), 4096))
         ]).astype(np.int32)  # fmt: skip
 
     def silhouette(self, features: np.ndarray) -> float:
-        """The mean over a sample of rows, each measured against all rows; 0 for one cluster."""
+        """The mean silhouette of a sample of rows against all rows, or 0 for one cluster."""
         from scipy.sparse import csr_array
         from sklearn.metrics import euclidean_distances
 
-        features = _spread(features, MOST_ROWS["kmeans"])
-        points, everyone = self.scale(features).astype(np.float32), np.arange(len(features))
+        features = _subsample(features, MAX_TRAINING_ROWS["kmeans"])
+        points, all_rows = self.scale(features).astype(np.float32), np.arange(len(features))
         _, labels, sizes = np.unique(self.assign(features), return_inverse=True, return_counts=True)
         if len(sizes) == 1:
             return 0.0
         # scikit-learn samples both sides of each pair, which leaves small clusters no members.
-        sample = _spread(everyone, SILHOUETTE_ROWS)
-        members = csr_array((np.ones(len(labels), np.float32), (labels, everyone)))
+        sample = _subsample(all_rows, SILHOUETTE_ROWS)
+        members = csr_array((np.ones(len(labels), np.float32), (labels, all_rows)))
         means = (members @ euclidean_distances(points, points[sample])).T / sizes
         own, size = (np.arange(len(sample)), labels[sample]), sizes[labels[sample]]
         within = means[own] * size / np.maximum(size - 1, 1)
@@ -84,45 +88,42 @@ class Clusters:
 
 def search_clusters(
     features: np.ndarray, method: Clustering, count: int | Literal["auto"]
-) -> list[tuple[float, Clusters]]:
-    """The clusterings that the setting allows, each with its silhouette, from few to many."""
-    most = max(1, len(features) // ROWS_PER_CLUSTER)
-    counts = sorted({min(each, most) for each in COUNTS_TO_TRY}) if count == "auto" else [count]
-    fitted = (Clusters.fit(features, method, each) for each in counts)
+) -> list[tuple[float, ClusterModel]]:
+    """Fit each cluster count that the setting allows, smallest first, with its silhouette."""
+    limit = max(1, len(features) // ROWS_PER_CLUSTER)
+    counts = sorted({min(each, limit) for each in COUNT_GRID}) if count == "auto" else [count]
+    fitted = (ClusterModel.fit(features, method, each) for each in counts)
     return [(clusters.silhouette(features), clusters) for clusters in fitted]
 
 
 def kmeans(points: np.ndarray, count: int) -> np.ndarray:
     """A label for each point. Where points coincide, some labels go unused."""
     from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
 
-    # Sums over several threads differ in their last bits.
-    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        return KMeans(count, max_iter=30, random_state=0).fit_predict(points.astype(np.float32))
-
-
-def _ward(points: np.ndarray, count: int) -> np.ndarray:
-    from scipy.cluster.hierarchy import fcluster, ward
-
-    return fcluster(ward(points), count, "maxclust")
+    model = KMeans(count, max_iter=30, random_state=0)
+    return _fit(model, points.astype(np.float32)).labels_
 
 
 def _mixture(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.mixture import GaussianMixture
 
     mixture = GaussianMixture(
-        count, covariance_type="diag", reg_covar=LEAST_VARIANCE, max_iter=30, random_state=0
+        count, covariance_type="diag", reg_covar=MIN_VARIANCE, max_iter=30, random_state=0
     )
-    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        mixture.fit(points)
+    _fit(mixture, points)
     offsets = np.log(mixture.covariances_).sum(axis=1) - 2 * np.log(mixture.weights_)
     return mixture.means_, mixture.precisions_, offsets
 
 
-def _spread(rows: np.ndarray, most: int) -> np.ndarray:
-    """At most so many rows, evenly spaced. Restaurants are in order of id, which is arbitrary."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
+def _fit(model: Any, points: np.ndarray) -> Any:
+    """Fit on one thread, because sums over several differ in their last bits."""
+    from sklearn.exceptions import ConvergenceWarning
+
+    with threadpool_limits(1, "openmp"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return model.fit(points)
+
+
+def _subsample(rows: np.ndarray, limit: int) -> np.ndarray:
+    """An evenly spaced sample. It is unbiased, since restaurants are in order of a random id."""
+    return rows[np.linspace(0, len(rows) - 1, min(limit, len(rows))).astype(int)]

@@ -1,6 +1,6 @@
-"""The quality paper's content similarity: the mean of two correlations between restaurants.
+"""The quality paper's content similarity between two restaurants.
 
-One is over the counts of review n-grams, and the other over categories.
+similarity = (pearson(n-gram counts) + pearson(categories)) / 2
 """
 
 from collections.abc import Callable
@@ -9,41 +9,84 @@ from datetime import date
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.restaurants.categories import category_matrix, category_names
 from yelp_pipeline.restaurants.neighbours import Neighbours, nearest_in_metro
-from yelp_pipeline.restaurants.phrases import Phrases
-from yelp_pipeline.restaurants.pooling import Pools
-from yelp_pipeline.restaurants.profiles import place_and_stars
+from yelp_pipeline.restaurants.pooling import PooledReviews
+from yelp_pipeline.restaurants.profiles import location_and_stars
+from yelp_pipeline.text.documents import Documents
+from yelp_pipeline.text.scanner import FIRST_WORD
+from yelp_pipeline.text.tokens import Tokens, tokenize
 
-MOST_PHRASES = 5_000
+MAX_NGRAMS = 5_000
 RESTAURANTS_FOR_VOCABULARY = 5_000
+MAX_NGRAM_LENGTH = 3
+KEPT_STOP_WORDS = {"no", "nor", "not", "never", "neither", "none", "nothing", "without"}
+# Expanded, a contraction is an auxiliary verb and "not", or two stop words.
+NEGATIVE_CONTRACTION = (
+    r"n't$|^cannot$|^(ca|wo|do|did|does|is|are|was|were|has|have|had|would|could|should)nt$"
+)
+OTHER_CONTRACTION = r"'(m|re|ve|ll|d)$|^(it|he|she|that|there|here|what|who|let)'s$"
 
 
 @dataclass
-class Content:
+class NgramExtractor:
+    """Turns documents into n-grams of up to three words, dropping stop words but not negations."""
+
+    stop_words: np.ndarray
+    negative_contractions: np.ndarray
+
+    @classmethod
+    def from_tokens(cls, tokens: Tokens) -> Self:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        def matching(pattern: str) -> np.ndarray:
+            words = tokens.spellings
+            return words["id"].filter(pc.match_substring_regex(words["word"], pattern)).to_numpy()
+
+        words_to_drop = tokenize(ENGLISH_STOP_WORDS - KEPT_STOP_WORDS | {"did", "does"}).ids
+        return cls(
+            np.union1d(words_to_drop, matching(OTHER_CONTRACTION)), matching(NEGATIVE_CONTRACTION)
+        )
+
+    def __call__(self, documents: Documents) -> Documents:
+        negated = _is_among(documents.ids, self.negative_contractions)
+        ids = np.where(negated, tokenize(["not"]).ids[0], documents.ids)
+        wanted = (ids >= FIRST_WORD) & ~_is_among(ids, self.stop_words)
+        return Documents(ids, documents.offsets).keep(wanted).with_ngrams(MAX_NGRAM_LENGTH)
+
+
+def _is_among(ids: np.ndarray, words_to_drop: np.ndarray) -> np.ndarray:
+    """As `np.isin`, but by hashing, which is several times faster here."""
+    return pc.is_in(ids, pa.array(words_to_drop)).to_numpy(zero_copy_only=False)
+
+
+@dataclass
+class ContentFeatures:
     """A row for each of the snapshot's restaurants."""
 
-    phrases: sparse.csr_array
+    ngrams: sparse.csr_array
     categories: sparse.csr_array
     reviewed: np.ndarray
 
     @classmethod
-    def before(cls, evidence: Evidence, day: date) -> Self:
-        pools, phrases = Pools.before(evidence, day), Phrases.of(evidence.tokens)
-        reviewed = np.isfinite(place_and_stars(evidence.snapshot, day)[:, -1])
+    def before(cls, inputs: StepInputs, day: date) -> Self:
+        pools, ngrams = PooledReviews.before(inputs, day), NgramExtractor.from_tokens(inputs.tokens)
+        reviewed = np.isfinite(location_and_stars(inputs.snapshot, day)[:, -1])
         sample = np.flatnonzero(reviewed)[:RESTAURANTS_FOR_VOCABULARY]
-        vocabulary = pools.documents(sample, phrases).commonest(MOST_PHRASES)
-        counts = pools.map(lambda block: pools.documents(block, phrases).counts(vocabulary))
-        labels = evidence.snapshot.restaurants["categories"]
-        listed = category_matrix(labels, category_names(labels[reviewed]))
-        return cls(sparse.vstack(list(counts), "csr"), listed, reviewed)
+        vocabulary = pools.documents(sample, ngrams).most_common(MAX_NGRAMS)
+        counts = pools.map(lambda block: pools.documents(block, ngrams).counts(vocabulary))
+        labels = inputs.snapshot.restaurants["categories"]
+        category_rows = category_matrix(labels, category_names(labels[reviewed]))
+        return cls(sparse.vstack(list(counts), "csr"), category_rows, reviewed)
 
     def compare(self, candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         """A function from restaurants to their similarity with each of the candidates."""
-        parts = self.phrases, self.categories
+        parts = self.ngrams, self.categories
         columns = [part[candidates] for part in parts]
 
         def similarities(restaurants: np.ndarray) -> np.ndarray:
@@ -53,20 +96,20 @@ class Content:
         return similarities
 
 
-def content_neighbours(evidence: Evidence, day: date, k: int) -> Neighbours:
+def content_neighbours(inputs: StepInputs, day: date, k: int) -> Neighbours:
     """Each restaurant's `k` most similar in its metro that are open and reviewed before the day."""
-    content, restaurants = Content.before(evidence, day), evidence.snapshot.restaurants
+    content, restaurants = ContentFeatures.before(inputs, day), inputs.snapshot.restaurants
     eligible = restaurants["is_open"].to_numpy() & content.reviewed
     return nearest_in_metro(content.compare, restaurants["metro"].to_numpy(), eligible, k)
 
 
-def correlations(few: sparse.csr_array, many: sparse.csr_array) -> np.ndarray:
+def correlations(left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:
     """Pearson's correlation of each row of one with each of the other; 0 for a constant row."""
-    width = max(1, few.shape[1])
-    centred = few.toarray() - (few.sum(axis=1) / width)[:, None]
+    width = max(1, left.shape[1])
+    centred = left.toarray() - (left.sum(axis=1) / width)[:, None]
     # Centring one side is enough, so the large side stays sparse.
-    products = (many @ centred.T).T
-    squares = sparse.csr_array((many.data**2, many.indices, many.indptr), many.shape)
-    spreads = np.sqrt(np.maximum(squares.sum(axis=1) - many.sum(axis=1) ** 2 / width, 0))
-    scale = np.outer(np.linalg.norm(centred, axis=1), spreads)
+    products = (right @ centred.T).T
+    squares = sparse.csr_array((right.data**2, right.indices, right.indptr), right.shape)
+    deviations = np.sqrt(np.maximum(squares.sum(axis=1) - right.sum(axis=1) ** 2 / width, 0))
+    scale = np.outer(np.linalg.norm(centred, axis=1), deviations)
     return np.divide(products, scale, np.zeros_like(scale), where=scale > 1e-6)

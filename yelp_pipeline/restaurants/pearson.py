@@ -1,4 +1,7 @@
-"""The thesis's similarity: Pearson on user-centred stars, shrunk by the common reviewers."""
+"""The thesis's item-item similarity: shrunk Pearson correlation of user-centred ratings.
+
+similarity = n / (n + 3) * pearson(the ratings of the n common reviewers)
+"""
 
 import numpy as np
 from numba import njit
@@ -9,7 +12,7 @@ from yelp_pipeline.restaurants.neighbours import BLOCK, Neighbours, offer
 
 SHRINKAGE = 3
 # Below this a variance or a covariance is rounding error.
-NEGLIGIBLE = 1e-9
+EPSILON = 1e-9
 
 
 def pearson_neighbours(
@@ -20,45 +23,38 @@ def pearson_neighbours(
     k: int,
     eligible: np.ndarray | None = None,
 ) -> Neighbours:
-    """The `k` best neighbours by n / (n + 3) times the correlation over n common reviewers.
+    """Each restaurant's `k` most similar restaurants.
 
     Only positive similarities are kept, so that they can serve as weights. A correlation is
     undefined, and left out, when either restaurant's common reviewers all agree. Given a mask,
     only `eligible` restaurants are neighbours.
     """
-    by_user = preferences(users, businesses, stars, restaurant_count)
+    by_user = centred_ratings(users, businesses, stars, restaurant_count)
     by_business = by_user.tocsc()
     found = Neighbours.empty(restaurant_count, k)
     # A copy is writable, so Numba compiles one kernel for both cases.
     allowed = np.ones(restaurant_count, bool) if eligible is None else eligible.copy()
 
     def fill(start: int) -> None:
-        stop = min(start + BLOCK, restaurant_count)
-        _correlate(
-            start,
-            stop,
-            _parts(by_business),
-            _parts(by_user),
-            allowed,
-            found.businesses,
-            found.similarity,
-        )
+        rows = start, min(start + BLOCK, restaurant_count)
+        matrices = _csr_arrays(by_business), _csr_arrays(by_user)
+        _correlate(*rows, *matrices, allowed, found.businesses, found.similarity)
 
     list(parallel_map(fill, range(0, restaurant_count, BLOCK)))
     return found
 
 
-def preferences(
+def centred_ratings(
     users: np.ndarray, businesses: np.ndarray, stars: np.ndarray, restaurant_count: int
 ) -> csr_array:
-    """Stars less the user's mean, with repeat reviews averaged. A zero is stored like any value."""
+    """Stars minus the user's mean, with repeat reviews averaged. Zeros are stored explicitly."""
     shape = int(users.max(initial=0)) + 1, restaurant_count
     # One pass over complex numbers sums the stars and counts the repeats.
     totals = csr_array((stars + 1j, (users.astype(np.int32), businesses.astype(np.int32))), shape)
     ratings, rated = totals.data.real / totals.data.imag, np.diff(totals.indptr)
-    owners = np.repeat(np.arange(shape[0]), rated)
-    means = np.bincount(owners, ratings, shape[0]) / np.maximum(rated, 1)
-    return csr_array((ratings - means[owners], totals.indices, totals.indptr), shape)
+    row_of = np.repeat(np.arange(shape[0]), rated)
+    means = np.bincount(row_of, ratings, shape[0]) / np.maximum(rated, 1)
+    return csr_array((ratings - means[row_of], totals.indices, totals.indptr), shape)
 
 
 def common_reviewers(
@@ -71,7 +67,7 @@ def common_reviewers(
 
     def fill(start: int) -> None:
         block = slice(start, start + BLOCK)
-        _count_common(start, _parts(reviewed), shape[1], neighbours[block], common[block])
+        _count_common(start, _csr_arrays(reviewed), shape[1], neighbours[block], common[block])
 
     list(parallel_map(fill, range(0, len(neighbours), BLOCK)))
     return common
@@ -85,21 +81,21 @@ def _count_common(
     neighbours: np.ndarray,
     common: np.ndarray,
 ) -> None:
-    starts, reviewers, _ = by_business
+    indptr, reviewers, _ = by_business
     is_reviewer = np.zeros(user_count, np.bool_)
     for row in range(len(neighbours)):
-        own = reviewers[starts[start + row] : starts[start + row + 1]]
+        own = reviewers[indptr[start + row] : indptr[start + row + 1]]
         is_reviewer[own] = True
         for rank, other in enumerate(neighbours[row]):
             if other >= 0:
                 shared = 0
-                for user in reviewers[starts[other] : starts[other + 1]]:
+                for user in reviewers[indptr[other] : indptr[other + 1]]:
                     shared += int(is_reviewer[user])
                 common[row, rank] = shared
         is_reviewer[own] = False
 
 
-def _parts(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return matrix.indptr, matrix.indices, matrix.data
 
 
@@ -113,17 +109,17 @@ def _correlate(
     businesses: np.ndarray,
     similarity: np.ndarray,
 ) -> None:
-    """For each restaurant in turn, sum n, x, y, xx, yy and xy with every other that it meets."""
-    reviewer_starts, reviewers, given = by_business
-    place_starts, places, received = by_user
+    """For each restaurant, sum n, x, y, xx, yy and xy with each one that shares a reviewer."""
+    business_indptr, reviewers, ratings_by_business = by_business
+    user_indptr, rated, ratings_by_user = by_user
     sums = np.zeros((len(businesses), 6))
     touched = np.empty(len(businesses) + 1, np.int32)
     for business in range(start, stop):
         count = 0
-        for at in range(reviewer_starts[business], reviewer_starts[business + 1]):
-            user, x = reviewers[at], given[at]
-            for other_at in range(place_starts[user], place_starts[user + 1]):
-                other, y = places[other_at], received[other_at]
+        for i in range(business_indptr[business], business_indptr[business + 1]):
+            user, x = reviewers[i], ratings_by_business[i]
+            for j in range(user_indptr[user], user_indptr[user + 1]):
+                other, y = rated[j], ratings_by_user[j]
                 touched[count] = other
                 count += sums[other, 0] == 0
                 sums[other, 0] += 1
@@ -138,7 +134,7 @@ def _correlate(
             xy = n * sums[other, 5] - x * y
             for column in range(6):
                 sums[other, column] = 0
-            if min(xx, yy, xy) > NEGLIGIBLE * n and other != business and eligible[other]:
+            if min(xx, yy, xy) > EPSILON * n and other != business and eligible[other]:
                 score = np.float32(n / (n + SHRINKAGE) * xy / np.sqrt(xx * yy))
                 if score >= similarity[business, -1]:
                     offer(businesses[business], similarity[business], other, score)

@@ -1,4 +1,4 @@
-"""What each restaurant is like on a given day: its topics, category groups, cluster and content."""
+"""Restaurant profiles as of a day: topics, category groups, cluster and content embedding."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,29 +10,30 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.arrays import from_stored, to_stored
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.restaurants.categories import category_matrix
-from yelp_pipeline.restaurants.clusters import Clusters
-from yelp_pipeline.restaurants.embedding import Embedding
-from yelp_pipeline.restaurants.pooling import Pools
-from yelp_pipeline.restaurants.topics import Topics
+from yelp_pipeline.restaurants.clusters import ClusterModel
+from yelp_pipeline.restaurants.lsa import LsaModel
+from yelp_pipeline.restaurants.pooling import PooledReviews
+from yelp_pipeline.restaurants.topics import TopicModel
 from yelp_pipeline.snapshot.tables import Snapshot
 
 
 @dataclass
-class Profiles:
+class RestaurantProfiles:
     """Arrays with a row for each of the snapshot's restaurants, also those not yet reviewed."""
 
     topics: np.ndarray
-    """Shares that sum to 1, and are all alike where there is no text."""
+    """Topic proportions, which sum to 1 and are uniform for a restaurant without text."""
     cluster: np.ndarray
-    """From 0 to `Profiler.cluster_count` - 1."""
+    """From 0 to `RestaurantProfiler.cluster_count` - 1."""
     features: np.ndarray
-    """What the clusters are drawn from: position, mean stars, topics and category groups."""
+    """The input of the clustering: location, mean stars, topics and category groups."""
 
 
 @dataclass
-class Lexicon:
+class ProfileVocabulary:
     """The columns that the models were trained on."""
 
     word_ids: np.ndarray
@@ -43,86 +44,85 @@ class Lexicon:
 
     @property
     def membership(self) -> np.ndarray:
-        """Categories by groups."""
+        """A boolean matrix with a row for each category and a column for each group."""
         return np.equal.outer(self.groups, np.arange(self.groups.max(initial=-1) + 1))
 
-    def grouped(self, listed: csr_array) -> np.ndarray:
-        """Restaurants by groups, from restaurants by categories."""
-        return np.minimum(listed @ self.membership, 1)
+    def grouped(self, category_rows: csr_array) -> np.ndarray:
+        """Turn a restaurant-category matrix into a binary restaurant-group matrix."""
+        return np.minimum(category_rows @ self.membership, 1)
 
 
 @dataclass
-class Profiler:
-    """The topic, category-group, cluster and content models. They describe any restaurant."""
+class RestaurantProfiler:
+    """The fitted topic, category-group, cluster and LSA models. `training.py` fits them."""
 
-    lexicon: Lexicon
-    topics: Topics
-    embedding: Embedding
-    clusters: Clusters
+    vocabulary: ProfileVocabulary
+    topics: TopicModel
+    lsa: LsaModel
+    clusters: ClusterModel
     metrics: dict[str, float] = field(default_factory=dict)
-
-    @classmethod
-    def train(cls, evidence: Evidence, until: date) -> "Profiler":
-        """Learn from the reviews before `until`."""
-        from yelp_pipeline.restaurants.training import train_profiler
-
-        return train_profiler(evidence, until)
 
     @property
     def cluster_count(self) -> int:
         return len(self.clusters.centres)
 
-    def describe(self, evidence: Evidence, day: date) -> Profiles:
-        """Every restaurant as the reviews before `day` show it."""
-        topics = self._read(evidence, day, lambda counts, _: self.topics.shares(counts))
-        groups = self.lexicon.grouped(self._listed(evidence.snapshot))
-        features = np.hstack([place_and_stars(evidence.snapshot, day), topics, groups])
-        return Profiles(topics, self.clusters.assign(features), features)
+    def describe(self, inputs: StepInputs, day: date) -> RestaurantProfiles:
+        """The profile of every restaurant, from the reviews before `day`."""
+        topics = self._transform(inputs, day, lambda counts, _: self.topics.transform(counts))
+        groups = self.vocabulary.grouped(self._category_rows(inputs.snapshot))
+        features = np.hstack([location_and_stars(inputs.snapshot, day), topics, groups])
+        return RestaurantProfiles(topics, self.clusters.assign(features), features)
 
-    def content(self, evidence: Evidence, day: date) -> np.ndarray:
-        """A unit vector for each restaurant, whose products are similarities, or else zero."""
-        listed = self._listed(evidence.snapshot)
-        return self._read(
-            evidence, day, lambda counts, rows: self.embedding.vectors(counts, listed[rows])
+    def content(self, inputs: StepInputs, day: date) -> np.ndarray:
+        """Each restaurant's unit-length LSA embedding, or zero without words or categories."""
+        category_rows = self._category_rows(inputs.snapshot)
+        return self._transform(
+            inputs, day, lambda counts, rows: self.lsa.vectors(counts, category_rows[rows])
         )
 
-    def _listed(self, snapshot: Snapshot) -> csr_array:
-        return category_matrix(snapshot.restaurants["categories"], self.lexicon.categories)
+    def _category_rows(self, snapshot: Snapshot) -> csr_array:
+        return category_matrix(snapshot.restaurants["categories"], self.vocabulary.categories)
 
-    def _read(
-        self, evidence: Evidence, day: date, model: Callable[[csr_array, np.ndarray], np.ndarray]
+    def _transform(
+        self, inputs: StepInputs, day: date, model: Callable[[csr_array, np.ndarray], np.ndarray]
     ) -> np.ndarray:
-        """The model's row for each restaurant, from a block's word counts and numbers."""
-        pools, words = Pools.before(evidence, day), self.lexicon.word_ids
+        """Call `model(word_counts, restaurants)` on chunks of restaurants, and stack the rows."""
+        pools, words = PooledReviews.before(inputs, day), self.vocabulary.word_ids
         blocks = pools.map(lambda rows: model(pools.documents(rows).counts(words), rows))
         return np.concatenate(list(blocks))
 
     def topic_words(self, n: int) -> list[list[str]]:
         """Each topic's most probable words."""
-        order = np.argsort(-self.topics.strengths, axis=1, kind="stable")
-        return self.lexicon.words[order[:, :n]].tolist()
+        order = np.argsort(-self.topics.topic_word, axis=1, kind="stable")
+        return self.vocabulary.words[order[:, :n]].tolist()
 
     def category_groups(self) -> list[list[str]]:
-        return [self.lexicon.categories[held].tolist() for held in self.lexicon.membership.T]
+        return [self.vocabulary.categories[held].tolist() for held in self.vocabulary.membership.T]
 
     def save(self, folder: Path) -> None:
-        for name in PARTS:
-            np.savez(folder / f"{name}.npz", **vars(getattr(self, name)))
+        for name, (file, _) in PARTS.items():
+            np.savez(folder / file, **to_stored(getattr(self, name)))
         write_json(folder / "profiler.json", {"metrics": self.metrics})
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         parts: dict[str, Any] = read_json(folder / "profiler.json")
-        for name, part in PARTS.items():
-            with np.load(folder / f"{name}.npz") as arrays:
-                parts[name] = part(**arrays)
+        for name, (file, kind) in PARTS.items():
+            with np.load(folder / file) as arrays:
+                parts[name] = from_stored(kind, arrays)
         return cls(**parts)
 
 
-PARTS = {"lexicon": Lexicon, "topics": Topics, "embedding": Embedding, "clusters": Clusters}
+# The file and the type of each of the profiler's fields.
+PARTS: dict[str, tuple[str, type]] = {
+    "vocabulary": ("lexicon.npz", ProfileVocabulary),
+    "topics": ("topics.npz", TopicModel),
+    "lsa": ("embedding.npz", LsaModel),
+    "clusters": ("clusters.npz", ClusterModel),
+}
 
 
-def place_and_stars(snapshot: Snapshot, day: date) -> np.ndarray:
+def location_and_stars(snapshot: Snapshot, day: date) -> np.ndarray:
     """Each restaurant's latitude, longitude and mean stars before the day, with NaN for unknown."""
     reviews = snapshot.in_scope_between(None, day)
     stars = mean_by_restaurant(snapshot, reviews, snapshot.reviews["stars"].to_numpy())
@@ -133,6 +133,6 @@ def place_and_stars(snapshot: Snapshot, day: date) -> np.ndarray:
 def mean_by_restaurant(snapshot: Snapshot, reviews: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The mean of the known values of some reviews, or NaN. `values` covers every review."""
     reviews, count = reviews[np.isfinite(values[reviews])], snapshot.restaurant_count
-    owners = snapshot.reviews["business"].to_numpy()[reviews]
+    row_of = snapshot.reviews["business"].to_numpy()[reviews]
     with np.errstate(invalid="ignore"):
-        return np.bincount(owners, values[reviews], count) / np.bincount(owners, minlength=count)
+        return np.bincount(row_of, values[reviews], count) / np.bincount(row_of, minlength=count)

@@ -1,8 +1,8 @@
--- The published table: the snapshot's restaurants with what the models make of them.
+-- The published table: the snapshot's restaurants with their profiles and review summaries.
 SELECT
     business_id, restaurants.name, address, city, state, restaurants.latitude, restaurants.longitude,
     is_open, metro, metros.name AS metro_name, categories,
     cluster, topics::FLOAT[] AS topics, coalesce(topic_words, []) AS topic_words,
     review_count::INTEGER AS review_count, stars::FLOAT AS stars, sentiment::FLOAT AS sentiment
-FROM restaurants JOIN described USING (business) LEFT JOIN metros USING (metro)
+FROM restaurants JOIN summaries USING (business) LEFT JOIN metros USING (metro)
 ORDER BY business

@@ -1,7 +1,7 @@
-"""The cosine between a text and every review in scope, on TF-IDF of all their words.
+"""Review search by the cosine similarity of TF-IDF vectors.
 
-The index is only a weight for each word and a length for each review. A search reads the tokens
-themselves, once, which is quick enough and saves each refresh from building an inverted index.
+The index holds only each word's IDF and each review's norm. A search scans all the tokens once,
+which is fast enough and saves each refresh from building an inverted index.
 """
 
 from pathlib import Path
@@ -11,39 +11,38 @@ from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens, tokenize
 
-REVIEWS_AT_ONCE = 50_000
-# How rare a word is can be told from this many reviews.
-REVIEWS_FOR_RARITY = 200_000
+REVIEWS_PER_CHUNK = 50_000
+IDF_SAMPLE_SIZE = 200_000
 # Far more than a review can hold. It bounds the look-up table for any text.
-MOST_QUERY_WORDS = 2_000
+MAX_QUERY_WORDS = 2_000
 
 
-def write_index(evidence: Evidence, folder: Path) -> None:
-    snapshot, tokens = evidence.snapshot, evidence.tokens
+def write_index(inputs: StepInputs, folder: Path) -> None:
+    snapshot, tokens = inputs.snapshot, inputs.tokens
     reviews = snapshot.in_scope_between(None, snapshot.as_of)
     reviews = reviews[tokens.has_text[reviews]]
     ids = tokens.spellings["id"].to_numpy()
 
-    def holders(some: np.ndarray) -> np.ndarray:
+    def document_frequencies(some: np.ndarray) -> np.ndarray:
         return np.bincount(tokens.take(some).counts(ids).indices, minlength=len(ids))
 
-    def lengths(some: np.ndarray) -> np.ndarray:
-        counts = tokens.take(some).counts(by_rarity)
+    def norms(some: np.ndarray) -> np.ndarray:
+        counts = tokens.take(some).counts(ids_by_idf)
         counts.data *= counts.data
         return np.sqrt(counts @ squares)
 
-    sample = reviews[:: len(reviews) // REVIEWS_FOR_RARITY + 1]
-    spread = sum(parallel_map(holders, _batches(sample)))
-    weights = np.log((len(sample) + 2) / (spread + 1)).astype(np.float32)
-    # With the common words side by side, counting them stays in the processor's cache.
+    sample = reviews[:: len(reviews) // IDF_SAMPLE_SIZE + 1]
+    frequencies = sum(parallel_map(document_frequencies, _batches(sample)))
+    weights = np.log((len(sample) + 2) / (frequencies + 1)).astype(np.float32)
+    # With the frequent words side by side, their counts stay in the processor's cache.
     order = np.argsort(weights, kind="stable")
-    by_rarity, squares = ids[order], weights[order] ** 2
+    ids_by_idf, squares = ids[order], weights[order] ** 2
     known = np.zeros(snapshot.review_count, np.float32)
-    known[reviews] = np.concatenate(list(parallel_map(lengths, _batches(reviews))))
+    known[reviews] = np.concatenate(list(parallel_map(norms, _batches(reviews))))
     np.savez(folder / "word_weights.npz", ids=ids, weights=weights)
     np.save(folder / "review_lengths.npy", known)
 
@@ -52,27 +51,27 @@ def cosines(tokens: Tokens, folder: Path, text: str) -> np.ndarray:
     """A cosine for each of the snapshot's reviews; 0 for one out of scope or without text."""
     with np.load(folder / "word_weights.npz") as index:
         ids, weights = index["ids"], index["weights"]
-    lengths = np.load(folder / "review_lengths.npy", "r")
-    said, times = np.unique(tokenize([text]).ids, return_counts=True)
-    columns = np.searchsorted(ids, said)
-    known = np.searchsorted(ids, said, "right") > columns
-    kept = np.flatnonzero(known)[:MOST_QUERY_WORDS]
-    rarity = weights[columns[kept]]
-    query = times[kept] * rarity
-    sums = _sum_over_tokens(tokens.stored, said[kept], query / np.linalg.norm(query) * rarity)
-    return np.divide(sums[tokens.rows], lengths, np.zeros_like(lengths), where=lengths > 0)
+    norms = np.load(folder / "review_lengths.npy", "r")
+    word_ids, term_counts = np.unique(tokenize([text]).ids, return_counts=True)
+    columns = np.searchsorted(ids, word_ids)
+    known = np.searchsorted(ids, word_ids, "right") > columns
+    kept = np.flatnonzero(known)[:MAX_QUERY_WORDS]
+    idf = weights[columns[kept]]
+    query = term_counts[kept] * idf
+    sums = _sum_over_tokens(tokens.stored, word_ids[kept], query / np.linalg.norm(query) * idf)
+    return np.divide(sums[tokens.rows], norms, np.zeros_like(norms), where=norms > 0)
 
 
 def _batches(reviews: np.ndarray) -> list[np.ndarray]:
-    return np.split(reviews, range(REVIEWS_AT_ONCE, len(reviews), REVIEWS_AT_ONCE))
+    return np.split(reviews, range(REVIEWS_PER_CHUNK, len(reviews), REVIEWS_PER_CHUNK))
 
 
 def _sum_over_tokens(documents: Documents, ids: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each document, the sum of its tokens' values, where only the given ids have one."""
-    # With a slot of its own for each id, the scan has no branch to mispredict.
-    bits, random = 2 * len(ids).bit_length() + 1, np.random.default_rng(0)
+    # Search for a perfect hash of the ids, so that the scan has no branch to mispredict.
+    bits, rng = 2 * len(ids).bit_length() + 1, np.random.default_rng(0)
     while True:
-        multiplier, shift = random.integers(1 << 64, dtype=np.uint64), np.uint64(64 - bits)
+        multiplier, shift = rng.integers(1 << 64, dtype=np.uint64), np.uint64(64 - bits)
         slots = ids * multiplier >> shift
         if len(np.unique(slots)) == len(ids):
             break
@@ -81,10 +80,10 @@ def _sum_over_tokens(documents: Documents, ids: np.ndarray, values: np.ndarray) 
     sums, tokens = np.empty(len(documents), np.float32), frozen(documents.ids)
 
     def scan(start: int) -> None:
-        offsets, part = frozen(documents.offsets[start:]), sums[start : start + REVIEWS_AT_ONCE]
+        offsets, part = frozen(documents.offsets[start:]), sums[start : start + REVIEWS_PER_CHUNK]
         _scan(tokens, offsets, multiplier, shift, keys, table, part)
 
-    list(parallel_map(scan, range(0, len(sums), REVIEWS_AT_ONCE)))
+    list(parallel_map(scan, range(0, len(sums), REVIEWS_PER_CHUNK)))
     return sums
 
 

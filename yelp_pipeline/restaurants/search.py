@@ -6,20 +6,20 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 
 if TYPE_CHECKING:
-    from yelp_pipeline.learning.evidence import Evidence
+    from yelp_pipeline.learning.inputs import StepInputs
 
 Rows = list[dict[str, Any]]
 
 
-class Published(Protocol):
-    """A release, whose package stands above this one."""
+class PublishedTables(Protocol):
+    """The part of a release that is needed here. This package may not import `release`."""
 
     id: str
 
     def connect(self) -> sql.Connection: ...
 
 
-def similar_restaurants(release: Published, business_id: str, k: int) -> Rows:
+def similar_restaurants(release: PublishedTables, business_id: str, k: int) -> Rows:
     """Up to `k` open neighbours of each kind, by content and then by rating, best first."""
     connection = release.connect()
     if not sql.records(connection, "FROM restaurants WHERE business_id = ?", [business_id]):
@@ -36,22 +36,22 @@ def similar_restaurants(release: Published, business_id: str, k: int) -> Rows:
     return sql.records(connection, query, [business_id, k])
 
 
-def similar_reviews(evidence: "Evidence", text: str, k: int) -> Rows:
+def similar_reviews(inputs: "StepInputs", text: str, k: int) -> Rows:
     """The `k` reviews in scope nearest to the text by cosine. Each shares a word with it."""
     import numpy as np
 
     from yelp_pipeline.restaurants.review_index import cosines
 
-    scores = cosines(evidence.tokens, evidence.folders["similarities"], text)
+    scores = cosines(inputs.tokens, inputs.folders["similarities"], text)
     floor = np.partition(scores, -min(k, len(scores)))[-min(k, len(scores))]
     best = np.flatnonzero((scores >= floor) & (scores > 0))
     best = best[np.argsort(-scores[best], kind="stable")[:k]]
-    # One look-up each: for a list of numbers, DuckDB would unpack every text.
+    # Query one review at a time: given a list of numbers, DuckDB would decompress every text.
     query = """
         SELECT review_id, business_id, name, stars, date,
             (SELECT text FROM texts WHERE review = $1) AS text
         FROM reviews JOIN businesses USING (business) WHERE review = $1"""
-    connection = evidence.snapshot.connect()
+    connection = inputs.snapshot.connect()
     return [
         sql.records(connection, query, [review])[0]
         | {"similarity": min(1.0, float(scores[review]))}

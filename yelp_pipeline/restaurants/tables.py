@@ -8,27 +8,26 @@ import pyarrow as pa
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.parallel import both
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.restaurants.neighbours import Neighbours, nearest_in_metro
 from yelp_pipeline.restaurants.pearson import common_reviewers, pearson_neighbours
-from yelp_pipeline.restaurants.profiles import Profiler, mean_by_restaurant
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler, mean_by_restaurant
 from yelp_pipeline.restaurants.review_index import write_index
 
 NEIGHBOURS = 20
 TOPIC_WORDS = 5
 
 
-def write_restaurants(evidence: Evidence, profiler: Profiler, folder: Path) -> None:
-    snapshot = evidence.snapshot
-    profiles = profiler.describe(evidence, snapshot.as_of)
+def write_restaurants(inputs: StepInputs, profiler: RestaurantProfiler, folder: Path) -> None:
+    snapshot = inputs.snapshot
+    profiles = profiler.describe(inputs, snapshot.as_of)
     topics, stars = profiles.topics, snapshot.reviews["stars"].to_numpy()
     reviews = snapshot.in_scope_between(None, snapshot.as_of)
-    sentiment = mean_by_restaurant(
-        snapshot, reviews, evidence.review_scores["sentiment"].to_numpy()
-    )
+    sentiment = inputs.review_scores["sentiment"].to_numpy()
+    sentiment = mean_by_restaurant(snapshot, reviews, sentiment)
     has_text = np.ptp(topics, axis=1) > 0
     words = pa.array(profiler.topic_words(TOPIC_WORDS), pa.list_(pa.string()))
-    described = {
+    summaries = {
         "business": np.arange(snapshot.restaurant_count),
         "cluster": profiles.cluster,
         "topics": pa.FixedSizeListArray.from_arrays(topics.ravel(), topics.shape[1]),
@@ -37,30 +36,29 @@ def write_restaurants(evidence: Evidence, profiler: Profiler, folder: Path) -> N
         "stars": mean_by_restaurant(snapshot, reviews, stars),
         "sentiment": pa.array(sentiment, mask=np.isnan(sentiment)),
     }
-    connection = snapshot.connect().register("described", pa.table(described))
-    sql.write_parquet(
-        connection, sql.script(__file__, "restaurants"), folder / "restaurants.parquet"
-    )
+    connection = snapshot.connect().register("summaries", pa.table(summaries))
+    query = sql.script(__file__, "restaurants")
+    sql.write_parquet(connection, query, folder / "restaurants.parquet")
 
 
-def write_similarities(evidence: Evidence, profiler: Profiler, folder: Path) -> None:
+def write_similarities(inputs: StepInputs, profiler: RestaurantProfiler, folder: Path) -> None:
     """Write each restaurant's open neighbours of both kinds, and the index for review search."""
-    reviews = evidence.snapshot.in_scope_between(None, evidence.snapshot.as_of)
+    reviews = inputs.snapshot.in_scope_between(None, inputs.snapshot.as_of)
     both(
-        lambda: _write_neighbours(evidence, profiler, reviews, folder),
-        lambda: write_index(evidence, folder),
+        lambda: _write_neighbours(inputs, profiler, reviews, folder),
+        lambda: write_index(inputs, folder),
     )
 
 
 def _write_neighbours(
-    evidence: Evidence, profiler: Profiler, reviews: np.ndarray, folder: Path
+    inputs: StepInputs, profiler: RestaurantProfiler, reviews: np.ndarray, folder: Path
 ) -> None:
-    snapshot = evidence.snapshot
+    snapshot = inputs.snapshot
     users, businesses, stars = (
         snapshot.reviews[name].to_numpy()[reviews] for name in ("user", "business", "stars")
     )
     is_open, metros = (snapshot.restaurants[name].to_numpy() for name in ("is_open", "metro"))
-    content = profiler.content(evidence, snapshot.as_of)
+    content = profiler.content(inputs, snapshot.as_of)
 
     def compare(candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
         columns = content[candidates].T

@@ -1,34 +1,40 @@
-"""LDA topics: what a trained model holds, and inference for many documents at once."""
+"""Latent Dirichlet allocation (LDA): the fitted topics, and batched variational inference.
+
+P(word | document) = sum over topics of P(topic | document) * P(word | topic)
+"""
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
-MOST_ITERATIONS = 30
+from yelp_pipeline.learning.arrays import StoredAs
+
+MAX_ITERATIONS = 30
 # Inference stops when less than this share of a document's words changes topic.
-SETTLED = 0.005
+TOLERANCE = 0.005
 
 
 @dataclass
-class Topics:
-    strengths: np.ndarray
+class TopicModel:
+    topic_word: Annotated[np.ndarray, StoredAs("strengths")]
     """Topics by words: the Dirichlet parameters of each topic, which gensim calls lambda."""
 
     def __len__(self) -> int:
-        return len(self.strengths)
+        return len(self.topic_word)
 
     @property
     def probabilities(self) -> np.ndarray:
-        return self.strengths / self.strengths.sum(axis=1, keepdims=True)
+        return self.topic_word / self.topic_word.sum(axis=1, keepdims=True)
 
-    def shares(self, counts: csr_array) -> np.ndarray:
-        """Each document's mixture of topics. One without words has them all alike."""
-        totals = self.strengths.sum(axis=1, keepdims=True)
-        gamma, _ = infer(counts, np.exp(digamma(self.strengths) - digamma(totals)))
+    def transform(self, counts: csr_array) -> np.ndarray:
+        """Each document's topic proportions, which are uniform if it has no words."""
+        totals = self.topic_word.sum(axis=1, keepdims=True)
+        gamma, _ = infer(counts, np.exp(digamma(self.topic_word) - digamma(totals)))
         return gamma / gamma.sum(axis=1, keepdims=True)
 
     def divergences(self) -> np.ndarray:
@@ -48,14 +54,14 @@ def infer(counts: csr_array, weights: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """
     by_word = np.ascontiguousarray(weights.T, np.float32)
     gamma, expected = np.empty((counts.shape[0], len(weights)), np.float32), np.zeros_like(by_word)
-    starts, words = counts.indptr.astype(np.int64), counts.indices.astype(np.int32)
-    _infer(starts, words, counts.data.astype(np.float32), by_word, gamma, expected)
+    indptr, words = counts.indptr.astype(np.int64), counts.indices.astype(np.int32)
+    _infer(indptr, words, counts.data.astype(np.float32), by_word, gamma, expected)
     return gamma, expected.T
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _infer(
-    starts: np.ndarray,
+    indptr: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
     by_word: np.ndarray,
@@ -67,40 +73,40 @@ def _infer(
     local = np.empty((topic_count, word_count), np.float32)
     ratio, theta = np.empty(word_count, np.float32), np.empty(topic_count, np.float32)
     for row in range(len(gamma)):
-        first, size = starts[row], starts[row + 1] - starts[row]
+        first, size = indptr[row], indptr[row + 1] - indptr[row]
         own, length = counts[first : first + size], 0.0
-        for at in range(size):
-            length += own[at]
+        for i in range(size):
+            length += own[i]
             for topic in range(topic_count):
-                local[topic, at] = by_word[words[first + at], topic]
+                local[topic, i] = by_word[words[first + i], topic]
         for topic in range(topic_count):
             gamma[row, topic] = (1 + length) / topic_count
-        for _ in range(MOST_ITERATIONS):
-            for at in range(size):
-                ratio[at] = 1e-30
+        for _ in range(MAX_ITERATIONS):
+            for i in range(size):
+                ratio[i] = 1e-30
             for topic in range(topic_count):
                 share = theta[topic] = _exp_digamma(gamma[row, topic])
-                for at in range(size):
-                    ratio[at] += share * local[topic, at]
-            for at in range(size):
-                ratio[at] = own[at] / ratio[at]
+                for i in range(size):
+                    ratio[i] += share * local[topic, i]
+            for i in range(size):
+                ratio[i] = own[i] / ratio[i]
             moved = 0.0
             for topic in range(topic_count):
                 total = np.float32(0)
-                for at in range(size):
-                    total += ratio[at] * local[topic, at]
+                for i in range(size):
+                    total += ratio[i] * local[topic, i]
                 updated = 1 / topic_count + theta[topic] * total
                 moved += abs(updated - gamma[row, topic])
                 gamma[row, topic] = updated
-            if moved <= SETTLED * length:
+            if moved <= TOLERANCE * length:
                 break
-        for at in range(size):
+        for i in range(size):
             for topic in range(topic_count):
-                expected[words[first + at], topic] += theta[topic] * ratio[at] * local[topic, at]
+                expected[words[first + i], topic] += theta[topic] * ratio[i] * local[topic, i]
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 def _exp_digamma(x: float) -> float:
-    """By the recurrence and the asymptotic series, to five digits."""
+    """Approximates exp(digamma(x)) to five digits, by its recurrence and asymptotic series."""
     shifted = x + 2.5
     return (shifted + 1 / (24 * shifted)) * math.exp(-1 / x - 1 / (x + 1) - 1 / (x + 2))

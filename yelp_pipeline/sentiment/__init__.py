@@ -1,1 +1,1 @@
-"""What a review says of its restaurant."""
+"""The sentiment model: whether a review's text is positive, and how many stars it suggests."""

@@ -1,8 +1,8 @@
-"""Linear models over hashed phrases, which err differently, so that their blend beats each.
+"""Four linear models over hashed n-grams: margin = sum of weights / sqrt(tokens + 2).
 
-Polarity is a logistic regression in which a phrase learns faster the better it tells the classes
-apart, which is what naive-Bayes weighting does for an SVM. The stars are a least-squares fit. Naive
-Bayes itself, plain and leaning on rare phrases, speaks for those that the other two hardly saw.
+Two are trained by stochastic gradient descent (SGD): a least-squares fit of the stars, and a
+logistic regression whose per-feature learning rate grows with the naive Bayes log-count ratio, as
+in NBSVM. The other two are naive Bayes itself, plain and with frequent features down-weighted.
 """
 
 from collections.abc import Iterator
@@ -11,52 +11,54 @@ import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.labels import LIKED
-from yelp_pipeline.sentiment.phrases import KINDS, UNUSED, Phrases, hash_phrases
+from yelp_pipeline.sentiment.features import FEATURE_KINDS, UNUSED, HashedFeatures, hash_features
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.documents import Documents
 
 TABLE_BITS = (16, 23)
 EPOCHS = 2
-POLARITY_PACE, STARS_PACE, INTERCEPT_PACE = 0.7, 0.13, 0.01
-SMOOTHING, LEAST_CONTRAST, FREQUENCY_DAMPING = 6, 0.02, 0.25
-# A text that repeats itself overshoots, and unbounded errors would then grow without end.
-LARGEST_ERROR = 2.0
-# Few enough that a block's features stay in the processor's cache.
-BLOCK = 250
+POLARITY_LEARNING_RATE, STARS_LEARNING_RATE, INTERCEPT_LEARNING_RATE = 0.7, 0.13, 0.01
+SMOOTHING, MIN_SQUARED_RATIO, FREQUENCY_DAMPING = 6, 0.02, 0.25
+# A repetitive text makes an SGD step overshoot, and unclipped errors would then diverge.
+ERROR_CLIP = 2.0
+# The number of documents whose features fit in the processor's cache.
+BLOCK_SIZE = 250
 
 # While training, a slot's weights and learning rates share one row, and so one cache miss.
 POLARITY, STARS, POLARITY_RATE, STARS_RATE = range(4)
-FEATURES_PER_TOKEN = len(KINDS)
+FEATURES_PER_TOKEN = len(FEATURE_KINDS)
 
 
 def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """A column of slot weights for each model, learned from rows that hold both classes."""
+    """A column of weights for each model. The training rows must hold both classes."""
     size = 1 << int(np.clip(len(documents.ids).bit_length() + 1, *TABLE_BITS))
-    counts, contrast = _naive_bayes(documents, rows, stars[rows] >= LIKED, size)
+    counts, log_ratio = _naive_bayes(documents, rows, stars[rows] >= LIKED_STARS, size)
     damping = (counts + 1) ** -FREQUENCY_DAMPING
     damping[UNUSED] = 0
 
-    def scaled(rates: np.ndarray, pace: float) -> np.ndarray:
-        return rates * (pace / np.average(rates, weights=counts))
+    def scaled(rates: np.ndarray, mean_rate: float) -> np.ndarray:
+        return rates * (mean_rate / np.average(rates, weights=counts))
 
     table = np.zeros((size, 4), np.float32)
-    table[:, POLARITY_RATE] = scaled((contrast**2 + LEAST_CONTRAST) * damping, POLARITY_PACE)
-    table[:, STARS_RATE] = scaled(damping, STARS_PACE)
+    table[:, POLARITY_RATE] = scaled(
+        (log_ratio**2 + MIN_SQUARED_RATIO) * damping, POLARITY_LEARNING_RATE
+    )
+    table[:, STARS_RATE] = scaled(damping, STARS_LEARNING_RATE)
     _train(table, documents, stars, rows)
-    # The rates have done their work, so their columns take the two forms of naive Bayes.
-    table[:, POLARITY_RATE], table[:, STARS_RATE] = contrast, contrast * damping
+    # The learning rates are no longer needed, so their columns take the naive Bayes weights.
+    table[:, POLARITY_RATE], table[:, STARS_RATE] = log_ratio, log_ratio * damping
     return table
 
 
 def _naive_bayes(
     documents: Documents, rows: np.ndarray, liked: np.ndarray, size: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """How often each slot is used, and the log of how much likelier in a positive review."""
+    """Each slot's count, and its smoothed log-count ratio of positive to negative reviews."""
 
     def count_slots(in_class: np.ndarray) -> np.ndarray:
         counts = np.zeros(size, np.int32)
         for block in blocks(np.sort(rows[in_class])):
-            _count(hash_phrases(documents.take(block), size).slots.ravel(), counts)
+            _count(hash_features(documents.take(block), size).slots.ravel(), counts)
         counts[UNUSED] = 0
         return counts.astype(np.float32)
 
@@ -69,20 +71,23 @@ def _naive_bayes(
 def _train(table: np.ndarray, documents: Documents, stars: np.ndarray, rows: np.ndarray) -> None:
     """Stochastic gradient descent in a fixed order, while the other threads hash ahead."""
 
-    def hash_block(block: np.ndarray) -> Phrases:
-        return hash_phrases(documents.take(block), len(table))
+    def hash_block(block: np.ndarray) -> HashedFeatures:
+        return hash_features(documents.take(block), len(table))
 
-    random = np.random.default_rng(0)
-    order = np.concatenate([random.permutation(rows) for _ in range(EPOCHS)])
-    labels, paces = stars[order].astype(np.float64), np.linspace(1, 0, len(order), endpoint=False)
+    rng = np.random.default_rng(0)
+    order = np.concatenate([rng.permutation(rows) for _ in range(EPOCHS)])
+    labels, schedule = (
+        stars[order].astype(np.float64),
+        np.linspace(1, 0, len(order), endpoint=False),
+    )
     intercepts, hashed = np.array([0, labels.mean()]), parallel_map(hash_block, blocks(order))
-    lessons = zip(blocks(labels), blocks(labels >= LIKED), blocks(paces), strict=True)
-    for (slots, offsets), lesson in zip(hashed, lessons, strict=True):
-        _descend(slots.ravel(), offsets, *lesson, table, intercepts)
+    batches = zip(blocks(labels), blocks(labels >= LIKED_STARS), blocks(schedule), strict=True)
+    for (slots, offsets), batch in zip(hashed, batches, strict=True):
+        _sgd_steps(slots.ravel(), offsets, *batch, table, intercepts)
 
 
 def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[start : start + BLOCK] for start in range(0, len(rows), BLOCK))
+    return (rows[start : start + BLOCK_SIZE] for start in range(0, len(rows), BLOCK_SIZE))
 
 
 @njit(cache=True, nogil=True)
@@ -92,12 +97,12 @@ def _count(slots: np.ndarray, counts: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _descend(
+def _sgd_steps(
     slots: np.ndarray,
     offsets: np.ndarray,
     stars: np.ndarray,
     liked: np.ndarray,
-    paces: np.ndarray,
+    schedule: np.ndarray,
     table: np.ndarray,
     intercepts: np.ndarray,
 ) -> None:
@@ -106,16 +111,16 @@ def _descend(
         found = slots[offsets[row] * FEATURES_PER_TOKEN : offsets[row + 1] * FEATURES_PER_TOKEN]
         scale = 1 / np.sqrt(offsets[row + 1] - offsets[row] + 2)
         polarity = estimate = np.float32(0)
-        for at in range(len(found)):
-            polarity += table[found[at], POLARITY]
-            estimate += table[found[at], STARS]
+        for i in range(len(found)):
+            polarity += table[found[i], POLARITY]
+            estimate += table[found[i], STARS]
         probability = 1 / (1 + np.exp(-polarity * scale - intercepts[POLARITY]))
-        polarity_step = paces[row] * (liked[row] - probability)
+        polarity_step = schedule[row] * (liked[row] - probability)
         error = stars[row] - estimate * scale - intercepts[STARS]
-        stars_step = paces[row] * min(max(error, -LARGEST_ERROR), LARGEST_ERROR)
-        intercepts[POLARITY] += INTERCEPT_PACE * polarity_step
-        intercepts[STARS] += INTERCEPT_PACE * stars_step
-        for at in range(len(found)):
-            slot = found[at]
+        stars_step = schedule[row] * min(max(error, -ERROR_CLIP), ERROR_CLIP)
+        intercepts[POLARITY] += INTERCEPT_LEARNING_RATE * polarity_step
+        intercepts[STARS] += INTERCEPT_LEARNING_RATE * stars_step
+        for i in range(len(found)):
+            slot = found[i]
             table[slot, POLARITY] += np.float32(polarity_step * scale) * table[slot, POLARITY_RATE]
             table[slot, STARS] += np.float32(stars_step * scale) * table[slot, STARS_RATE]

@@ -10,19 +10,19 @@ import pandas as pd
 
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.labels import LIKED, reviews_to_learn_from
-from yelp_pipeline.learning.model import Measurement, Model
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.learning.model import Evaluation, Model, count_training_reviews
 from yelp_pipeline.learning.plots import bar_plot
-from yelp_pipeline.learning.probabilities import measure_probabilities
-from yelp_pipeline.learning.slices import metro_names, ranges
-from yelp_pipeline.sentiment.reader import Reader
-from yelp_pipeline.sentiment.words import Weighted, deciding_words, telling_words
+from yelp_pipeline.learning.probabilities import evaluate_probabilities
+from yelp_pipeline.learning.slices import bucket_labels, metro_names
+from yelp_pipeline.sentiment.classifier import SentimentClassifier
+from yelp_pipeline.sentiment.explain import WeightedWords, strongest_words, word_contributions
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.tokens import tokenize
 
-MOST_TEXTS = 800_000
+MAX_TEXTS = 800_000
 # In tokens. Yelp's 5,000 characters hold more only as a run of marks.
-LONGEST_TEXT = 1500
+MAX_TOKENS = 1500
 PLOTTED_WORDS = 15
 
 
@@ -40,74 +40,74 @@ class SentimentModel(Model):
     example: ClassVar[dict[str, Any]] = {"text": "The noodles were worth the wait."}
     required = ("text",)
 
-    reader: Reader
-    telling: dict[str, Weighted]
+    classifier: SentimentClassifier
+    strongest: dict[str, WeightedWords]
 
     @classmethod
-    def train(cls, evidence: Evidence, until: date) -> Self:
+    def train(cls, inputs: StepInputs, until: date) -> Self:
         """A source without text gives a constant model."""
-        earlier = reviews_to_learn_from(evidence.snapshot, until)
-        stars, in_scope = (evidence.snapshot.reviews[c].to_numpy() for c in ("stars", "in_scope"))
-        lengths = evidence.tokens.lengths[:earlier]
-        reviews = np.flatnonzero((lengths > 0) & (lengths <= LONGEST_TEXT))[-MOST_TEXTS:]
-        documents = evidence.tokens.take(reviews)
+        earlier = count_training_reviews(inputs.snapshot, until)
+        stars, in_scope = (inputs.snapshot.reviews[c].to_numpy() for c in ("stars", "in_scope"))
+        lengths = inputs.tokens.lengths[:earlier]
+        reviews = np.flatnonzero((lengths > 0) & (lengths <= MAX_TOKENS))[-MAX_TEXTS:]
+        documents = inputs.tokens.take(reviews)
         if len(reviews):
-            reader = Reader.fit(documents, stars[reviews], in_scope[reviews])
+            classifier = SentimentClassifier.fit(documents, stars[reviews], in_scope[reviews])
         else:
-            reader = Reader.constant(stars[:earlier])
-        return cls(reader, telling_words(reader, documents, evidence.tokens))
+            classifier = SentimentClassifier.constant(stars[:earlier])
+        return cls(classifier, strongest_words(classifier, documents, inputs.tokens))
 
-    def measure(self, evidence: Evidence, since: date) -> Measurement:
-        snapshot, tokens = evidence.snapshot, evidence.tokens
+    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
+        snapshot, tokens = inputs.snapshot, inputs.tokens
         reviews = snapshot.in_scope_between(since, snapshot.as_of)
         reviews = reviews[tokens.has_text[reviews]]
         rows = snapshot.reviews.iloc[reviews]
-        probability, stars = tokens.map(self.reader.read, reviews).T
+        probability, stars = tokens.map(self.classifier.predict, reviews).T
         slices = {
             "metro": metro_names(snapshot, rows["business"].to_numpy()),
-            "tokens": ranges(tokens.lengths[reviews], (1, 50, 200)),
+            "tokens": bucket_labels(tokens.lengths[reviews], (1, 50, 200)),
         }
         given = rows["stars"].to_numpy()
-        measurement = measure_probabilities(probability, given >= LIKED, slices)
+        evaluation = evaluate_probabilities(probability, given >= LIKED_STARS, slices)
         if len(reviews):
-            measurement.metrics["stars/rmse"] = float(np.sqrt(np.mean((stars - given) ** 2)))
-            measurement.metrics["stars/accuracy"] = float(np.mean(np.rint(stars) == given))
+            evaluation.metrics["stars/rmse"] = float(np.sqrt(np.mean((stars - given) ** 2)))
+            evaluation.metrics["stars/accuracy"] = float(np.mean(np.rint(stars) == given))
         if words := [each for side in self.top_words(PLOTTED_WORDS).values() for each in side]:
-            measurement.plots["top_words"] = bar_plot(words, "Most telling words", "Log-odds")
-        return measurement
+            evaluation.plots["top_words"] = bar_plot(words, "Strongest words", "Log-odds")
+        return evaluation
 
-    def at(self, evidence: Evidence) -> Self:
+    def at(self, inputs: StepInputs) -> Self:
         """It holds no facts."""
         return self
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """An empty or missing text gets the averages of the training reviews."""
-        answers = self.reader.read(tokenize(rows["text"]))
-        return pd.DataFrame(answers, rows.index, ["positive_probability", "estimated_stars"])
+        predictions = self.classifier.predict(tokenize(rows["text"]))
+        return pd.DataFrame(predictions, rows.index, ["positive_probability", "estimated_stars"])
 
-    def score(self, evidence: Evidence) -> pd.DataFrame:
+    def score(self, inputs: StepInputs) -> pd.DataFrame:
         """`sentiment` and `opinion` for each of the snapshot's reviews, NaN without a text."""
-        reviews = np.flatnonzero(evidence.tokens.has_text)
-        scores = np.full((evidence.snapshot.review_count, 2), np.nan, np.float32)
+        reviews = np.flatnonzero(inputs.tokens.has_text)
+        scores = np.full((inputs.snapshot.review_count, 2), np.nan, np.float32)
         # Random reads are quicker from a copy, which gets huge pages, than from the mapped file.
-        reader = replace(self.reader, weights=self.reader.weights.copy())
-        scores[reviews] = evidence.tokens.map(reader.read, reviews)
+        classifier = replace(self.classifier, weights=self.classifier.weights.copy())
+        scores[reviews] = inputs.tokens.map(classifier.predict, reviews)
         return pd.DataFrame(scores, columns=["sentiment", "opinion"])
 
-    def explain(self, text: str) -> Weighted:
+    def explain(self, text: str) -> WeightedWords:
         """The text's words and pairs with what each adds to the log-odds, the strongest first."""
-        return deciding_words(self.reader, text)
+        return word_contributions(self.classifier, text)
 
-    def top_words(self, n: int) -> dict[str, Weighted]:
+    def top_words(self, n: int) -> dict[str, WeightedWords]:
         """Up to `n` (at most 100) `positive` and `negative` words, the strongest first."""
-        return {side: words[:n] for side, words in self.telling.items()}
+        return {side: words[:n] for side, words in self.strongest.items()}
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.reader, folder / "reader")
-        write_json(folder / "top_words.json", self.telling)
+        save_arrays(self.classifier, folder / "reader")
+        write_json(folder / "top_words.json", self.strongest)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "top_words.json")
-        telling = {side: [tuple(each) for each in words] for side, words in saved.items()}
-        return cls(load_arrays(Reader, folder / "reader"), telling)
+        strongest = {side: [tuple(each) for each in words] for side, words in saved.items()}
+        return cls(load_arrays(SentimentClassifier, folder / "reader"), strongest)

@@ -1,4 +1,4 @@
-"""Cutting a snapshot from the warehouse."""
+"""Building a snapshot from the warehouse."""
 
 from datetime import date
 from pathlib import Path
@@ -10,7 +10,7 @@ from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.metros import find_metros
 from yelp_pipeline.snapshot.tables import Snapshot
 
-# Texts about other businesses help a small scope learn the language, and a large one has no need.
+# Texts about other businesses help a small scope train its text models. A large one needs none.
 OTHER_TEXTS = 200_000
 # Fetching one text unpacks its whole row group.
 TEXTS_PER_GROUP = 8192
@@ -56,6 +56,6 @@ def build_snapshot(connection: sql.Connection, scope: Scope, as_of: date, folder
     # Keeping the order of gigabytes of text would hold them all in memory.
     connection.execute("SET preserve_insertion_order = false")
     sql.write_parquet(connection, "FROM texts", folder / "texts.parquet", TEXTS_PER_GROUP)
-    facts = {"as_of": as_of, "restaurants": restaurants, "users": users, "reviews": reviews}
-    write_json(folder / "snapshot.json", facts)
+    summary = {"as_of": as_of, "restaurants": restaurants, "users": users, "reviews": reviews}
+    write_json(folder / "snapshot.json", summary)
     return Snapshot(folder)

@@ -1,4 +1,4 @@
-"""Metros from coordinates. City labels cannot serve: one metro has over a hundred of them."""
+"""Finding metros by clustering coordinates. One metro can have over a hundred city labels."""
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,19 @@ from yelp_pipeline.core.geo import to_space
 CELL_KM = 2.0
 GAP_KM = 25.0
 # An outlying group too small to fill a list joins a metro within driving distance.
-LEAST_RESTAURANTS = 30
+MIN_RESTAURANTS = 30
 OUTSKIRTS_KM = 100.0
 
 
 def group_points(points: np.ndarray, is_restaurant: np.ndarray) -> np.ndarray:
-    """A label for each point. Points share one when no gap wider than `GAP_KM` parts them."""
+    """Single-linkage clustering: points share a label unless a gap over `GAP_KM` parts them."""
     grid, cell_of = np.unique(np.round(points / CELL_KM), axis=0, return_inverse=True)
     cells = grid * CELL_KM
     pairs = KDTree(cells).query_pairs(GAP_KM, output_type="ndarray")
     links = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(cells), len(cells)))
     _, group = connected_components(links, directed=False)
 
-    is_large = (np.bincount(group[cell_of], weights=is_restaurant) >= LEAST_RESTAURANTS)[group]
+    is_large = (np.bincount(group[cell_of], weights=is_restaurant) >= MIN_RESTAURANTS)[group]
     if is_large.any():
         distance, nearest = KDTree(cells[is_large]).query(cells)
         group = np.where(distance <= OUTSKIRTS_KM, group[is_large][nearest], group)

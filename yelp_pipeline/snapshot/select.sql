@@ -25,7 +25,7 @@ SELECT
 FROM warehouse.reviews JOIN places USING (business_id)
 WHERE in_period(date);
 
--- Both least counts are taken on the same rows and applied once, as in the thesis.
+-- Both minimum counts are taken on the same rows and applied once, as in the thesis.
 CREATE TEMP TABLE busy_places AS
 SELECT place FROM dated_reviews WHERE in_category
 GROUP BY place HAVING count(*) >= getvariable('min_restaurant_reviews');

@@ -26,15 +26,18 @@ import pandas as pd
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import read_json
 
+LIKED_STARS = 4
+"""A review with at least this many stars is positive, and its author liked the restaurant."""
+
 
 class Snapshot:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        facts = read_json(folder / "snapshot.json")
-        self.as_of = date.fromisoformat(facts["as_of"])
-        self.restaurant_count: int = facts["restaurants"]
-        self.user_count: int = facts["users"]
-        self.review_count: int = facts["reviews"]
+        summary = read_json(folder / "snapshot.json")
+        self.as_of = date.fromisoformat(summary["as_of"])
+        self.restaurant_count: int = summary["restaurants"]
+        self.user_count: int = summary["users"]
+        self.review_count: int = summary["reviews"]
 
     def connect(self) -> sql.Connection:
         """A connection with a view of each table, and `restaurants`, the businesses in scope."""

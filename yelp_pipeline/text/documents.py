@@ -10,9 +10,9 @@ from numba import njit
 from scipy import sparse
 
 from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.text.scanner import FIRST_WORD, MIXER
+from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 
-# Numba checks a signed index for being negative, and a plain 1 would make a sum signed.
+# Indices are unsigned to skip Numba's check for negatives, and adding a plain 1 makes them signed.
 ONE = np.uint64(1)
 
 
@@ -37,7 +37,7 @@ class Documents:
 
     @cached_property
     def _as_bytes(self) -> pa.Array:
-        """Arrow copies a string in one go, where it would take a list item by item."""
+        """Each document as one Arrow string, which Arrow copies faster than a list of ids."""
         parts = self.offsets.astype(np.int64) * self.ids.itemsize, np.ascontiguousarray(self.ids)
         return pa.Array.from_buffers(
             pa.large_binary(), len(self), [None, *map(pa.py_buffer, parts)]
@@ -51,39 +51,39 @@ class Documents:
     def only_words(self) -> Self:
         return self.keep(self.ids >= FIRST_WORD)
 
-    def with_ngrams(self, longest: int) -> Self:
+    def with_ngrams(self, max_n: int) -> Self:
         """Each token, followed by ids for the n-grams that it starts within its document.
 
         An n-gram's id is a hash, the same in any corpus, so `counts` takes it as any other.
         """
         remaining = np.repeat(self.offsets[1:], self.lengths) - np.arange(len(self.ids))
         grams = [self.ids]
-        for extra in range(1, longest):
-            mixed = (grams[-1] * MIXER ^ np.roll(self.ids, -extra)) * MIXER
+        for extra in range(1, max_n):
+            mixed = (grams[-1] * HASH_MULTIPLIER ^ np.roll(self.ids, -extra)) * HASH_MULTIPLIER
             grams.append((mixed >> np.uint64(32)).astype(np.uint32))
-        every = type(self)(np.column_stack(grams).ravel(), self.offsets * longest)
-        return every.keep((np.arange(longest) < remaining[:, None]).ravel())
+        every = type(self)(np.column_stack(grams).ravel(), self.offsets * max_n)
+        return every.keep((np.arange(max_n) < remaining[:, None]).ravel())
 
-    def commonest(self, most: int | None = None) -> np.ndarray:
-        """The distinct ids, the commonest first, and the lower of two that are equally common."""
-        ids, times = np.unique(self.ids, return_counts=True)
-        return ids[np.argsort(-times, kind="stable")[:most]]
+    def most_common(self, limit: int | None = None) -> np.ndarray:
+        """The distinct ids by descending frequency, with ties going to the lower id."""
+        ids, counts = np.unique(self.ids, return_counts=True)
+        return ids[np.argsort(-counts, kind="stable")[:limit]]
 
     def counts(self, vocabulary: np.ndarray) -> sparse.csr_array:
-        """How often each document has each of some distinct ids, which give the columns.
+        """The document-term matrix, with a column for each of the vocabulary's distinct ids.
 
         The counts are float32, and a row's entries are in order of first occurrence.
         """
-        width, room = len(vocabulary), len(self.ids) + 1
+        width, capacity = len(vocabulary), len(self.ids) + 1
         # A nearly empty table seldom needs a second probe.
         table = np.full((max(4 << width.bit_length(), 1 << 16), 2), width, np.uint32)
-        counts, columns = np.empty(room, np.float32), np.empty(room, np.int32)
-        starts = np.zeros(len(self) + 1, np.int64)
+        counts, columns = np.empty(capacity, np.float32), np.empty(capacity, np.int32)
+        indptr = np.zeros(len(self) + 1, np.int64)
         given = frozen(self.ids), frozen(self.offsets), frozen(vocabulary, np.uint32)
-        _count(*given, table, counts, columns, starts)
-        size = starts[-1]
-        starts = starts.astype(sparse.get_index_dtype(maxval=size))
-        return sparse.csr_array((counts[:size], columns[:size], starts), (len(self), width))
+        _count(*given, table, counts, columns, indptr)
+        size = indptr[-1]
+        indptr = indptr.astype(sparse.get_index_dtype(maxval=size))
+        return sparse.csr_array((counts[:size], columns[:size], indptr), (len(self), width))
 
 
 @njit(cache=True, nogil=True)
@@ -94,26 +94,26 @@ def _count(
     table: np.ndarray,
     counts: np.ndarray,
     columns: np.ndarray,
-    starts: np.ndarray,
+    indptr: np.ndarray,
 ) -> None:
-    """Fill the parts of a CSR matrix. `table` is a hash table, with an id and its column in a row.
+    """Fill the arrays of a CSR matrix. `table` is a hash table whose rows are (id, column).
 
-    An unknown id ends at an empty row, and so in a spare column, which is counted in a spare last
-    entry. With that, and with writes made whether needed or not, there is no branch to mispredict.
+    An unknown id reaches an empty row, which maps to a spare column that is counted in a spare
+    entry. That, and writing unconditionally, leaves the loop with no branch to mispredict.
     """
     mask, spare = np.uint64(len(table) - 1), np.uint64(len(vocabulary))
     for column, word in enumerate(vocabulary):
-        slot = word * MIXER >> np.uint64(32) & mask
+        slot = word * HASH_MULTIPLIER >> np.uint64(32) & mask
         while table[slot, 1] != spare:
             slot = slot + ONE & mask
         table[slot, 0], table[slot, 1] = word, column
-    # Just past each column's newest entry.
+    # For each column, the position just after its latest entry.
     ends, size = np.zeros(len(vocabulary) + 1, np.uint64), np.uint64(0)
     ends[spare] = len(counts)
     for row in range(len(offsets) - 1):
         first = size
         for token in ids[offsets[row] : offsets[row + 1]]:
-            slot = token * MIXER >> np.uint64(32) & mask
+            slot = token * HASH_MULTIPLIER >> np.uint64(32) & mask
             while min(table[slot, 0] ^ token, table[slot, 1] ^ spare):  # Another id's row.
                 slot = slot + ONE & mask
             found = table[slot, 1]
@@ -122,4 +122,4 @@ def _count(
             columns[size], counts[size] = found, 0
             counts[end - ONE] += 1
             size += np.uint64(is_new)
-        starts[row + 1] = size
+        indptr[row + 1] = size

@@ -1,4 +1,4 @@
-"""Cutting UTF-8 text into token ids, straight from Arrow's buffers.
+"""The tokeniser, which turns UTF-8 text into token ids straight from Arrow's buffers.
 
 A word is a run of letters and digits, with any apostrophes inside it, in lower case and without
 accents. Its id is a hash of that spelling. Any other visible character, and a line break, is a
@@ -19,12 +19,12 @@ from yelp_pipeline.core.arrays import frozen
 FIRST_WORD = 0x110000
 """Ids from here on are words, and those below are single characters."""
 
-SPACE, LETTER, SYMBOL, APOSTROPHE, SILENT = range(5)
+SPACE, LETTER, SYMBOL, APOSTROPHE, IGNORED = range(5)
 # Scripts from here on put no spaces between words, so each character is a token, as an emoji is.
 FIRST_UNSPACED = 0x2E80
 VARIATION_SELECTORS, BYTE_ORDER_MARK, IDEOGRAPHIC_SPACE = slice(0xFE00, 0xFE10), 0xFEFF, 0x3000
-FNV_START, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
-MIXER = np.uint64(0x9E3779B97F4A7C15)
+FNV_OFFSET, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 RECENT_WORDS = 1 << 20
 
 
@@ -32,31 +32,36 @@ class Scan(NamedTuple):
     ids: np.ndarray
     offsets: np.ndarray
     spellings: pa.Table
-    """The `id` and `word` of every word met, at least once."""
+    """The `id` and `word` of every word in the texts. A word may appear more than once."""
 
 
 def scan(texts: pa.Array) -> Scan:
     """Tokenise an array of strings. A null has no tokens."""
     texts = texts.cast(pa.large_string()).fill_null("")
     _, bounds, content = texts.buffers()
-    starts = np.frombuffer(bounds, np.int64, len(texts) + 1, texts.offset * 8).copy()
+    text_offsets = np.frombuffer(bounds, np.int64, len(texts) + 1, texts.offset * 8).copy()
     data = frozen(np.frombuffer(content, np.uint8))
     # Only the pages that get written take memory.
-    ids, met, letters = (np.empty(starts[-1] - starts[0] + len(texts), np.uint32) for _ in range(3))
+    ids, word_ids, letters = (
+        np.empty(text_offsets[-1] - text_offsets[0] + len(texts), np.uint32) for _ in range(3)
+    )
     offsets, recent = np.zeros(len(texts) + 1, np.int64), np.zeros(RECENT_WORDS, np.uint32)
-    words, length = _scan(data, starts, *alphabet(), recent, ids, offsets, met, letters)
+    words, length = _scan(data, text_offsets, *alphabet(), recent, ids, offsets, word_ids, letters)
     spelled = pa.array([letters[:length].tobytes().decode("utf-32-le")])
-    spellings = {"id": met[:words].copy(), "word": pc.split_pattern(spelled, " ").flatten()[:words]}
+    spellings = {
+        "id": word_ids[:words].copy(),
+        "word": pc.split_pattern(spelled, " ").flatten()[:words],
+    }
     return Scan(ids[: offsets[-1]], offsets, pa.table(spellings))
 
 
 @cache
 def alphabet() -> tuple[np.ndarray, np.ndarray]:
-    """Each code point's kind, and the code point that stands for it."""
+    """Each code point's kind, and its lower-case form without accents."""
     kinds, folded = np.full(FIRST_WORD, SYMBOL, np.uint8), np.arange(FIRST_WORD, dtype=np.uint32)
     for point in range(FIRST_UNSPACED):
         kinds[point], folded[point] = _classify(chr(point))
-    kinds[VARIATION_SELECTORS] = kinds[BYTE_ORDER_MARK] = SILENT
+    kinds[VARIATION_SELECTORS] = kinds[BYTE_ORDER_MARK] = IGNORED
     kinds[IDEOGRAPHIC_SPACE] = SPACE
     return kinds, folded
 
@@ -68,7 +73,7 @@ def _classify(character: str) -> tuple[int, int]:
     if character.isalnum():
         return LETTER, ord(unicodedata.normalize("NFD", character.lower())[0])
     if category in ("Mn", "Me", "Cf"):
-        return SILENT, 0
+        return IGNORED, 0
     if category[0] in "ZC" and character != "\n":
         return SPACE, 0
     return SYMBOL, ord('"' if character in "\u201c\u201d" else character)
@@ -77,29 +82,31 @@ def _classify(character: str) -> tuple[int, int]:
 @njit(cache=True, nogil=True)
 def _scan(
     data: np.ndarray,
-    starts: np.ndarray,
+    text_offsets: np.ndarray,
     kinds: np.ndarray,
     folded: np.ndarray,
     recent: np.ndarray,
     ids: np.ndarray,
     offsets: np.ndarray,
-    met: np.ndarray,
+    word_ids: np.ndarray,
     letters: np.ndarray,
 ) -> tuple[int, int]:
-    """Fill `ids` and `offsets`, and list each word that is not `recent` in `met` and `letters`."""
+    """Fill `ids` and `offsets`. Words not in the cache `recent` go to `word_ids` and `letters`."""
     count = words = kept = 0
-    for text in range(len(starts) - 1):
-        at, stop = starts[text], starts[text + 1]
-        state, end, after_apostrophe = FNV_START, kept, False
-        while at <= stop:  # One step past the end, which counts as a space and closes a last word.
-            point = np.int64(data[np.uint64(at)]) if at < stop else 32
-            at += 1
+    for text in range(len(text_offsets) - 1):
+        position, stop = text_offsets[text], text_offsets[text + 1]
+        state, end, after_apostrophe = FNV_OFFSET, kept, False
+        while (
+            position <= stop
+        ):  # One step past the end, which counts as a space and closes a last word.
+            point = np.int64(data[np.uint64(position)]) if position < stop else 32
+            position += 1
             if point >= 0x80:
                 more = 1 if point < 0xE0 else 2 if point < 0xF0 else 3
                 point &= 0x3F >> more
                 for _ in range(more):
-                    point = point << 6 | data[at] & 0x3F
-                    at += 1
+                    point = point << 6 | data[position] & 0x3F
+                    position += 1
             kind, plain = kinds[np.uint64(point)], folded[np.uint64(point)]
             if kind == LETTER:
                 if after_apostrophe:
@@ -109,17 +116,17 @@ def _scan(
                 end += 1
             elif kind == APOSTROPHE:
                 after_apostrophe = end > kept
-            elif kind != SILENT:
+            elif kind != IGNORED:
                 if end > kept:
-                    word = state * MIXER >> np.uint64(32)
+                    word = state * HASH_MULTIPLIER >> np.uint64(32)
                     word += np.uint64(FIRST_WORD if word < FIRST_WORD else 0)
                     ids[np.uint64(count)] = word
                     count += 1
                     if recent[word & np.uint64(RECENT_WORDS - 1)] != word:
-                        recent[word & np.uint64(RECENT_WORDS - 1)] = met[words] = word
+                        recent[word & np.uint64(RECENT_WORDS - 1)] = word_ids[words] = word
                         letters[end] = 32
                         words, kept = words + 1, end + 1
-                    state, end, after_apostrophe = FNV_START, kept, False
+                    state, end, after_apostrophe = FNV_OFFSET, kept, False
                 if kind == SYMBOL:
                     ids[np.uint64(count)] = plain
                     count += 1

@@ -16,14 +16,14 @@ from yelp_pipeline.snapshot.tables import Snapshot
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, Scan, scan
 
-TEXTS_AT_ONCE = 20_000
-DOCUMENTS_AT_ONCE = 5_000
+TEXTS_PER_CHUNK = 20_000
+DOCUMENTS_PER_CHUNK = 5_000
 
 
 class Tokens:
     """The documents of a snapshot by review number. The ids stay on disk until they are taken.
 
-    `stored` holds them in no order, and `rows` gives each review's place in it.
+    `stored` holds the documents in arbitrary order, and `rows` gives each review's row in it.
     """
 
     def __init__(self, stored: Documents, rows: np.ndarray, spellings: Path) -> None:
@@ -50,9 +50,9 @@ class Tokens:
         return self.stored.take(self.rows[reviews])
 
     def map(self, function: Callable[[Documents], np.ndarray], reviews: np.ndarray) -> np.ndarray:
-        """The function's row for each review, from a few documents at a time on every thread."""
-        pieces = np.array_split(reviews, len(reviews) // DOCUMENTS_AT_ONCE + 1)
-        return np.concatenate(list(parallel_map(lambda piece: function(self.take(piece)), pieces)))
+        """Apply the function to chunks of the reviews in parallel, and concatenate its rows."""
+        chunks = np.array_split(reviews, len(reviews) // DOCUMENTS_PER_CHUNK + 1)
+        return np.concatenate(list(parallel_map(lambda chunk: function(self.take(chunk)), chunks)))
 
     @cached_property
     def spellings(self) -> pa.Table:
@@ -94,7 +94,7 @@ def tokenize_snapshot(snapshot: Snapshot, folder: Path) -> None:
     rows, spellings = np.zeros(snapshot.review_count, np.int32), [scan(as_arrow([])).spellings]
     texts = pq.ParquetFile(snapshot.folder / "texts.parquet", pre_buffer=False)
     with texts, (folder / "ids.bin").open("wb") as file:
-        for reviews, found in parallel_map(scan_batch, texts.iter_batches(TEXTS_AT_ONCE)):
+        for reviews, found in parallel_map(scan_batch, texts.iter_batches(TEXTS_PER_CHUNK)):
             file.write(found.ids.data)
             rows[reviews] = stored + np.arange(len(reviews))
             stored += len(reviews)
@@ -105,11 +105,11 @@ def tokenize_snapshot(snapshot: Snapshot, folder: Path) -> None:
     _write_spellings(pa.concat_tables(spellings), folder / "words.parquet")
 
 
-def _write_spellings(met: pa.Table, path: Path) -> None:
-    """Of two words that share an id (one in 4,000, among a million), keep the commoner."""
-    connection = sql.connect().register("met", met)
+def _write_spellings(word_ids: pa.Table, path: Path) -> None:
+    """If two words share an id (one in 4,000, among a million), keep the more frequent."""
+    connection = sql.connect().register("spellings", word_ids)
     query = """
         SELECT DISTINCT ON (id) id, word
-        FROM (SELECT id, word, count(*) AS times FROM met GROUP BY ALL)
-        ORDER BY id, times DESC, word"""
+        FROM (SELECT id, word, count(*) AS frequency FROM spellings GROUP BY ALL)
+        ORDER BY id, frequency DESC, word"""
     sql.write_parquet(connection, query, path)

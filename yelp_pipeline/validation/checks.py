@@ -14,7 +14,7 @@ from great_expectations.validator.validator import Validator
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.validation.data_docs import sentence, write_data_docs
+from yelp_pipeline.validation.data_docs import render_expectation, write_data_docs
 from yelp_pipeline.validation.engine import validator_for
 from yelp_pipeline.validation.results import CHECKS_FILE, NOT_RUN, CheckResult
 
@@ -70,34 +70,33 @@ def read_suite(path: Path, parameters: Mapping[str, Any]) -> list[ExpectationCon
 def evaluate(
     validator: Validator, expectations: list[ExpectationConfiguration]
 ) -> list[ExpectationValidationResult]:
-    """Count first, in shared scans. Sample rows cost a query each, so only failures get them."""
-    for place, expectation in enumerate(expectations):
-        expectation.meta = {**expectation.meta, "place": place}
+    """Count violations in shared scans, then fetch sample rows for the failed checks only."""
+    for index, expectation in enumerate(expectations):
+        expectation.meta = {**expectation.meta, "index": index}
         is_query = expectation.type == "unexpected_rows_expectation"
         expectation.kwargs["result_format"] = "COMPLETE" if is_query else COUNTS
-    results = by_place(validator.graph_validate(expectations))
+    results = by_index(validator.graph_validate(expectations))
     failed = [
-        expectations[place]
-        for place, result in results.items()
+        expectations[index]
+        for index, result in results.items()
         if not result.success and "unexpected_count" in result.result
     ]
     for expectation in failed:
         expectation.kwargs["result_format"] = ROWS
-    results |= by_place(validator.graph_validate(failed))
+    results |= by_index(validator.graph_validate(failed))
     for result in results.values():
         keep_samples_only(result.result)
-    return [results[place] for place in range(len(expectations))]
+    return [results[index] for index in range(len(expectations))]
 
 
-def by_place(results: list[Any]) -> dict[int, ExpectationValidationResult]:
-    return {result.expectation_config.meta["place"]: result for result in results}
+def by_index(results: list[Any]) -> dict[int, ExpectationValidationResult]:
+    return {result.expectation_config.meta["index"]: result for result in results}
 
 
 def keep_samples_only(result: dict[str, Any]) -> None:
-    """Reports are passed around, so they hold a few shortened rows and no more."""
-    rows = result.pop("unexpected_rows", None) or result.get("details", {}).pop(
-        "unexpected_rows", None
-    )
+    """Keep only a few shortened sample rows, because reports get shared."""
+    details = result.get("details", {})
+    rows = result.pop("unexpected_rows", None) or details.pop("unexpected_rows", None)
     if rows:
         result["unexpected_rows"] = [
             {name: shorten(value) for name, value in row.items()} for row in rows[:SAMPLE_ROWS]
@@ -113,7 +112,7 @@ def shorten(value: Any) -> Any:
 
 def summarise(table: str, result: Any) -> CheckResult:
     expectation = result.expectation_config
-    check = expectation.description or sentence(expectation)
+    check = expectation.description or render_expectation(expectation)
     if error := error_in(result.exception_info):
         observed = NOT_RUN if NOT_RUN in error else f"an error: {error}"
         return CheckResult(table, check, "fail", False, observed)
@@ -128,7 +127,7 @@ def summarise(table: str, result: Any) -> CheckResult:
 
 
 def error_in(exception_info: Any) -> str | None:
-    """An engine error does not raise. It is noted for the expectation, or under a metric's id."""
+    """Engine errors do not raise. They are recorded per expectation, or under a metric's id."""
     notes = [exception_info] if "raised_exception" in exception_info else exception_info.values()
     messages = (note["exception_message"] for note in notes if note["raised_exception"])
     lines = (str(message).strip().partition("\n")[0] for message in messages)

@@ -1,7 +1,7 @@
 """Data Docs as one page that needs no network.
 
-Great Expectations words each expectation. Its stock pages load scripts and styles from public
-hosts and write sample values as markup, so the page around the words is ours.
+Great Expectations supplies the wording of each expectation. The page is ours, because its stock
+pages load scripts and styles from public hosts and do not escape sample values.
 """
 
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from great_expectations.render import LegacyRendererType
 from yelp_pipeline.validation.results import DATA_DOCS_FILE, CheckResult
 
 
-def sentence(expectation: Any) -> str:
+def render_expectation(expectation: Any) -> str:
     """The expectation in Great Expectations' own words, as plain text."""
     renderer: Any = get_renderer_impl(expectation.type, LegacyRendererType.PRESCRIPTIVE)
     try:
@@ -30,7 +30,11 @@ def sentence(expectation: Any) -> str:
 def write_data_docs(
     found: Mapping[str, list[Any]], checks: list[CheckResult], folder: Path
 ) -> None:
-    rules = [sentence(each.expectation_config) for results in found.values() for each in results]
+    rules = [
+        render_expectation(each.expectation_config)
+        for results in found.values()
+        for each in results
+    ]
     source = Path(__file__).with_name("data_docs.html").read_text(encoding="utf-8")
     page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
         name=folder.name, tables=list(found), checks=checks, rules=rules

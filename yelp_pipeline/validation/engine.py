@@ -1,6 +1,6 @@
 """Great Expectations on an open DuckDB connection, for which it has no engine of its own.
 
-All that leans on the internals of Great Expectations and duckdb-engine is in this file.
+Every use of the internals of Great Expectations and duckdb-engine is in this file.
 """
 
 import logging
@@ -23,7 +23,7 @@ from yelp_pipeline.validation.results import NOT_RUN
 logging.getLogger(SqlAlchemyExecutionEngine.__module__).setLevel(logging.CRITICAL)
 
 
-class GuestDialect(duckdb_engine.Dialect):
+class BorrowedConnectionDialect(duckdb_engine.Dialect):
     """Queries on a borrowed connection, whose transaction and lifetime stay with its owner.
 
     That lets a suite see rows that are not committed yet.
@@ -38,7 +38,7 @@ class GuestDialect(duckdb_engine.Dialect):
     do_begin = do_commit = do_rollback = do_close = do_terminate = leave_to_owner  # type: ignore[assignment]
 
     def do_execute(self, cursor: Any, statement: str, parameters: Any, context: Any = None) -> None:
-        """A query that fails aborts the transaction, and its retries must not hide why."""
+        """A failed query aborts the transaction, so a retry raises the original error again."""
         if self.failure and self.failure[0] == statement:
             raise self.failure[1]
         try:
@@ -62,7 +62,7 @@ class GuestDialect(duckdb_engine.Dialect):
         return (known or sqlalchemy.types.NullType)()
 
 
-registry.register("duckdb.guest", __name__, GuestDialect.__name__)
+registry.register("duckdb.borrowed", __name__, BorrowedConnectionDialect.__name__)
 
 
 class QuietValidator(Validator):
@@ -74,12 +74,12 @@ def validator_for(connection: sql.Connection, table: str) -> Validator:
     """A validator of the table or view of that name, temporary ones included."""
     engine = SqlAlchemyExecutionEngine(
         engine=sqlalchemy.create_engine(
-            "duckdb+guest://",
+            "duckdb+borrowed://",
             creator=lambda: duckdb_engine.ConnectionWrapper(connection),
             poolclass=sqlalchemy.pool.StaticPool,
         )
     )
-    # Regular expressions and LIKE are chosen by this module, and DuckDB speaks PostgreSQL's.
+    # This module decides the syntax of regular expressions and LIKE. DuckDB uses PostgreSQL's.
     engine.dialect_module = postgresql
     rows = SqlAlchemyBatchData(engine, table_name=table, create_temp_table=False)
     return QuietValidator(engine, batches=[Batch(data=rows)])  # type: ignore[arg-type]

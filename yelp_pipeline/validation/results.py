@@ -1,4 +1,4 @@
-"""What a check found. This module is light, so that results can be read without the engine."""
+"""The results of checks. This module imports no engine, so that reading them is fast."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

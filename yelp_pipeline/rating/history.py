@@ -1,4 +1,4 @@
-"""The ratings known on a day."""
+"""The ratings before a day, as arrays."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import pyarrow.parquet as pq
 
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 
 
 @dataclass
-class Ratings:
-    """The reviews before a day. Sums end in one more row, for an unknown user or business."""
+class RatingHistory:
+    """The reviews before a day. Sums have an extra last row, for an unknown user or business."""
 
     user: np.ndarray
     business: np.ndarray
@@ -25,11 +25,11 @@ class Ratings:
     business_count: int
 
     @classmethod
-    def before(cls, evidence: Evidence, day: date) -> Self:
-        snapshot = evidence.snapshot
+    def before(cls, inputs: StepInputs, day: date) -> Self:
+        snapshot = inputs.snapshot
         reviews = snapshot.reviews.iloc[: snapshot.reviews_before(day)]
         stars = reviews["stars"].to_numpy(np.float32)
-        opinion = evidence.review_scores["opinion"].to_numpy(np.float32)[: len(reviews)]
+        opinion = inputs.review_scores["opinion"].to_numpy(np.float32)[: len(reviews)]
         age = np.datetime64(day) - reviews["date"].to_numpy().astype("datetime64[D]")
         return cls(
             reviews["user"].to_numpy(np.intp),
@@ -48,5 +48,5 @@ class Ratings:
     def by_business(self, values: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(self.business, values, self.business_count + 1)
 
-    def recency(self, half_life_days: float) -> np.ndarray:
+    def decay(self, half_life_days: float) -> np.ndarray:
         return np.exp2(self.age / -half_life_days)

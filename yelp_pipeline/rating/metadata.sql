@@ -1,11 +1,11 @@
--- Each business's traits, numbered. Every business has exactly one of kind `chain`.
+-- Each business's metadata as numbered features. Every business has exactly one of kind `chain`.
 WITH named AS (
     SELECT
         business, business_id, categories,
         regexp_extract_all(lower(replace(name, '''', '')), '[\pL\pN]+') AS words
     FROM businesses
 ),
-traits AS (
+labels AS (
     SELECT business, 'category' AS kind, unnest(categories) AS label FROM named
     UNION
     SELECT business, 'name word', unnest(words) FROM named
@@ -13,5 +13,5 @@ traits AS (
     SELECT business, 'chain', coalesce(nullif(array_to_string(words, ' '), ''), '#' || business_id)
     FROM named
 )
-SELECT business, kind, dense_rank() OVER (ORDER BY kind, label) - 1 AS trait
-FROM traits ORDER BY business, trait
+SELECT business, kind, dense_rank() OVER (ORDER BY kind, label) - 1 AS feature
+FROM labels ORDER BY business, feature

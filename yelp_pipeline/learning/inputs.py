@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Evidence:
+class StepInputs:
     """The outputs of earlier steps by step name, opened on first use.
 
     Nothing in it is dated on or after `snapshot.as_of`.
@@ -44,5 +44,5 @@ class Evidence:
         return pd.read_parquet(self.folders["review_scores"] / "scores.parquet")
 
     def model_folder(self, name: str) -> Path:
-        """Where the served version of a registered model is saved, with its facts up to date."""
+        """The folder of the served version of a model, with features as of the snapshot's date."""
         return self.folders[f"gate_{name}"] / "model"

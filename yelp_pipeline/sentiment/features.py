@@ -1,4 +1,4 @@
-"""The sentiment model's features: each token with its context, hashed to slots of a table."""
+"""The sentiment model's features: n-grams, mapped to slots of a table by the hashing trick."""
 
 from functools import cache
 from typing import NamedTuple
@@ -8,11 +8,11 @@ from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.text.documents import Documents
-from yelp_pipeline.text.scanner import FIRST_WORD, MIXER
+from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 from yelp_pipeline.text.tokens import tokenize
 
-WORD, PAIR, TRIPLE, GAPPED_PAIR, PLACED_WORD = KINDS = range(5)
-"""A token's features. A word is placed if it is negated, or else opens or closes the text."""
+UNIGRAM, BIGRAM, TRIGRAM, SKIP_BIGRAM, TAGGED_UNIGRAM = FEATURE_KINDS = range(5)
+"""A token's features. A unigram is tagged if it is negated, or near the text's start or end."""
 
 UNUSED = 0
 """The slot of a feature that a token lacks. Its weight stays zero."""
@@ -25,19 +25,19 @@ NEGATIONS = (
 )
 
 
-class Phrases(NamedTuple):
+class HashedFeatures(NamedTuple):
     slots: np.ndarray
     """A row for each token, and a column for each kind of feature."""
     offsets: np.ndarray
 
 
-def hash_phrases(documents: Documents, table_size: int) -> Phrases:
+def hash_features(documents: Documents, table_size: int) -> HashedFeatures:
     """The slots of the documents' features in a table whose size is a power of two."""
-    slots = np.empty((len(documents.ids), len(KINDS)), np.uint32)
+    slots = np.empty((len(documents.ids), len(FEATURE_KINDS)), np.uint32)
     offsets = frozen(documents.offsets)
     shift = np.uint64(65 - table_size.bit_length())
     _hash(frozen(documents.ids), offsets, _negation_table(), shift, slots)
-    return Phrases(slots, offsets)
+    return HashedFeatures(slots, offsets)
 
 
 @cache
@@ -56,17 +56,19 @@ def _hash(
         start, stop = offsets[row], offsets[row + 1]
         last = before_last = np.uint64(1)
         negated = False
-        for at in range(start, stop):
-            token = ids[at]
-            word = token * MIXER
-            pair = (last * MIXER ^ word >> np.uint64(17)) * MIXER
-            negated &= token >= FIRST_WORD  # Punctuation ends a negation's reach.
-            place = 1 if stop - at <= CLOSING_TOKENS else 2 if at - start < OPENING_TOKENS else 0
-            place = 3 if negated else place
-            slots[at, WORD] = word >> shift
-            slots[at, PAIR] = pair >> shift
-            slots[at, TRIPLE] = (pair + before_last) * MIXER >> shift
-            slots[at, GAPPED_PAIR] = (word + before_last) * MIXER >> shift
-            slots[at, PLACED_WORD] = (word - np.uint64(place)) * MIXER >> shift if place else UNUSED
+        for i in range(start, stop):
+            token = ids[i]
+            word = token * HASH_MULTIPLIER
+            pair = (last * HASH_MULTIPLIER ^ word >> np.uint64(17)) * HASH_MULTIPLIER
+            negated &= token >= FIRST_WORD  # Punctuation ends a negation's scope.
+            tag = 1 if stop - i <= CLOSING_TOKENS else 2 if i - start < OPENING_TOKENS else 0
+            tag = 3 if negated else tag
+            slots[i, UNIGRAM] = word >> shift
+            slots[i, BIGRAM] = pair >> shift
+            slots[i, TRIGRAM] = (pair + before_last) * HASH_MULTIPLIER >> shift
+            slots[i, SKIP_BIGRAM] = (word + before_last) * HASH_MULTIPLIER >> shift
+            slots[i, TAGGED_UNIGRAM] = (
+                (word - np.uint64(tag)) * HASH_MULTIPLIER >> shift if tag else UNUSED
+            )
             negated |= negations[token % NEGATION_SLOTS] == token
             before_last, last = last, np.uint64(token)

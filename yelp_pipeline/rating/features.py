@@ -1,0 +1,146 @@
+"""The rating model's features of each user and business, from the reviews before a day."""
+
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from scipy import sparse
+
+from yelp_pipeline.core import sql
+from yelp_pipeline.core.parallel import both
+from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.rating.biases import RatingBiases, fit_biases
+from yelp_pipeline.rating.history import RatingHistory
+from yelp_pipeline.snapshot.tables import Snapshot
+
+USER_FEATURES = (
+    "one",
+    "bias",
+    "new",
+    "activity",
+    "stars_minus_text",
+    "one_star_rate",
+    "bias_slope",
+    "size_slope",
+)
+BUSINESS_FEATURES = ("one", "bias", "new", "prior", "trend", "traffic", "size")
+
+TEXT_WEIGHT = 0.5
+TREND_DAYS, TRAFFIC_DAYS = 120, 90
+# The scale of each kind of metadata column. A larger scale means a weaker ridge penalty.
+METADATA_SCALES = {"category": 1.0, "chain": 2.3, "name word": 0.7}
+
+
+@dataclass
+class BusinessMetadata:
+    """What is known of a business before anyone rates it."""
+
+    matrix: sparse.csr_array
+    """A row for each business, and a column for each category, name and word of a name."""
+    chain: np.ndarray
+    """Equal for businesses of the same name."""
+
+    @classmethod
+    def from_snapshot(cls, snapshot: Snapshot) -> Self:
+        rows = snapshot.connect().sql(sql.script(__file__, "metadata")).df()
+        scales = rows["kind"].map(METADATA_SCALES).to_numpy(np.float64)
+        matrix = sparse.csr_array((scales, (rows["business"], rows["feature"])))
+        return cls(matrix, rows.loc[rows["kind"] == "chain", "feature"].to_numpy(np.int32))
+
+
+@dataclass
+class RatingFeatures:
+    """A row for each user or business by number. The last row, -1, is for an unknown one."""
+
+    mean: np.ndarray
+    users: np.ndarray
+    businesses: np.ndarray
+    chain: np.ndarray
+    pair_keys: Annotated[np.ndarray, StoredAs("visits")]
+    """A sorted key for each user and chain that they rated, followed by a larger sentinel."""
+    chain_bias: Annotated[np.ndarray, StoredAs("fondness")]
+    """For each key, the damped mean of the user's residuals at that chain."""
+
+    @classmethod
+    def compute(cls, ratings: RatingHistory, metadata: BusinessMetadata) -> Self:
+        # Stars are coarse and people use them differently, so average in the text's estimate.
+        values = ratings.stars + TEXT_WEIGHT * (ratings.opinion - ratings.stars)
+        reviews, chain = ratings.by_business(), np.append(metadata.chain, metadata.chain.max() + 1)
+        keys = _pair_keys(ratings.user, chain[ratings.business])
+        biases, distinct = both(
+            lambda: fit_biases(ratings, values, _metadata_matrix(metadata, chain, reviews)),
+            lambda: np.unique(keys, return_inverse=True, return_counts=True),
+        )
+        residuals = values - biases.predict(ratings.user, ratings.business)
+
+        businesses = _business_features(ratings, biases, residuals, reviews)
+        users = _user_features(ratings, biases, residuals, businesses["size"])
+        pair_keys, pair_index, pair_counts = distinct
+        return cls(
+            np.array([biases.global_bias]),
+            np.stack([users[name] for name in USER_FEATURES], axis=1, dtype=np.float32),
+            np.stack([businesses[name] for name in BUSINESS_FEATURES], axis=1, dtype=np.float32),
+            np.where(reviews > 0, chain, chain[-1]),
+            np.append(pair_keys, np.iinfo(np.int64).max),
+            np.append(np.bincount(pair_index, residuals) / (pair_counts + 2), 0).astype(np.float32),
+        )
+
+    def chain_bias_for(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
+        keys = _pair_keys(users, self.chain[businesses])
+        places = np.searchsorted(self.pair_keys, keys)
+        return np.where(self.pair_keys[places] == keys, self.chain_bias[places], 0)
+
+
+def _pair_keys(users: np.ndarray, chains: np.ndarray) -> np.ndarray:
+    return users.astype(np.int64) << 32 | chains
+
+
+def _metadata_matrix(
+    metadata: BusinessMetadata, chain: np.ndarray, reviews: np.ndarray
+) -> sparse.csr_array:
+    """The metadata, review count and branch count of each business. Zero if it has no review."""
+    branches = np.bincount(chain, reviews > 0)[chain]
+    sizes = 3 * np.log(np.column_stack([reviews, branches]).clip(1))
+    padded = sparse.vstack([metadata.matrix, sparse.csr_array((1, metadata.matrix.shape[1]))])
+    return sparse.diags_array(reviews > 0, dtype=float) @ sparse.hstack([padded, sizes], "csr")
+
+
+def _business_features(
+    ratings: RatingHistory, biases: RatingBiases, residuals: np.ndarray, reviews: np.ndarray
+) -> dict[str, np.ndarray]:
+    def centred_log(counts: np.ndarray) -> np.ndarray:
+        """Centred, so that its scale holds as the data grows. A new business gets 0."""
+        logs = np.log1p(counts)
+        return np.where(reviews > 0, logs - np.average(logs, weights=reviews), 0)
+
+    recent = ratings.decay(TREND_DAYS)
+    return {
+        "one": np.ones(len(reviews)),
+        "bias": biases.business,
+        "new": reviews == 0,
+        "prior": biases.business_prior,
+        "trend": ratings.by_business(recent * residuals) / (ratings.by_business(recent) + 6),
+        "traffic": centred_log(ratings.by_business(ratings.decay(TRAFFIC_DAYS))),
+        "size": centred_log(reviews),
+    }
+
+
+def _user_features(
+    ratings: RatingHistory, biases: RatingBiases, residuals: np.ndarray, sizes: np.ndarray
+) -> dict[str, np.ndarray]:
+    reviews, one_star = ratings.by_user(), ratings.stars == 1
+
+    def user_mean(values: np.ndarray, damping: float) -> np.ndarray:
+        return ratings.by_user(values) / (reviews + damping)
+
+    return {
+        "one": np.ones(len(reviews)),
+        "bias": biases.user,
+        "new": reviews == 0,
+        "activity": np.log1p(reviews),
+        "stars_minus_text": user_mean(ratings.stars - ratings.opinion, 7),
+        "one_star_rate": user_mean(one_star - one_star.mean(), 5),
+        # How strongly the user's residuals follow a business's bias, and its review count.
+        "bias_slope": user_mean(residuals * biases.business[ratings.business], 10),
+        "size_slope": user_mean(residuals * sizes[ratings.business], 20),
+    }
