@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.sentiment.model import SentimentModel
+from yelp_pipeline.sentiment.model import FittedSentiment
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.text.tokens import tokenize_snapshot
 
@@ -55,5 +55,5 @@ def inputs_of(make_snapshot, reviews=REVIEWS, businesses=BUSINESSES, as_of=AS_OF
 
 
 def with_opinions(inputs):
-    inputs.review_scores = SentimentModel.train(inputs, UNTIL).score(inputs)
+    inputs.review_scores = FittedSentiment.train(inputs, UNTIL).score(inputs)
     return inputs

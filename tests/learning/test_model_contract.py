@@ -48,7 +48,7 @@ def bare(make_snapshot):
 
 @pytest.fixture(scope="class")
 def model(request, inputs):
-    return request.cls.kind.train(inputs, UNTIL).at(inputs)
+    return request.cls.kind.fitted_class.train(inputs, UNTIL).with_features(inputs)
 
 
 class ModelContract:
@@ -90,7 +90,8 @@ class ModelContract:
         loaded = self.kind.load(tmp_path)
         assert_frame_equal(loaded.predict(ROWS), model.predict(ROWS), check_exact=True)
         assert np.array_equal(
-            loaded.evaluate(inputs, UNTIL).scores, model.evaluate(inputs, UNTIL).scores
+            loaded.fitted.evaluate(inputs, UNTIL).scores,
+            model.fitted.evaluate(inputs, UNTIL).scores,
         )
         suffixes = {path.suffix for path in tmp_path.rglob("*") if path.is_file()}
         assert suffixes <= {".npy", ".json", ".arrow", ".ubj"}
@@ -98,21 +99,21 @@ class ModelContract:
     @pytest.mark.parametrize("threads", [1, 3])
     def test_the_thread_count_changes_nothing(self, model, inputs, threads, monkeypatch):
         monkeypatch.setattr(limits, "threads", threads)
-        again = self.kind.train(inputs, UNTIL).at(inputs)
+        again = self.kind.fitted_class.train(inputs, UNTIL).with_features(inputs)
         assert_frame_equal(again.predict(ROWS), model.predict(ROWS), check_exact=True)
 
     def test_trainings_in_threads_of_one_process_do_not_meet(self, model, inputs):
         with ThreadPoolExecutor(2) as pool:
-            trained = list(pool.map(self.kind.train, [inputs] * 2, [UNTIL] * 2))
+            trained = list(pool.map(self.kind.fitted_class.train, [inputs] * 2, [UNTIL] * 2))
         for again in trained:
-            assert np.array_equal(again.at(inputs).predict(ROWS), model.predict(ROWS))
+            assert np.array_equal(again.with_features(inputs).predict(ROWS), model.predict(ROWS))
 
     def test_training_sees_no_future(self, model, inputs, other_future):
-        other = self.kind.train(other_future, UNTIL).at(inputs)
+        other = self.kind.fitted_class.train(other_future, UNTIL).with_features(inputs)
         assert_frame_equal(other.predict(ROWS), model.predict(ROWS), rtol=1e-6)
 
     def test_it_beats_its_baseline_and_shows_how(self, model, inputs):
-        evaluation = model.evaluate(inputs, UNTIL)
+        evaluation = model.fitted.evaluate(inputs, UNTIL)
         assert interval(evaluation.scores - evaluation.baseline).low > 0
         assert "metro" in evaluation.slices
         assert {len(labels) for labels in evaluation.slices.values()} == {len(evaluation.scores)}
@@ -121,26 +122,28 @@ class ModelContract:
         evaluation.plots["calibration"].savefig(io.BytesIO(), dpi=20)
 
     def test_the_features_that_it_holds_do_not_reach_its_evaluation(self, model, inputs, past):
-        stale = model.at(past).evaluate(inputs, UNTIL)
-        assert np.array_equal(stale.scores, model.evaluate(inputs, UNTIL).scores)
+        stale = model.fitted.with_features(past).fitted.evaluate(inputs, UNTIL)
+        assert np.array_equal(stale.scores, model.fitted.evaluate(inputs, UNTIL).scores)
 
     def test_an_empty_window_gives_an_empty_evaluation(self, model, inputs):
-        evaluation = model.evaluate(inputs, AS_OF)
+        evaluation = model.fitted.evaluate(inputs, AS_OF)
         assert len(evaluation.scores) == len(evaluation.baseline) == 0
 
     def test_a_source_without_text_or_votes_gives_a_model(self, bare, tmp_path):
-        self.kind.train(bare, UNTIL).at(bare).save(tmp_path)
+        self.kind.fitted_class.train(bare, UNTIL).with_features(bare).save(tmp_path)
         loaded = self.kind.load(tmp_path)
         assert loaded.predict(ROWS).shape == (len(ROWS), len(self.columns))
-        assert bool(len(loaded.evaluate(bare, UNTIL).scores)) == (self.kind is RatingModel)
+        assert bool(len(loaded.fitted.evaluate(bare, UNTIL).scores)) == (self.kind is RatingModel)
 
     def test_a_few_days_of_reviews_give_a_model(self, inputs):
         early = date.fromisoformat(min(row["date"] for row in REVIEWS)) + timedelta(40)
-        self.assert_in_range(self.kind.train(inputs, early).at(inputs).predict(ROWS))
+        self.assert_in_range(
+            self.kind.fitted_class.train(inputs, early).with_features(inputs).predict(ROWS)
+        )
 
     def test_too_little_data_is_refused_with_the_fix(self, inputs):
         with pytest.raises(PipelineError, match=r"Too little data.*longer history"):
-            self.kind.train(inputs, date(2010, 1, 1))
+            self.kind.fitted_class.train(inputs, date(2010, 1, 1))
 
 
 class TestSentiment(ModelContract):

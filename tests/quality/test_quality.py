@@ -10,7 +10,7 @@ from tests.learning.planted import AS_OF, REVIEWS, UNTIL, inputs_of
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.quality import model as module
 from yelp_pipeline.quality.features import feature_table
-from yelp_pipeline.quality.model import LABEL_DELAY, QualityModel
+from yelp_pipeline.quality.model import LABEL_DELAY, FittedQuality
 
 NEW = {"user_id": "u050", "business_id": "b01", "stars": 4, "text": "we had the fresh soup lunch"}
 
@@ -22,7 +22,7 @@ def inputs(make_snapshot):
 
 @pytest.fixture(scope="module")
 def model(inputs):
-    return QualityModel.train(inputs, UNTIL).at(inputs)
+    return FittedQuality.train(inputs, UNTIL).with_features(inputs)
 
 
 def predict(model, *rows):
@@ -69,7 +69,9 @@ def test_it_finds_the_audience_and_the_word(model):
 
 def test_a_reviews_own_votes_never_reach_it(model, make_snapshot):
     own = REVIEWS[0]
-    famous = model.at(inputs_of(make_snapshot, [own | {"useful": 500}, *REVIEWS[1:]]))
+    famous = model.fitted.with_features(
+        inputs_of(make_snapshot, [own | {"useful": 500}, *REVIEWS[1:]])
+    )
     no_id_or_date = {name: own[name] for name in ("user_id", "business_id", "stars", "text")}
     forms = own, own | {"date": "2021-03-01"}, own | {"review_id": None}, no_id_or_date
     assert np.array_equal(predict(famous, *forms), predict(model, *forms))
@@ -91,11 +93,11 @@ def test_young_votes_are_neither_learned_nor_evaluated(model, inputs, make_snaps
         reviews = [row | {"useful": 9} if row["date"] >= str(day) else row for row in REVIEWS]
         return inputs_of(make_snapshot, reviews)
 
-    assert model.labels_until == UNTIL - LABEL_DELAY
-    other = QualityModel.train(with_votes_from(model.labels_until), UNTIL)
-    assert_frame_equal(other.score(inputs), model.score(inputs))
-    scores = model.evaluate(with_votes_from(AS_OF - LABEL_DELAY), UNTIL).scores
-    assert np.array_equal(scores, model.evaluate(inputs, UNTIL).scores)
+    assert model.fitted.labels_until == UNTIL - LABEL_DELAY
+    other = FittedQuality.train(with_votes_from(model.fitted.labels_until), UNTIL)
+    assert_frame_equal(other.score(inputs), model.fitted.score(inputs))
+    scores = model.fitted.evaluate(with_votes_from(AS_OF - LABEL_DELAY), UNTIL).scores
+    assert np.array_equal(scores, model.fitted.evaluate(inputs, UNTIL).scores)
     window = str(UNTIL - LABEL_DELAY), str(AS_OF - LABEL_DELAY)
     assert len(scores) == sum(window[0] <= row["date"] < window[1] for row in REVIEWS)
 
@@ -103,7 +105,7 @@ def test_young_votes_are_neither_learned_nor_evaluated(model, inputs, make_snaps
 def test_the_snapshots_scores_are_the_predictions(model, inputs, monkeypatch):
     monkeypatch.setattr(module, "REVIEWS_PER_CHUNK", 700)
     in_order = sorted(REVIEWS, key=lambda row: (row["date"], row["review_id"]))
-    assert np.allclose(model.score(inputs)["quality"], predict(model, *in_order), atol=1e-6)
+    assert np.allclose(model.fitted.score(inputs)["quality"], predict(model, *in_order), atol=1e-6)
 
 
 def test_dates_and_stars_may_come_in_any_usual_form(model):
@@ -120,12 +122,15 @@ def test_a_wrong_field_is_named(model, wrong):
 
 def test_without_votes_the_quality_is_unknown(make_snapshot):
     other_inputs = inputs_of(make_snapshot, [row | {"useful": None} for row in REVIEWS[:200]])
-    model = QualityModel.train(other_inputs, UNTIL).at(other_inputs)
-    assert model.score(other_inputs)["quality"].isna().all() and np.isnan(predict(model, NEW)).all()
+    model = FittedQuality.train(other_inputs, UNTIL).with_features(other_inputs)
+    assert (
+        model.fitted.score(other_inputs)["quality"].isna().all()
+        and np.isnan(predict(model, NEW)).all()
+    )
 
 
 def test_without_text_the_history_still_tells(make_snapshot):
     other_inputs = inputs_of(make_snapshot, [row | {"text": None} for row in REVIEWS])
     assert (
-        QualityModel.train(other_inputs, UNTIL).evaluate(other_inputs, UNTIL).metrics["auc"] > 0.57
+        FittedQuality.train(other_inputs, UNTIL).evaluate(other_inputs, UNTIL).metrics["auc"] > 0.57
     )

@@ -4,7 +4,7 @@ import pytest
 
 from tests.learning.planted import REVIEWS, UNTIL, inputs_of
 from yelp_pipeline.sentiment.features import NEGATIONS, TAGGED_UNIGRAM, hash_features
-from yelp_pipeline.sentiment.model import SentimentModel
+from yelp_pipeline.sentiment.model import FittedSentiment, SentimentModel
 from yelp_pipeline.text.tokens import tokenize
 
 
@@ -15,7 +15,7 @@ def inputs(make_snapshot):
 
 @pytest.fixture(scope="module")
 def model(inputs):
-    return SentimentModel.train(inputs, UNTIL)
+    return FittedSentiment.train(inputs, UNTIL).with_features(inputs)
 
 
 def predict(model, *texts):
@@ -31,7 +31,7 @@ def test_a_negation_turns_a_word_round(model):
 @pytest.mark.parametrize("negation", NEGATIONS.split())
 def test_a_negation_reaches_to_the_next_mark(negation):
     def placed(text):
-        return hash_features(tokenize([text]), 1 << 20).slots[-1, TAGGED_UNIGRAM]
+        return hash_features(tokenize([text]), 1 << 20)[0][-1, TAGGED_UNIGRAM]
 
     assert placed(f"{negation} so good") != placed("quite so good")
     assert placed(f"{negation}, good") == placed("quite so good")
@@ -71,7 +71,7 @@ def test_an_explanation_names_what_decided_and_adds_up(model):
 
 def test_the_snapshots_scores_are_the_predictions(model, inputs):
     texts = inputs.snapshot.connect().sql("FROM texts").df().set_index("review")
-    scores = model.score(inputs)
+    scores = model.fitted.score(inputs)
     assert np.allclose(scores.loc[texts.index], model.predict(texts), atol=1e-6)
     assert scores.drop(texts.index).isna().to_numpy().tolist() == [[True, True]]
 
@@ -80,7 +80,7 @@ def test_repetitive_texts_do_not_derail_the_training(make_snapshot):
     spam = ["so so " * 600, "!" * 100_000]
     reviews = [row | {"text": spam[at % 2]} for at, row in enumerate(REVIEWS[:40])] + REVIEWS[40:]
     other_inputs = inputs_of(make_snapshot, reviews)
-    model = SentimentModel.train(other_inputs, UNTIL)
+    model = FittedSentiment.train(other_inputs, UNTIL).with_features(other_inputs)
     predictions = predict(model, *(row["text"] for row in REVIEWS))
     liked = np.array([row["stars"] > 3 for row in REVIEWS])
     assert np.mean((predictions["positive_probability"] > 0.5) == liked) > 0.95
@@ -94,5 +94,5 @@ def test_shuffled_stars_do_not_beat_the_baseline(make_snapshot, shuffled_from):
         for row, stars in zip(REVIEWS, others, strict=True)
     ]
     other_inputs = inputs_of(make_snapshot, reviews)
-    evaluation = SentimentModel.train(other_inputs, UNTIL).evaluate(other_inputs, UNTIL)
+    evaluation = FittedSentiment.train(other_inputs, UNTIL).evaluate(other_inputs, UNTIL)
     assert evaluation.scores.mean() <= evaluation.baseline.mean()

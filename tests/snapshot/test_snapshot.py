@@ -2,7 +2,9 @@ from datetime import date
 
 import pytest
 
+from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.snapshot.tables import define_macros
 
 BUSINESSES = [
     {"business_id": "diner", "is_open": None},
@@ -115,3 +117,10 @@ def test_metros_come_from_coordinates_and_else_from_the_city(make_snapshot):
         ("unmapped", 0),
     ]
     assert rows(snapshot, "SELECT name, restaurants FROM metros")[0] == ("Alder, ZZ", 73)
+
+
+def test_queries_share_the_definitions_of_a_like_and_of_a_chain():
+    names = ["The Rosé & Vine - Downtown", "Rose and Vine #2", "!"]
+    query = "SELECT is_liked(3), is_liked(4), chain_name(?), chain_name(?), chain_name(?)"
+    found = define_macros(sql.connect()).execute(query, names).fetchall()
+    assert found == [(False, True, "roseandvine", "roseandvine", None)]

@@ -38,9 +38,7 @@ class RowGenerator:
         self.external_ids = random_ids(rng, EXTERNAL_IDS_PER_USER * size.users)
 
         self.review_count = np.bincount(reviews.business, minlength=simulator.businesses.count)
-        self.business_stars = np.bincount(
-            reviews.business, reviews.stars, simulator.businesses.count
-        )
+        self.business_stars = np.bincount(reviews.business, reviews.stars, len(self.review_count))
         self.user_stars = np.bincount(reviews.user, reviews.stars, size.users)
         self.user_votes = [np.bincount(reviews.user, each, size.users) for each in self.votes]
         self.first_seen = np.full(size.users, END - 1)
@@ -112,13 +110,9 @@ class RowGenerator:
     def friend_lists(self, rng: np.random.Generator, part: slice) -> pa.Array:
         users, known = self.simulator.users, self.friends[part]
         counts = rng.poisson(users.sociability[part] * EXTERNAL_FRIENDS / self.mean_sociability)
-        external_ids = self.external_ids.take(
-            rng.integers(len(self.external_ids), size=counts.sum())
-        )
-        halves = (
-            join_groups(users.ids.take(known.indices), np.diff(known.indptr)),
-            join_groups(external_ids, counts),
-        )
+        external = self.external_ids.take(rng.integers(len(self.external_ids), size=counts.sum()))
+        internal = join_groups(users.ids.take(known.indices), np.diff(known.indptr))
+        halves = internal, join_groups(external, counts)
         both = pc.ascii_trim(pc.binary_join_element_wise(*halves, ", "), ", ")
         return pc.if_else(pc.equal(both, ""), "None", both)
 

@@ -27,9 +27,8 @@ class DatasetSize:
         The powers keep small data dense and recent enough to train on, with restaurants to spare.
         """
         if reviews < MIN_REVIEWS:
-            raise PipelineError(
-                f"{reviews} reviews are too few.", f"Ask for {MIN_REVIEWS} or more."
-            )
+            cause = f"{reviews} reviews are too few."
+            raise PipelineError(cause, f"Ask for {MIN_REVIEWS} or more.")
 
         def scaled(official: int, power: float) -> int:
             return round(official * (reviews / OFFICIAL_REVIEWS) ** power)

@@ -53,42 +53,36 @@ class VisitSimulator:
         work = zip(rng.spawn(len(chunks)), chunks, strict=True)
         business, time = np.hstack(list(parallel_map(lambda each: self.sample_visits(*each), work)))
 
-        latent_rating = self.businesses.quality[business] + self.users.rating_bias[user]
-        latent_rating += 0.4 * self.likes_cuisine(user, business) + rng.normal(0, 0.8, len(user))
-        stars = 1 + np.digitize(
-            latent_rating, np.quantile(latent_rating, np.cumsum(STAR_SHARES)[:-1])
+        latent = self.businesses.quality[business] + self.users.rating_bias[user]
+        latent += 0.4 * self.likes_cuisine(user, business) + rng.normal(0, 0.8, len(user))
+        stars = 1 + np.digitize(latent, np.quantile(latent, np.cumsum(STAR_SHARES)[:-1])).astype(
+            np.int8
         )
         order = rng.permutation(len(user))
-        return SimulatedVisits(
-            user[order], business[order], time[order], stars.astype(np.int8)[order]
-        )
+        return SimulatedVisits(*(each[order] for each in (user, business, time, stars)))
 
     def sample_visits(self, rng: np.random.Generator, user: np.ndarray) -> np.ndarray:
         """Returns a row of businesses and a row of times. Repeat visits are mostly redrawn."""
         spread = 0.08 * np.log1p(self.users.reviews[user])
         quantile = rng.normal(self.users.peak_quantile[user], spread)
         time = time_at_quantile(self.size, np.abs((quantile + 1) % 2 - 1))  # reflected into 0..1
-        is_restaurant = rng.random(len(user)) < RESTAURANT_SHARE
-        business = self.choose(rng, user, time, is_restaurant)
+        dining = rng.random(len(user)) < RESTAURANT_SHARE
+        business = self.choose(rng, user, time, dining)
         for _ in range(REDRAWS):
             _, first = np.unique(user * self.businesses.count + business, return_index=True)
             again = np.delete(np.arange(len(user)), first)
-            business[again] = self.choose(rng, user[again], time[again], is_restaurant[again])
+            business[again] = self.choose(rng, user[again], time[again], dining[again])
 
         opened, closed = self.businesses.opened[business], self.businesses.closed[business]
         in_time = (opened <= time) & (time < closed)
         return np.stack([business, np.where(in_time, time, rng.integers(opened, closed))])
 
     def choose(
-        self,
-        rng: np.random.Generator,
-        user: np.ndarray,
-        time: np.ndarray,
-        is_restaurant: np.ndarray,
+        self, rng: np.random.Generator, user: np.ndarray, time: np.ndarray, dining: np.ndarray
     ) -> np.ndarray:
         """Pick the candidate of highest utility, from cuisine, distance, price and novelty."""
         users, businesses = self.users, self.businesses
-        options = self.options(rng, user, is_restaurant)
+        options = self.options(rng, user, dining)
         offset = businesses.position.take(options, axis=0) - users.position[user]
         age = time - businesses.opened[options]
         utility = (
@@ -101,16 +95,14 @@ class VisitSimulator:
         best = np.argmax(utility + rng.gumbel(size=options.shape), axis=0)
         return options[best, np.arange(len(user))]
 
-    def options(
-        self, rng: np.random.Generator, user: np.ndarray, is_restaurant: np.ndarray
-    ) -> np.ndarray:
+    def options(self, rng: np.random.Generator, user: np.ndarray, dining: np.ndarray) -> np.ndarray:
         """A column of candidates for each visit, drawn by popularity from district and metro."""
         districts = self.districts
         anywhere = rng.integers(len(districts.metro), size=len(user))
         district = np.where(
             rng.random(len(user)) < TRAVEL_SHARE, anywhere, self.users.district[user]
         )
-        metro, kind = districts.metro[district], ~is_restaurant * len(districts.metro)
+        metro, kind = districts.metro[district], ~dining * len(districts.metro)
         first = kind + districts.first[metro]
         wide = self.area_start[np.stack([first, first + districts.per_metro[metro]])]
         near = self.area_start[np.stack([kind + district, kind + district + 1])]

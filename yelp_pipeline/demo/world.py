@@ -36,9 +36,8 @@ class Districts:
     """The neighbourhoods of all metros, in metro order. Each has a city label of its own."""
 
     def __init__(self, rng: np.random.Generator, size: DatasetSize) -> None:
-        self.per_metro = np.ceil(
-            np.sqrt(power_law_sizes(size.metros, size.restaurants)) / 2
-        ).astype(int)
+        restaurants = power_law_sizes(size.metros, size.restaurants)
+        self.per_metro = np.ceil(np.sqrt(restaurants) / 2).astype(int)
         self.first = np.cumsum(self.per_metro) - self.per_metro
         self.metro = np.repeat(np.arange(size.metros), self.per_metro)
         radius = np.minimum(3 + self.per_metro / 3, 20)[self.metro, None]
@@ -71,15 +70,11 @@ class SimulatedBusinesses:
         self.sector = np.where(self.is_restaurant, cuisine, other)
 
         is_chain = rng.random(count) < CHAIN_SHARE
-        chain = (
-            count + self.sector * CHAINS_PER_SECTOR + rng.integers(CHAINS_PER_SECTOR, size=count)
-        )
-        brand = np.where(is_chain, chain, np.arange(count))
+        chain = self.sector * CHAINS_PER_SECTOR + rng.integers(CHAINS_PER_SECTOR, size=count)
+        brand = np.where(is_chain, count + chain, np.arange(count))
         brands = count + len(SECTORS) * CHAINS_PER_SECTOR
         kinds = [SECTORS[sector]["kinds"] for sector in self.sector]
-        signs = [
-            kind[number % len(kind)].title() for kind, number in zip(kinds, brand, strict=True)
-        ]
+        signs = [kind[i % len(kind)].title() for kind, i in zip(kinds, brand, strict=True)]
         founders = random_names(rng, brands).take(brand)
         self.names = pc.binary_join_element_wise(founders, pa.array(signs), " ")
         self.price = rng.choice([1, 2, 3, 4], brands, p=[0.42, 0.5, 0.06, 0.02])[brand]
@@ -117,9 +112,8 @@ class SimulatedUsers:
         # The cap leaves even the most active user of a small metro some restaurants to recommend.
         cap = power_law_sizes(size.metros, size.restaurants)[self.metro] / 5
         activity = np.minimum(rng.lognormal(-1, 1.9, count), cap) * writes
-        self.reviews = writes + rng.multinomial(
-            size.reviews - writes.sum(), activity / activity.sum()
-        )
+        extra = rng.multinomial(size.reviews - writes.sum(), activity / activity.sum())
+        self.reviews = writes + extra
         self.verbosity = rng.lognormal(0, 0.4, count) * (1 + self.reviews) ** 0.12
         self.audience = rng.lognormal(0, 0.8, count) * (1 + self.reviews) ** 0.3
         self.sociability = self.audience * (rng.random(count) > FRIENDLESS_SHARE)

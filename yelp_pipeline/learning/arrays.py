@@ -1,4 +1,4 @@
-"""Saving and loading dataclasses whose fields are NumPy arrays."""
+"""Splitting NumPy arrays into chunks, and saving dataclasses whose fields are arrays."""
 
 from collections.abc import Mapping
 from dataclasses import fields
@@ -12,6 +12,11 @@ Arrays = TypeVar("Arrays")
 
 class StoredAs(str):
     """A field's name on disk, where it differs: `field: Annotated[np.ndarray, StoredAs("x")]`."""
+
+
+def chunked(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """Consecutive views of up to `size` rows. An empty array gives one empty chunk."""
+    return [rows[start : start + size] for start in range(0, max(1, len(rows)), size)]
 
 
 def save_arrays(arrays: Any, folder: Path) -> None:

@@ -1,10 +1,12 @@
 """Everything that a model may learn from or look up."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from yelp_pipeline.settings import Settings
@@ -42,6 +44,11 @@ class StepInputs:
         and `quality` the probability of more than two votes.
         """
         return pd.read_parquet(self.folders["review_scores"] / "scores.parquet")
+
+    def reviews_with_text(self, since: date | None, until: date) -> np.ndarray:
+        """Those of `snapshot.in_scope_between(since, until)` that have a text."""
+        reviews = self.snapshot.in_scope_between(since, until)
+        return reviews[self.tokens.has_text[reviews]]
 
     def model_folder(self, name: str) -> Path:
         """The folder of the served version of a model, with features as of the snapshot's date."""

@@ -1,4 +1,8 @@
-"""The life of a registered model: trained, measured, brought up to date, asked."""
+"""The interface of a registered model. Training and serving have a type each:
+
+fitted = Model.fitted_class.train(inputs, until)
+model = fitted.with_features(inputs)
+"""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -16,7 +20,6 @@ from yelp_pipeline.snapshot.tables import Snapshot
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-
 MIN_REVIEWS = 20
 
 
@@ -24,8 +27,8 @@ MIN_REVIEWS = 20
 class Evaluation:
     """A model's results on held-out rows. Any two models get the same rows from one window.
 
-    `scores` and `baseline` hold one figure per row, higher being better, so that the gate can pair
-    them. A loss is negated. All of it may be empty, when the window has no usable row.
+    `scores` and `baseline` hold one value per row, so that the gate can compare them in pairs.
+    Higher is better, so a loss is negated. All fields are empty if the window has no usable row.
     """
 
     scores: np.ndarray
@@ -37,9 +40,28 @@ class Evaluation:
     plots: dict[str, "Figure"] = field(default_factory=dict)
 
 
-class Model(ABC):
-    """Learned parameters, fixed at training, and facts about users and places, which are not."""
+class FittedModel(ABC):
+    """The parameters that training learned. They stay fixed until the next training."""
 
+    @classmethod
+    @abstractmethod
+    def train(cls, inputs: StepInputs, until: date) -> Self:
+        """Learn from labels dated before `until`. Too little data raises `PipelineError`."""
+
+    @abstractmethod
+    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
+        """Score the labels from `since` to the as-of date, with features from before `since`."""
+
+    @abstractmethod
+    def with_features(self, inputs: StepInputs) -> "Model":
+        """Add the features of users and businesses as they stand at the as-of date."""
+
+
+class Model(ABC):
+    """Fitted parameters with the features of one date, which is all that `predict` needs."""
+
+    fitted: FittedModel
+    fitted_class: ClassVar[type[FittedModel]]
     name: ClassVar[str]
     features_version: ClassVar[int]
     """Raise it when a saved model can no longer be served by this code."""
@@ -52,34 +74,18 @@ class Model(ABC):
     required: ClassVar[tuple[str, ...]]
     """The columns that a caller must give. The others may be absent or null."""
 
-    @classmethod
-    @abstractmethod
-    def train(cls, inputs: StepInputs, until: date) -> Self:
-        """Learn from labels dated before `until`. Too little data raises `PipelineError`."""
-
-    @abstractmethod
-    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
-        """Score the labels from `since` to the as-of date, with facts from before them.
-
-        A loaded model is measured too, so this cannot rely on the facts that the model holds.
-        """
-
-    @abstractmethod
-    def at(self, inputs: StepInputs) -> Self:
-        """The same parameters, with facts as they stand at the evidence's as-of date."""
-
     @abstractmethod
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Answer from the model alone, for Yelp's own ids. Call `at` or `load` first."""
+        """Predict for rows that hold Yelp's own ids, without reading a snapshot."""
 
     @abstractmethod
     def save(self, folder: Path) -> None:
-        """Write parameters and facts into an existing folder, in formats that run no code."""
+        """Write parameters and features into an existing folder, in formats that run no code."""
 
     @classmethod
     @abstractmethod
     def load(cls, folder: Path) -> Self:
-        """Open what `save` wrote. Large arrays are mapped, so that this is quick at any size."""
+        """Open what `save` wrote. Large arrays are memory-mapped, so this is fast at any size."""
 
 
 def count_training_reviews(snapshot: Snapshot, until: date) -> int:

@@ -56,13 +56,10 @@ class WordResidualModel:
 
         sample = documents.ids[:: len(documents.ids) // SAMPLED_TOKENS + 1]
         ids, counts = np.unique(sample, return_counts=True)
-        vocabulary = np.append(
-            PUNCTUATION_IDS, np.setdiff1d(ids[counts >= MIN_OCCURRENCES], PUNCTUATION_IDS)
-        )
-        frequencies = _sqrt_frequencies(documents.counts(vocabulary), documents.lengths)
-        weights = lsqr(
-            frequencies, residuals.astype(np.float32), L2_PENALTY**0.5, iter_lim=ITERATIONS
-        )[0]
+        words = np.setdiff1d(ids[counts >= MIN_OCCURRENCES], PUNCTUATION_IDS)
+        vocabulary = np.append(PUNCTUATION_IDS, words)
+        tf = _sqrt_frequencies(documents.counts(vocabulary), documents.lengths)
+        weights = lsqr(tf, residuals.astype(np.float32), L2_PENALTY**0.5, iter_lim=ITERATIONS)[0]
         return cls(vocabulary, weights.astype(np.float32))
 
     def transform(self, documents: Documents) -> tuple[np.ndarray, np.ndarray]:
@@ -93,29 +90,23 @@ class QualityClassifier:
         if np.bincount(high, minlength=2).min() < MIN_PER_CLASS:
             return None
         table = feature_table(inputs, reviews, _sample_cutoffs(rows["date"].to_numpy()))
-        train_rows, held_out = calibration_split(rows["in_scope"].to_numpy())
+        train, held_out = calibration_split(rows["in_scope"].to_numpy())
 
         soft_labels = np.interp(rows["votes"], list(SOFT_LABELS), list(SOFT_LABELS.values()))
         weights = np.where(rows["in_scope"], 1, OUT_OF_SCOPE_WEIGHT)
         threads = {"nthread": limits.threads}
         matrix = xgb.QuantileDMatrix(
-            table.iloc[train_rows],
-            soft_labels[train_rows],
-            weight=weights[train_rows],
-            max_bin=BINS,
-            **threads,
+            table.iloc[train], soft_labels[train], weight=weights[train], max_bin=BINS, **threads
         )
         # Unlike `xgb.train`, this keeps the cached training margins, which are slow to recompute.
         trees = xgb.Booster(PARAMETERS | threads, [matrix])
         for number in range(ROUNDS):
             trees.update(matrix, number)
-        residuals = soft_labels[train_rows] - expit(trees.predict(matrix, output_margin=True))
+        residuals = soft_labels[train] - expit(trees.predict(matrix, output_margin=True))
         margins = trees.reset().inplace_predict(table.iloc[held_out], predict_type="margin")
 
-        texts = np.flatnonzero(inputs.tokens.has_text[reviews[train_rows]])[-MAX_TEXTS:]
-        words = WordResidualModel.fit(
-            inputs.tokens.take(reviews[train_rows[texts]]), residuals[texts]
-        )
+        texts = np.flatnonzero(inputs.tokens.has_text[reviews[train]])[-MAX_TEXTS:]
+        words = WordResidualModel.fit(inputs.tokens.take(reviews[train[texts]]), residuals[texts])
         _, scores = words.transform(inputs.tokens.take(reviews[held_out]))
         calibration = platt_scaling(np.column_stack([margins, scores]), high[held_out])
         return None if calibration is None else cls(trees, words, calibration)
@@ -127,19 +118,15 @@ class QualityClassifier:
     def probabilities(self, features: dict[str, np.ndarray], documents: Documents) -> np.ndarray:
         punctuation, scores = self.words.transform(documents)
         table = as_table(features, punctuation)
-        # For no rows, XGBoost answers with a matrix.
+        # Given no rows, XGBoost returns a matrix, which `ravel` flattens.
         margins = self.trees.inplace_predict(table, predict_type="margin").ravel()
-        return expit(
-            self.calibration[0] * margins + self.calibration[1] * scores + self.calibration[2]
-        )
+        a, b, c = self.calibration
+        return expit(a * margins + b * scores + c)
 
     def importances(self) -> dict[str, float]:
         """Each feature's share of the total gain of the trees' splits."""
-        importances = self.trees.get_score(importance_type="total_gain")
-        return {
-            name: float(gain / np.sum(list(importances.values())))
-            for name, gain in importances.items()
-        }
+        gains = self.trees.get_score(importance_type="total_gain")
+        return {name: float(gain / np.sum(list(gains.values()))) for name, gain in gains.items()}
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -150,9 +137,8 @@ class QualityClassifier:
     @classmethod
     def load(cls, folder: Path) -> Self:
         trees = xgb.Booster(model_file=folder / "trees.ubj")
-        return cls(
-            trees, load_arrays(WordResidualModel, folder / "words"), np.load(folder / "to_odds.npy")
-        )
+        words = load_arrays(WordResidualModel, folder / "words")
+        return cls(trees, words, np.load(folder / "to_odds.npy"))
 
 
 def _sample_cutoffs(dates: np.ndarray) -> np.ndarray:

@@ -41,10 +41,7 @@ class ReviewColumns:
             reviews["in_scope"].to_numpy(),
         )
 
-    def __len__(self) -> int:
-        return len(self.day)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> Self:
+    def __getitem__(self, rows: np.ndarray) -> Self:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
 

@@ -40,22 +40,22 @@ PRIOR_LOG_VOTES, PRIOR_HIGH = 0.45, 0.1
 class RunningTotals:
     """Scans a history once in date order, so a later call may not ask for an earlier day."""
 
-    def __init__(self, history: ReviewColumns, entities: np.ndarray) -> None:
-        """`entities` is the history's column of users or of businesses."""
+    def __init__(self, history: ReviewColumns, side: str) -> None:
+        """`side` names the column to group by: "user" or "business"."""
+        entities = getattr(history, side)
         columns = entities, history.day, history.stars, history.tokens, history.votes
         self._history = tuple(map(frozen, columns))
         self._totals = np.zeros((entities.max(initial=-1) + 1, RECENT_VOTES + 1), np.float32)
         self._position = 0
 
-    def read(self, entities: np.ndarray, days: np.ndarray) -> np.ndarray:
+    def read(self, entities: np.ndarray, days: np.ndarray) -> dict[str, np.ndarray]:
         """The `HISTORY_FEATURES` of each entity's reviews before its day, or NaN if it has none."""
         summaries = np.full((len(entities), len(HISTORY_FEATURES)), np.nan, np.float32)
         queries = frozen(entities.astype(np.int32)), frozen(days.astype(np.int32))
         order = np.argsort(days, kind="stable")
-        self._position = _read(
-            self._history, self._totals, self._position, *queries, order, summaries
-        )
-        return summaries
+        state = self._history, self._totals, self._position
+        self._position = _read(*state, *queries, order, summaries)
+        return dict(zip(HISTORY_FEATURES, summaries.T, strict=True))
 
 
 @njit(cache=True, nogil=True)

@@ -34,15 +34,10 @@ class QualityFeatureState:
 
     @classmethod
     def from_inputs(cls, inputs: StepInputs) -> Self:
-        snapshot = inputs.snapshot
-        known = (
-            ReviewColumns.from_inputs(inputs),
-            _id_hashes(snapshot.connect()),
-            AuthorProfiles.from_snapshot(snapshot),
-        )
-        return cls(
-            *known, IdIndex.from_snapshot(snapshot), snapshot.as_of, snapshot.restaurant_count
-        )
+        snapshot, history = inputs.snapshot, ReviewColumns.from_inputs(inputs)
+        authors, ids = AuthorProfiles.from_snapshot(snapshot), IdIndex.from_snapshot(snapshot)
+        id_hashes = _id_hashes(snapshot.connect())
+        return cls(history, id_hashes, authors, ids, snapshot.as_of, snapshot.restaurant_count)
 
     def features(self, rows: pd.DataFrame, lengths: np.ndarray) -> dict[str, np.ndarray]:
         """Features of Yelp reviews, each from the history before it. Vote fields are ignored."""
@@ -51,18 +46,11 @@ class QualityFeatureState:
         related = np.isin(self.history.user, user) | np.isin(self.history.business, business)
         history = self.history[related]
 
-        given = _require_valid(
-            rows["date"], _parse_dates(rows["date"]), "a date such as 2022-01-31"
-        )
-        stars = pd.to_numeric(rows["stars"].astype(str), errors="coerce")
-        stars = _require_valid(
-            rows["stars"], stars.where(stars.between(1, 5)), "a number from 1 to 5"
-        )
-        queries = pd.DataFrame(
-            {"user": user, "business": business, "dated": given.notna().to_numpy()}
-        )
-        queries["id_hash"] = _id_hashes(sql.connect().register("reviews", _review_ids(rows)))
-        days = day_number(given.fillna(pd.Timestamp(self.as_of)).to_numpy())
+        dates, stars = _parse_dates(rows["date"]), _parse_stars(rows["stars"])
+        review_ids = pa.table({"review_id": as_arrow(rows["review_id"]).cast(pa.large_string())})
+        queries = pd.DataFrame({"user": user, "business": business, "dated": dates.notna().array})
+        queries["id_hash"] = _id_hashes(sql.connect().register("reviews", review_ids))
+        days = day_number(dates.fillna(pd.Timestamp(self.as_of)).to_numpy())
         known_days = _known_days(queries, history, self.id_hashes[related])
         days = np.fmin(days, known_days).astype(np.int32)
 
@@ -83,20 +71,19 @@ class QualityFeatureState:
         save_arrays(self.authors, folder / "authors")
         np.save(folder / "fingerprints.npy", self.id_hashes)
         self.ids.save(folder)
-        write_json(
-            folder / "facts.json", {"as_of": self.as_of, "restaurants": self.restaurant_count}
-        )
+        summary = {"as_of": self.as_of, "restaurants": self.restaurant_count}
+        write_json(folder / "facts.json", summary)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        state = read_json(folder / "facts.json")
+        summary = read_json(folder / "facts.json")
         return cls(
             load_arrays(ReviewColumns, folder / "history"),
             np.load(folder / "fingerprints.npy", "r"),
             load_arrays(AuthorProfiles, folder / "authors"),
             IdIndex.load(folder),
-            date.fromisoformat(state["as_of"]),
-            state["restaurants"],
+            date.fromisoformat(summary["as_of"]),
+            summary["restaurants"],
         )
 
 
@@ -112,10 +99,6 @@ def _known_days(queries: pd.DataFrame, history: ReviewColumns, id_hashes: np.nda
     return same.groupby("index")["day"].min().reindex(queries.index).to_numpy(np.float64)
 
 
-def _review_ids(rows: pd.DataFrame) -> pa.Table:
-    return pa.table({"review_id": as_arrow(rows["review_id"]).cast(pa.large_string())})
-
-
 def _id_hashes(connection: sql.Connection) -> np.ndarray:
     """A 32-bit hash of each id in `reviews`, which is enough to tell one author's reviews apart."""
     # `md5_number_lower` is a macro that goes through a string of bits, and is four times slower.
@@ -125,7 +108,12 @@ def _id_hashes(connection: sql.Connection) -> np.ndarray:
 
 def _parse_dates(given: pd.Series) -> pd.Series:
     dates = pd.to_datetime(given.astype(str), errors="coerce", format="ISO8601", utc=True)
-    return dates.dt.tz_localize(None)
+    return _require_valid(given, dates.dt.tz_localize(None), "a date such as 2022-01-31")
+
+
+def _parse_stars(given: pd.Series) -> pd.Series:
+    stars = pd.to_numeric(given.astype(str), errors="coerce")
+    return _require_valid(given, stars.where(stars.between(1, 5)), "a number from 1 to 5")
 
 
 def _require_valid(given: pd.Series, parsed: pd.Series, expected: str) -> pd.Series:

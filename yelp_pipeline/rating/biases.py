@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from yelp_pipeline.learning.weighting import damped_mean, exponential_decay
 from yelp_pipeline.rating.history import RatingHistory
 
 USER_DAMPING, BUSINESS_DAMPING, METADATA_PENALTY = 7, 11, 25
@@ -34,27 +35,24 @@ def fit_biases(
 ) -> RatingBiases:
     """Businesses change over time, so their recent reviews get more weight."""
     user_weights = np.where(ratings.in_scope, 1, OUT_OF_SCOPE_WEIGHT)
-    business_weights = ratings.decay(HALF_LIFE_DAYS)
+    business_weights = exponential_decay(ratings.age, HALF_LIFE_DAYS)
     mean = float(np.average(values, weights=user_weights))
-    user_counts, business_counts = (
-        ratings.by_user(user_weights),
-        ratings.by_business(business_weights),
-    )
-    confidence = business_counts / (business_counts + BUSINESS_DAMPING)
+    user_counts = ratings.by_user(user_weights)
+    business_counts = ratings.by_business(business_weights)
+    # In the regression, a business counts as up to `BUSINESS_DAMPING` reviews.
+    ridge_weights = BUSINESS_DAMPING * business_counts / (business_counts + BUSINESS_DAMPING)
     coefficients = np.zeros(metadata.shape[1])
 
     centred, user = values - mean, np.zeros(len(user_counts))
     for _ in range(EPOCHS):
         sums = ratings.by_business(business_weights * (centred - user[ratings.user]))
-        raw_biases = np.divide(
-            sums, business_counts, np.zeros(len(sums)), where=business_counts > 0
-        )
-        coefficients = _ridge(metadata, raw_biases, confidence * BUSINESS_DAMPING, coefficients)
-        business_prior = metadata @ coefficients
-        business = confidence * raw_biases + (1 - confidence) * business_prior
+        means = np.divide(sums, business_counts, np.zeros(len(sums)), where=business_counts > 0)
+        coefficients = _ridge(metadata, means, ridge_weights, coefficients)
+        prior = metadata @ coefficients
+        business = damped_mean(sums, business_counts, BUSINESS_DAMPING, prior)
         sums = ratings.by_user(user_weights * (centred - business[ratings.business]))
-        user = sums / (user_counts + USER_DAMPING)
-    return RatingBiases(mean, user, business, business_prior)
+        user = damped_mean(sums, user_counts, USER_DAMPING)
+    return RatingBiases(mean, user, business, prior)
 
 
 def _ridge(

@@ -9,24 +9,17 @@ from scipy import sparse
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.parallel import both
 from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.learning.weighting import damped_mean, exponential_decay
 from yelp_pipeline.rating.biases import RatingBiases, fit_biases
 from yelp_pipeline.rating.history import RatingHistory
 from yelp_pipeline.snapshot.tables import Snapshot
 
-USER_FEATURES = (
-    "one",
-    "bias",
-    "new",
-    "activity",
-    "stars_minus_text",
-    "one_star_rate",
-    "bias_slope",
-    "size_slope",
-)
+USER_FEATURES = ("one", "bias", "new", "activity", "text_gap", "one_star", "bias_cov", "size_cov")
 BUSINESS_FEATURES = ("one", "bias", "new", "prior", "trend", "traffic", "size")
 
 TEXT_WEIGHT = 0.5
 TREND_DAYS, TRAFFIC_DAYS = 120, 90
+CHAIN_DAMPING, TREND_DAMPING = 2, 6
 # The scale of each kind of metadata column. A larger scale means a weaker ridge penalty.
 METADATA_SCALES = {"category": 1.0, "chain": 2.3, "name word": 0.7}
 
@@ -36,9 +29,9 @@ class BusinessMetadata:
     """What is known of a business before anyone rates it."""
 
     matrix: sparse.csr_array
-    """A row for each business, and a column for each category, name and word of a name."""
+    """A row for each business, and a column for each category, chain and word of a name."""
     chain: np.ndarray
-    """Equal for businesses of the same name."""
+    """A number that the branches of one chain share."""
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> Self:
@@ -76,19 +69,20 @@ class RatingFeatures:
         businesses = _business_features(ratings, biases, residuals, reviews)
         users = _user_features(ratings, biases, residuals, businesses["size"])
         pair_keys, pair_index, pair_counts = distinct
+        chain_bias = damped_mean(np.bincount(pair_index, residuals), pair_counts, CHAIN_DAMPING)
         return cls(
             np.array([biases.global_bias]),
             np.stack([users[name] for name in USER_FEATURES], axis=1, dtype=np.float32),
             np.stack([businesses[name] for name in BUSINESS_FEATURES], axis=1, dtype=np.float32),
             np.where(reviews > 0, chain, chain[-1]),
             np.append(pair_keys, np.iinfo(np.int64).max),
-            np.append(np.bincount(pair_index, residuals) / (pair_counts + 2), 0).astype(np.float32),
+            np.append(chain_bias, 0).astype(np.float32),
         )
 
     def chain_bias_for(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
         keys = _pair_keys(users, self.chain[businesses])
-        places = np.searchsorted(self.pair_keys, keys)
-        return np.where(self.pair_keys[places] == keys, self.chain_bias[places], 0)
+        rows = np.searchsorted(self.pair_keys, keys)
+        return np.where(self.pair_keys[rows] == keys, self.chain_bias[rows], 0)
 
 
 def _pair_keys(users: np.ndarray, chains: np.ndarray) -> np.ndarray:
@@ -113,14 +107,15 @@ def _business_features(
         logs = np.log1p(counts)
         return np.where(reviews > 0, logs - np.average(logs, weights=reviews), 0)
 
-    recent = ratings.decay(TREND_DAYS)
+    recent = exponential_decay(ratings.age, TREND_DAYS)
+    recent_residuals = ratings.by_business(recent * residuals)
     return {
         "one": np.ones(len(reviews)),
         "bias": biases.business,
         "new": reviews == 0,
         "prior": biases.business_prior,
-        "trend": ratings.by_business(recent * residuals) / (ratings.by_business(recent) + 6),
-        "traffic": centred_log(ratings.by_business(ratings.decay(TRAFFIC_DAYS))),
+        "trend": damped_mean(recent_residuals, ratings.by_business(recent), TREND_DAMPING),
+        "traffic": centred_log(ratings.by_business(exponential_decay(ratings.age, TRAFFIC_DAYS))),
         "size": centred_log(reviews),
     }
 
@@ -131,16 +126,16 @@ def _user_features(
     reviews, one_star = ratings.by_user(), ratings.stars == 1
 
     def user_mean(values: np.ndarray, damping: float) -> np.ndarray:
-        return ratings.by_user(values) / (reviews + damping)
+        return damped_mean(ratings.by_user(values), reviews, damping)
 
     return {
         "one": np.ones(len(reviews)),
         "bias": biases.user,
         "new": reviews == 0,
         "activity": np.log1p(reviews),
-        "stars_minus_text": user_mean(ratings.stars - ratings.opinion, 7),
-        "one_star_rate": user_mean(one_star - one_star.mean(), 5),
-        # How strongly the user's residuals follow a business's bias, and its review count.
-        "bias_slope": user_mean(residuals * biases.business[ratings.business], 10),
-        "size_slope": user_mean(residuals * sizes[ratings.business], 20),
+        "text_gap": user_mean(ratings.stars - ratings.opinion, 7),
+        "one_star": user_mean(one_star - one_star.mean(), 5),
+        # The covariance of the user's residuals with a business's bias, and with its size.
+        "bias_cov": user_mean(residuals * biases.business[ratings.business], 10),
+        "size_cov": user_mean(residuals * sizes[ratings.business], 20),
     }

@@ -47,6 +47,3 @@ class RatingHistory:
 
     def by_business(self, values: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(self.business, values, self.business_count + 1)
-
-    def decay(self, half_life_days: float) -> np.ndarray:
-        return np.exp2(self.age / -half_life_days)

@@ -1,6 +1,9 @@
-"""The registered rating model."""
+"""The registered rating model: a ridge regression on biases and feature interactions.
 
-from dataclasses import dataclass, replace
+stars = mean + sum over TERMS of weight * user_feature * business_feature + weight * chain_bias
+"""
+
+from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -9,13 +12,19 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.parallel import both, parallel_map
-from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.arrays import chunked, load_arrays, save_arrays
 from yelp_pipeline.learning.ids import IdIndex
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.learning.model import MIN_REVIEWS, Evaluation, Model, count_training_reviews
+from yelp_pipeline.learning.model import (
+    MIN_REVIEWS,
+    Evaluation,
+    FittedModel,
+    Model,
+    count_training_reviews,
+)
 from yelp_pipeline.learning.plots import calibration_curve, calibration_plot
 from yelp_pipeline.learning.slices import bucket_labels, metro_names, prior_review_counts
-from yelp_pipeline.rating.factorisation import als_predictions
+from yelp_pipeline.rating.factorisation import predict_als
 from yelp_pipeline.rating.features import (
     BUSINESS_FEATURES,
     USER_FEATURES,
@@ -32,7 +41,7 @@ TERMS = {
     ("one", "one"): 0,
     ("bias", "one"): 1,
     ("new", "one"): 0,
-    ("stars_minus_text", "one"): 0,
+    ("text_gap", "one"): 0,
     ("one", "bias"): 1,
     ("one", "new"): 0,
     ("one", "prior"): 0,
@@ -40,9 +49,9 @@ TERMS = {
     ("one", "traffic"): 0,
     ("bias", "bias"): 0,
     ("activity", "bias"): 0,
-    ("one_star_rate", "bias"): 0,
-    ("bias_slope", "bias"): 0,
-    ("size_slope", "size"): 0,
+    ("one_star", "bias"): 0,
+    ("bias_cov", "bias"): 0,
+    ("size_cov", "size"): 0,
 }
 USER_COLUMNS = [USER_FEATURES.index(user) for user, _ in TERMS]
 BUSINESS_COLUMNS = [BUSINESS_FEATURES.index(business) for _, business in TERMS]
@@ -50,53 +59,72 @@ PRIOR_ROWS = 150
 PAIRS_PER_CHUNK = 50_000
 
 
-def design_matrix(
-    features: RatingFeatures, users: np.ndarray, businesses: np.ndarray
-) -> np.ndarray:
-    """A row for each pair: the `TERMS`, followed by the user's bias for the chain."""
-    products = (
-        features.users[users][:, USER_COLUMNS]
-        * features.businesses[businesses][:, BUSINESS_COLUMNS]
-    )
-    return np.column_stack([products, features.chain_bias_for(users, businesses)]).astype(
-        np.float64
-    )
-
-
 @dataclass
-class InteractionRegression:
+class FittedRating(FittedModel):
     weights: np.ndarray
+    """One for each of the `TERMS`, and a last one for the user's bias for the chain."""
 
     @classmethod
-    def fit(cls, rows: np.ndarray, targets: np.ndarray) -> Self:
-        """A ridge regression on rows of terms. With few rows it stays near the sum of biases."""
-        start = np.array([*TERMS.values(), 0], np.float64)
-        # A weight moves half way from its prior to its fit once `PRIOR_ROWS` have the term.
-        scales = ((rows**2).sum(axis=0) + 1e-6) / (np.count_nonzero(rows, axis=0) + 1)
-        gram = rows.T @ rows + np.diag(PRIOR_ROWS * scales)
-        return cls(start + np.linalg.solve(gram, rows.T @ (targets - rows @ start)))
+    def train(cls, inputs: StepInputs, until: date) -> Self:
+        """Regress the stars of past windows on the features as of each window's first day."""
+        snapshot, metadata = inputs.snapshot, BusinessMetadata.from_snapshot(inputs.snapshot)
+        count_training_reviews(snapshot, until)
+        rows, targets = [np.empty((0, len(TERMS) + 1))], [np.empty(0)]
+        for back in range(1, MAX_WINDOWS + 1):
+            start = until - back * WINDOW
+            if snapshot.reviews_before(start) < MIN_REVIEWS or sum(map(len, rows)) >= TARGET_ROWS:
+                break
+            features = RatingFeatures.compute(RatingHistory.before(inputs, start), metadata)
+            users, businesses, stars = _window_ratings(inputs, start, start + WINDOW)
+            rows.append(design_matrix(features, users, businesses))
+            targets.append(stars - features.mean)
+        return cls(_fit_ridge(np.concatenate(rows), np.concatenate(targets)))
 
-    def stars(
-        self, features: RatingFeatures, users: np.ndarray, businesses: np.ndarray
-    ) -> np.ndarray:
+    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
+        snapshot, ratings = inputs.snapshot, RatingHistory.before(inputs, since)
+        users, businesses, stars = _window_ratings(inputs, since, snapshot.as_of)
+        if not len(stars) or not len(ratings.stars):
+            return Evaluation(np.empty(0), np.empty(0))
+        predicted, factorised = both(
+            lambda: self.stars(_features(inputs, ratings), users, businesses),
+            lambda: predict_als(ratings, users, businesses),
+        )
+        errors = {
+            "": (predicted - stars) ** 2,
+            "baseline/": (stars.mean() - stars) ** 2,
+            "factorisation/": (factorised - stars) ** 2,
+        }
+        metrics = {f"{name}rmse": float(np.sqrt(each.mean())) for name, each in errors.items()}
+        metrics |= {"mae": float(np.abs(predicted - stars).mean()), "rows": float(len(stars))}
+        earlier = prior_review_counts(snapshot, users, since)
+        slices = {
+            "metro": metro_names(snapshot, businesses),
+            "user's reviews": bucket_labels(earlier, (0, 1, 10)),
+            "restaurant's reviews": bucket_labels(ratings.by_business()[businesses], (0, 1, 20)),
+        }
+        mean_predicted, mean_observed, _ = calibration_curve(predicted, stars)
+        plots = {"calibration": calibration_plot(mean_predicted, mean_observed, "stars")}
+        return Evaluation(-errors[""], -errors["baseline/"], slices, metrics, plots)
+
+    def with_features(self, inputs: StepInputs, day: date | None = None) -> "RatingModel":
+        """`day`, if given, is before the as-of date and after the first review."""
+        ratings = RatingHistory.before(inputs, day or inputs.snapshot.as_of)
+        return RatingModel(self, _features(inputs, ratings), IdIndex.from_snapshot(inputs.snapshot))
+
+    def stars(self, features: RatingFeatures, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The design matrix times the weights, computed without building that matrix."""
         matrix = np.zeros((len(BUSINESS_FEATURES), len(USER_FEATURES)), np.float32)
         matrix[BUSINESS_COLUMNS, USER_COLUMNS] = self.weights[:-1]
         weighted = features.businesses @ matrix
 
-        def predict(start: int) -> np.ndarray:
-            chunk = slice(start, start + PAIRS_PER_CHUNK)
-            user_chunk, business_chunk = users[chunk], businesses[chunk]
-            stars = np.einsum(
-                "ij,ij->i", features.users.take(user_chunk, 0), weighted.take(business_chunk, 0)
-            )
-            stars += features.mean + self.weights[-1] * features.chain_bias_for(
-                user_chunk, business_chunk
-            )
+        def predict(chunk: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+            user, item = chunk
+            stars = np.einsum("ij,ij->i", features.users.take(user, 0), weighted.take(item, 0))
+            stars += features.mean + self.weights[-1] * features.chain_bias_for(user, item)
             return stars.clip(1, 5)
 
-        return np.concatenate(
-            list(parallel_map(predict, range(0, len(users) + 1, PAIRS_PER_CHUNK)))
-        )
+        chunks = zip(chunked(users, PAIRS_PER_CHUNK), chunked(items, PAIRS_PER_CHUNK), strict=True)
+        return np.concatenate(list(parallel_map(predict, chunks)))
 
 
 @dataclass
@@ -113,87 +141,49 @@ class RatingModel(Model):
     example: ClassVar[dict[str, Any]] = {"user_id": "a-user", "business_id": "a-restaurant"}
     required = ("user_id", "business_id")
 
-    regression: InteractionRegression
-    features: RatingFeatures | None = None
-    ids: IdIndex | None = None
+    fitted_class = FittedRating
 
-    @classmethod
-    def train(cls, inputs: StepInputs, until: date) -> Self:
-        """Learn how the facts at the start of past windows foretold the stars within them."""
-        snapshot, metadata = inputs.snapshot, BusinessMetadata.from_snapshot(inputs.snapshot)
-        count_training_reviews(snapshot, until)
-        rows, targets = [np.empty((0, len(TERMS) + 1))], [np.empty(0)]
-        for back in range(1, MAX_WINDOWS + 1):
-            start = until - back * WINDOW
-            if snapshot.reviews_before(start) < MIN_REVIEWS or sum(map(len, rows)) >= TARGET_ROWS:
-                break
-            features = RatingFeatures.compute(RatingHistory.before(inputs, start), metadata)
-            users, businesses, stars = _window_ratings(inputs, start, start + WINDOW)
-            rows.append(design_matrix(features, users, businesses))
-            targets.append(stars - features.mean)
-        return cls(InteractionRegression.fit(np.concatenate(rows), np.concatenate(targets)))
-
-    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
-        snapshot, ratings = inputs.snapshot, RatingHistory.before(inputs, since)
-        users, businesses, stars = _window_ratings(inputs, since, snapshot.as_of)
-        if not len(stars) or not len(ratings.stars):
-            return Evaluation(np.empty(0), np.empty(0))
-        predicted, factorised = both(
-            lambda: self.regression.stars(
-                RatingFeatures.compute(ratings, BusinessMetadata.from_snapshot(snapshot)),
-                users,
-                businesses,
-            ),
-            lambda: als_predictions(ratings, users, businesses),
-        )
-        errors = {
-            "": (predicted - stars) ** 2,
-            "baseline/": (stars.mean() - stars) ** 2,
-            "factorisation/": (factorised - stars) ** 2,
-        }
-        metrics = {f"{name}rmse": float(np.sqrt(each.mean())) for name, each in errors.items()}
-        metrics |= {"mae": float(np.abs(predicted - stars).mean()), "rows": float(len(stars))}
-        slices = {
-            "metro": metro_names(snapshot, businesses),
-            "user's reviews": bucket_labels(
-                prior_review_counts(snapshot, users, since), (0, 1, 10)
-            ),
-            "restaurant's reviews": bucket_labels(ratings.by_business()[businesses], (0, 1, 20)),
-        }
-        mean_predicted, mean_observed, _ = calibration_curve(predicted, stars)
-        plots = {"calibration": calibration_plot(mean_predicted, mean_observed, "stars")}
-        return Evaluation(-errors[""], -errors["baseline/"], slices, metrics, plots)
-
-    def at(self, inputs: StepInputs, day: date | None = None) -> Self:
-        """`day`, if given, is an earlier one than the as-of date, and after the first review."""
-        ratings = RatingHistory.before(inputs, day or inputs.snapshot.as_of)
-        features = RatingFeatures.compute(ratings, BusinessMetadata.from_snapshot(inputs.snapshot))
-        return replace(self, features=features, ids=IdIndex.from_snapshot(inputs.snapshot))
+    fitted: FittedRating
+    features: RatingFeatures
+    ids: IdIndex
 
     def stars(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
-        """Float32 stars for pairs of snapshot numbers, quickest when grouped by user."""
-        assert self.features, "Call `at` or `load` first."
-        return self.regression.stars(self.features, users, businesses)
+        """Float32 stars for pairs of snapshot numbers, fastest when grouped by user."""
+        return self.fitted.stars(self.features, users, businesses)
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """An unknown user or business is treated as a newcomer, with no reviews."""
-        assert self.ids, "Call `at` or `load` first."
+        """An unknown user or business is treated as a new one, with no reviews."""
         stars = self.stars(self.ids.numbers(rows, "user_id"), self.ids.numbers(rows, "business_id"))
         return pd.DataFrame({"predicted_stars": stars}, rows.index, dtype=np.float64)
 
     def save(self, folder: Path) -> None:
-        assert self.ids, "Call `at` first."
-        save_arrays(self.regression, folder / "blend")
+        save_arrays(self.fitted, folder / "blend")
         save_arrays(self.features, folder / "facts")
         self.ids.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        regression, features = (
-            load_arrays(InteractionRegression, folder / "blend"),
-            load_arrays(RatingFeatures, folder / "facts"),
-        )
-        return cls(regression, features, IdIndex.load(folder))
+        fitted = load_arrays(FittedRating, folder / "blend")
+        return cls(fitted, load_arrays(RatingFeatures, folder / "facts"), IdIndex.load(folder))
+
+
+def design_matrix(features: RatingFeatures, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+    """A row for each pair of a user and a business, and a column for each weight."""
+    terms = features.users[users][:, USER_COLUMNS] * features.businesses[items][:, BUSINESS_COLUMNS]
+    return np.column_stack([terms, features.chain_bias_for(users, items)]).astype(np.float64)
+
+
+def _fit_ridge(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Shrinks towards the priors, so that with few rows the model is the sum of the biases."""
+    prior = np.array([*TERMS.values(), 0], np.float64)
+    # A weight moves half way from its prior to its fit once `PRIOR_ROWS` have the term.
+    scales = ((rows**2).sum(axis=0) + 1e-6) / (np.count_nonzero(rows, axis=0) + 1)
+    gram = rows.T @ rows + np.diag(PRIOR_ROWS * scales)
+    return prior + np.linalg.solve(gram, rows.T @ (targets - rows @ prior))
+
+
+def _features(inputs: StepInputs, ratings: RatingHistory) -> RatingFeatures:
+    return RatingFeatures.compute(ratings, BusinessMetadata.from_snapshot(inputs.snapshot))
 
 
 def _window_ratings(inputs: StepInputs, since: date, until: date) -> tuple[np.ndarray, ...]:

@@ -1,4 +1,4 @@
-"""Categories as a matrix, and groups of categories whose names have similar word vectors."""
+"""Category matrices, and category groups by K-means on Word2Vec vectors of the names."""
 
 import re
 from pathlib import Path
@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.learning.vectors import normalize_rows
 from yelp_pipeline.restaurants.clusters import kmeans
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ def category_names(categories: pd.Series) -> np.ndarray:
 
 def category_matrix(categories: pd.Series, names: np.ndarray) -> csr_array:
     """A row for each list, with a 1 for each of the names that it holds."""
-    category_rows = categories.reset_index(drop=True).explode()
-    columns = pd.Index(names).get_indexer(category_rows)
-    rows, columns = category_rows.index.to_numpy()[columns >= 0], columns[columns >= 0]
+    labels = categories.reset_index(drop=True).explode()
+    columns = pd.Index(names).get_indexer(labels)
+    rows, columns = labels.index.to_numpy()[columns >= 0], columns[columns >= 0]
     held = csr_array((np.ones(len(rows), bool), (rows, columns)), (len(categories), len(names)))
     return held.astype(np.float32)
 
@@ -44,12 +45,12 @@ def train_vectors(
     """
     from gensim.models import Word2Vec
 
-    rng, places = np.random.default_rng(0), category_rows.tocsc()
+    rng, by_category = np.random.default_rng(0), category_rows.tocsc()
     # The square root gives rare categories enough sentences.
-    shares = np.sqrt(np.diff(places.indptr))
+    shares = np.sqrt(np.diff(by_category.indptr))
     sentence_count = SENTENCES_PER_CATEGORY * len(names)
     categories = rng.choice(len(names), sentence_count, p=shares / shares.sum())
-    restaurants = _sample_columns(csr_array(places.T), categories, rng)
+    restaurants = _sample_columns(csr_array(by_category.T), categories, rng)
     word_ids = _sample_columns(counts, restaurants.repeat(WORDS_PER_SENTENCE), rng)
     sentences = words.astype(object)[word_ids].reshape(sentence_count, -1)
     sentences = np.insert(sentences, WORDS_PER_SENTENCE // 2, names[categories], axis=1).tolist()
@@ -85,8 +86,7 @@ def group_categories(names: np.ndarray, vectors: "KeyedVectors", count: int) -> 
     known, groups = np.flatnonzero([len(each) for each in keys]), np.full(len(names), -1)
     if len(known):
         points = np.stack([vectors.get_mean_vector(keys[i]) for i in known])
-        points -= points.mean(axis=0)
-        points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
+        points = normalize_rows(points - points.mean(axis=0))
         labels = kmeans(points, max(1, min(count, len(known) // 2)))
         groups[known] = np.unique(labels, return_inverse=True)[1]
     return groups

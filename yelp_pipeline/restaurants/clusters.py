@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.settings.restaurants import Clustering
 
 # Ward's method holds every pairwise distance, and the mixture is slow per row.
@@ -18,6 +18,7 @@ MAX_TRAINING_ROWS = {"kmeans": 15_000, "hierarchical": 8_000, "gaussian_mixture"
 COUNT_GRID = (10, 25, 50, 100, 250, 500, 1300)
 ROWS_PER_CLUSTER = 3
 SILHOUETTE_ROWS = 2_000
+ROWS_PER_CHUNK = 4096
 # Most features are 0 or 1 and constant within a cluster, which would give it no variance at all.
 MIN_VARIANCE = 0.01
 
@@ -61,7 +62,7 @@ class ClusterModel:
         constant = (weighted_centres * self.centres).sum(axis=1) + self.offsets
         return np.concatenate([
             (block**2 @ self.weights.T - 2 * block @ weighted_centres.T + constant).argmin(axis=1)
-            for block in np.split(points, range(4096, len(points), 4096))
+            for block in chunked(points, ROWS_PER_CHUNK)
         ]).astype(np.int32)  # fmt: skip
 
     def silhouette(self, features: np.ndarray) -> float:

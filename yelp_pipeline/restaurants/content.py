@@ -48,10 +48,8 @@ class NgramExtractor:
             words = tokens.spellings
             return words["id"].filter(pc.match_substring_regex(words["word"], pattern)).to_numpy()
 
-        words_to_drop = tokenize(ENGLISH_STOP_WORDS - KEPT_STOP_WORDS | {"did", "does"}).ids
-        return cls(
-            np.union1d(words_to_drop, matching(OTHER_CONTRACTION)), matching(NEGATIVE_CONTRACTION)
-        )
+        stops = tokenize(ENGLISH_STOP_WORDS - KEPT_STOP_WORDS | {"did", "does"}).ids
+        return cls(np.union1d(stops, matching(OTHER_CONTRACTION)), matching(NEGATIVE_CONTRACTION))
 
     def __call__(self, documents: Documents) -> Documents:
         negated = _is_among(documents.ids, self.negative_contractions)
@@ -60,9 +58,9 @@ class NgramExtractor:
         return Documents(ids, documents.offsets).keep(wanted).with_ngrams(MAX_NGRAM_LENGTH)
 
 
-def _is_among(ids: np.ndarray, words_to_drop: np.ndarray) -> np.ndarray:
+def _is_among(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
     """As `np.isin`, but by hashing, which is several times faster here."""
-    return pc.is_in(ids, pa.array(words_to_drop)).to_numpy(zero_copy_only=False)
+    return pc.is_in(ids, pa.array(among)).to_numpy(zero_copy_only=False)
 
 
 @dataclass

@@ -52,9 +52,9 @@ def centred_ratings(
     # One pass over complex numbers sums the stars and counts the repeats.
     totals = csr_array((stars + 1j, (users.astype(np.int32), businesses.astype(np.int32))), shape)
     ratings, rated = totals.data.real / totals.data.imag, np.diff(totals.indptr)
-    row_of = np.repeat(np.arange(shape[0]), rated)
-    means = np.bincount(row_of, ratings, shape[0]) / np.maximum(rated, 1)
-    return csr_array((ratings - means[row_of], totals.indices, totals.indptr), shape)
+    rows = np.repeat(np.arange(shape[0]), rated)
+    means = np.bincount(rows, ratings, shape[0]) / np.maximum(rated, 1)
+    return csr_array((ratings - means[rows], totals.indices, totals.indptr), shape)
 
 
 def common_reviewers(

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens
@@ -29,11 +30,10 @@ class PooledReviews:
     @classmethod
     def before(cls, inputs: StepInputs, day: date) -> Self:
         snapshot = inputs.snapshot
-        reviews = snapshot.in_scope_between(None, day)
-        reviews = reviews[inputs.tokens.has_text[reviews]]
-        row_of = snapshot.reviews["business"].to_numpy()[reviews]
+        reviews = inputs.reviews_with_text(None, day)
+        businesses = snapshot.reviews["business"].to_numpy()[reviews]
         shape = snapshot.restaurant_count, snapshot.review_count
-        pooled = csr_array((np.ones(len(reviews), bool), (row_of, reviews)), shape)
+        pooled = csr_array((np.ones(len(reviews), bool), (businesses, reviews)), shape)
         ends = np.repeat(pooled.indptr[1:], np.diff(pooled.indptr))
         pooled.data = ends - np.arange(pooled.nnz) <= NEWEST_REVIEWS
         pooled.eliminate_zeros()
@@ -49,6 +49,5 @@ class PooledReviews:
 
     def map(self, function: Callable[[np.ndarray], Result]) -> Iterator[Result]:
         """Call the function with each block of restaurant numbers, in order."""
-        all_rows = np.arange(self.reviews.shape[0])
-        cuts = range(RESTAURANTS_PER_CHUNK, len(all_rows), RESTAURANTS_PER_CHUNK)
-        return parallel_map(function, np.split(all_rows, cuts))
+        restaurants = np.arange(self.reviews.shape[0])
+        return parallel_map(function, chunked(restaurants, RESTAURANTS_PER_CHUNK))

@@ -126,13 +126,13 @@ def location_and_stars(snapshot: Snapshot, day: date) -> np.ndarray:
     """Each restaurant's latitude, longitude and mean stars before the day, with NaN for unknown."""
     reviews = snapshot.in_scope_between(None, day)
     stars = mean_by_restaurant(snapshot, reviews, snapshot.reviews["stars"].to_numpy())
-    place = snapshot.restaurants[["latitude", "longitude"]].to_numpy(float, na_value=np.nan)
-    return np.column_stack([place, stars]).astype(np.float32)
+    location = snapshot.restaurants[["latitude", "longitude"]].to_numpy(float, na_value=np.nan)
+    return np.column_stack([location, stars]).astype(np.float32)
 
 
 def mean_by_restaurant(snapshot: Snapshot, reviews: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The mean of the known values of some reviews, or NaN. `values` covers every review."""
     reviews, count = reviews[np.isfinite(values[reviews])], snapshot.restaurant_count
-    row_of = snapshot.reviews["business"].to_numpy()[reviews]
+    rows = snapshot.reviews["business"].to_numpy()[reviews]
     with np.errstate(invalid="ignore"):
-        return np.bincount(row_of, values[reviews], count) / np.bincount(row_of, minlength=count)
+        return np.bincount(rows, values[reviews], count) / np.bincount(rows, minlength=count)

@@ -11,6 +11,7 @@ from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens, tokenize
@@ -23,26 +24,25 @@ MAX_QUERY_WORDS = 2_000
 
 def write_index(inputs: StepInputs, folder: Path) -> None:
     snapshot, tokens = inputs.snapshot, inputs.tokens
-    reviews = snapshot.in_scope_between(None, snapshot.as_of)
-    reviews = reviews[tokens.has_text[reviews]]
+    reviews = inputs.reviews_with_text(None, snapshot.as_of)
     ids = tokens.spellings["id"].to_numpy()
 
-    def document_frequencies(some: np.ndarray) -> np.ndarray:
-        return np.bincount(tokens.take(some).counts(ids).indices, minlength=len(ids))
+    def document_frequencies(chunk: np.ndarray) -> np.ndarray:
+        return np.bincount(tokens.take(chunk).counts(ids).indices, minlength=len(ids))
 
-    def norms(some: np.ndarray) -> np.ndarray:
-        counts = tokens.take(some).counts(ids_by_idf)
+    def norms(chunk: np.ndarray) -> np.ndarray:
+        counts = tokens.take(chunk).counts(ids_by_idf)
         counts.data *= counts.data
         return np.sqrt(counts @ squares)
 
     sample = reviews[:: len(reviews) // IDF_SAMPLE_SIZE + 1]
-    frequencies = sum(parallel_map(document_frequencies, _batches(sample)))
+    frequencies = sum(parallel_map(document_frequencies, chunked(sample, REVIEWS_PER_CHUNK)))
     weights = np.log((len(sample) + 2) / (frequencies + 1)).astype(np.float32)
     # With the frequent words side by side, their counts stay in the processor's cache.
     order = np.argsort(weights, kind="stable")
     ids_by_idf, squares = ids[order], weights[order] ** 2
     known = np.zeros(snapshot.review_count, np.float32)
-    known[reviews] = np.concatenate(list(parallel_map(norms, _batches(reviews))))
+    known[reviews] = np.concatenate(list(parallel_map(norms, chunked(reviews, REVIEWS_PER_CHUNK))))
     np.savez(folder / "word_weights.npz", ids=ids, weights=weights)
     np.save(folder / "review_lengths.npy", known)
 
@@ -60,10 +60,6 @@ def cosines(tokens: Tokens, folder: Path, text: str) -> np.ndarray:
     query = term_counts[kept] * idf
     sums = _sum_over_tokens(tokens.stored, word_ids[kept], query / np.linalg.norm(query) * idf)
     return np.divide(sums[tokens.rows], norms, np.zeros_like(norms), where=norms > 0)
-
-
-def _batches(reviews: np.ndarray) -> list[np.ndarray]:
-    return np.split(reviews, range(REVIEWS_PER_CHUNK, len(reviews), REVIEWS_PER_CHUNK))
 
 
 def _sum_over_tokens(documents: Documents, ids: np.ndarray, values: np.ndarray) -> np.ndarray:

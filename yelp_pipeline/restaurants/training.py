@@ -4,7 +4,7 @@ from datetime import date
 from operator import itemgetter
 
 import numpy as np
-from gensim.parsing.preprocessing import STOPWORDS
+from gensim.parsing.preprocessing import STOPWORDS as ENGLISH_STOP_WORDS
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.errors import PipelineError
@@ -29,7 +29,7 @@ MAX_RESTAURANTS = 15_000
 MAX_WORDS = 4_000
 MIN_RESTAURANTS = 3
 # These words would top every topic, because all reviews use them, or are fragments of links.
-DOMAIN_STOP_WORDS = frozenset(
+STOP_WORDS = ENGLISH_STOP_WORDS | frozenset(
     """restaurant restaurants place places food good great like time times order ordered service
     got went came come going know think want way thing things little nice pretty try tried eat
     love best better definitely said people sure lot bit right day menu
@@ -40,9 +40,9 @@ DOMAIN_STOP_WORDS = frozenset(
 def fit_profiler(inputs: StepInputs, until: date) -> RestaurantProfiler:
     """Fit the topic, category-group, cluster and LSA models on the reviews before `until`."""
     settings, snapshot = inputs.settings.restaurants, inputs.snapshot
-    location_stars = location_and_stars(snapshot, until)
+    numeric = location_and_stars(snapshot, until)
     # Restaurants are in order of a random id, so the first reviewed ones are an unbiased sample.
-    sample = np.flatnonzero(np.isfinite(location_stars[:, -1]))[:MAX_RESTAURANTS]
+    sample = np.flatnonzero(np.isfinite(numeric[:, -1]))[:MAX_RESTAURANTS]
     if not len(sample):
         raise PipelineError(
             f"No restaurant has a review before {until}, so there is too little data to train on.",
@@ -53,19 +53,17 @@ def fit_profiler(inputs: StepInputs, until: date) -> RestaurantProfiler:
     words, counts = np.array(inputs.tokens.words(word_ids), str), documents.counts(word_ids)
     labels = snapshot.restaurants["categories"].iloc[sample]
     names = categories.category_names(labels)
-    category_rows = categories.category_matrix(labels, names)
+    multi_hot = categories.category_matrix(labels, names)
 
-    lsa = LsaModel.fit(counts, category_rows)
+    lsa = LsaModel.fit(counts, multi_hot)
     groups, topic_models = both(
-        lambda: _group_categories(settings, counts, words, category_rows, names),
+        lambda: _group_categories(settings, counts, words, multi_hot, names),
         lambda: search_topics(counts, settings.topics),
     )
     vocabulary = ProfileVocabulary(word_ids, words, names, groups)
     topics = max(topic_models, key=TopicModel.mean_divergence)
 
-    features = np.hstack(
-        [location_stars[sample], topics.transform(counts), vocabulary.grouped(category_rows)]
-    )
+    features = np.hstack([numeric[sample], topics.transform(counts), vocabulary.grouped(multi_hot)])
     clusterings = search_clusters(features, settings.clustering, settings.clusters)
     silhouette, clusters = max(clusterings, key=itemgetter(0))
     metrics = {
@@ -82,19 +80,17 @@ def _group_categories(
     settings: Restaurants,
     counts: csr_array,
     words: np.ndarray,
-    category_rows: csr_array,
+    multi_hot: csr_array,
     names: np.ndarray,
 ) -> np.ndarray:
     with_text = np.diff(counts.indptr) > 0
     if settings.word_vectors:
         vectors = categories.read_vectors(settings.word_vectors)
     elif with_text.any():
-        vectors = categories.train_vectors(
-            counts[with_text], words, category_rows[with_text], names
-        )
+        vectors = categories.train_vectors(counts[with_text], words, multi_hot[with_text], names)
     else:
         # Without text, a category's context is the other categories of its restaurants.
-        vectors = categories.train_vectors(category_rows, names, category_rows, names)
+        vectors = categories.train_vectors(multi_hot, names, multi_hot, names)
     groups = categories.group_categories(names, vectors, settings.category_groups)
     if settings.word_vectors and groups.max() < 0:
         raise PipelineError(
@@ -107,12 +103,8 @@ def _group_categories(
 def choose_vocabulary(documents: Documents, tokens: Tokens) -> np.ndarray:
     """The sorted ids of the most frequent words that are not stop words."""
     common = documents.most_common(2 * MAX_WORDS)
-    informative = common[np.array([_is_informative(word) for word in tokens.words(common)], bool)]
-    frequencies = np.bincount(documents.counts(informative).indices, minlength=len(informative))
-    return np.sort(informative[frequencies >= MIN_RESTAURANTS][:MAX_WORDS])
-
-
-def _is_informative(word: str) -> bool:
-    return (
-        len(word) > 2 and word.isalpha() and word not in STOPWORDS and word not in DOMAIN_STOP_WORDS
-    )
+    words = tokens.words(common)
+    kept = [len(word) > 2 and word.isalpha() and word not in STOP_WORDS for word in words]
+    ids = common[np.array(kept, bool)]
+    frequencies = np.bincount(documents.counts(ids).indices, minlength=len(ids))
+    return np.sort(ids[frequencies >= MIN_RESTAURANTS][:MAX_WORDS])

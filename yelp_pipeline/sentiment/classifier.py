@@ -13,10 +13,10 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.learning.probabilities import MIN_PER_CLASS, calibration_split, platt_scaling
-from yelp_pipeline.sentiment.features import hash_features
-from yelp_pipeline.sentiment.linear import FEATURES_PER_TOKEN, POLARITY, STARS, blocks, fit_models
+from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, hash_features
+from yelp_pipeline.sentiment.linear import BLOCK_SIZE, POLARITY, STARS, fit_models
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.documents import Documents
 
@@ -62,15 +62,13 @@ class SentimentClassifier:
         quantum = np.array([np.abs(column).max() for column in folded.T]) / np.iinfo(np.int16).max
         weights = np.rint(folded / quantum).astype(np.int16)
 
-        margins, dequantisation = (
-            _margins(texts, weights),
-            np.array([quantum[POLARITY], stacking[-1]]),
-        )
+        margins = _margins(texts, weights)
+        dequantisation = np.array([quantum[POLARITY], stacking[-1]])
         squashed = _squash(margins, dequantisation)
         if (calibration := platt_scaling(squashed[:, None], positive[held_out])) is None:
             return constant
-        inputs = np.column_stack([margins, expit(np.polyval(calibration, squashed))])
-        star_weights = _regress(inputs, stars[held_out])
+        regressors = np.column_stack([margins, expit(np.polyval(calibration, squashed))])
+        star_weights = _regress(regressors, stars[held_out])
         return cls(weights, dequantisation, calibration, star_weights, constant.prior)
 
     def predict(self, documents: Documents) -> np.ndarray:
@@ -78,15 +76,13 @@ class SentimentClassifier:
         margins = _margins(documents, self.weights)
         probability = expit(np.polyval(self.calibration, _squash(margins, self.dequantisation)))
         # Unlike a matrix product, this sum gives a text exactly the same result in any batch.
-        inputs = np.column_stack([margins, probability, np.ones(len(margins))])
-        predictions = np.column_stack(
-            [probability, (inputs * self.star_weights).sum(axis=1).clip(1, 5)]
-        )
-        return np.where(documents.lengths[:, None] > 0, predictions, self.prior)
+        regressors = np.column_stack([margins, probability, np.ones(len(margins))])
+        stars = (regressors * self.star_weights).sum(axis=1).clip(1, 5)
+        return np.where(documents.lengths[:, None] > 0, np.c_[probability, stars], self.prior)
 
     def contributions(self, documents: Documents) -> np.ndarray:
         """What each token's features add to its document's log-odds, before calibration."""
-        slots = hash_features(documents, len(self.weights)).slots
+        slots, _ = hash_features(documents, len(self.weights))
         scales = np.repeat(_length_scales(documents), documents.lengths, axis=0)
         return self.weights[slots, POLARITY] * self.dequantisation[0] * scales
 
@@ -95,8 +91,8 @@ def _squash(margins: np.ndarray, dequantisation: np.ndarray) -> np.ndarray:
     return np.arcsinh(np.polyval(dequantisation, margins[:, POLARITY]) / SATURATION)
 
 
-def _regress(inputs: np.ndarray, stars: np.ndarray) -> np.ndarray:
-    return np.linalg.lstsq(np.column_stack([inputs, np.ones(len(inputs))]), stars)[0]
+def _regress(regressors: np.ndarray, stars: np.ndarray) -> np.ndarray:
+    return np.linalg.lstsq(np.column_stack([regressors, np.ones(len(regressors))]), stars)[0]
 
 
 def _length_scales(documents: Documents) -> np.ndarray:
@@ -111,18 +107,16 @@ def _model_margins(documents: Documents, models: np.ndarray) -> np.ndarray:
 
 
 def _margins(documents: Documents, weights: np.ndarray) -> np.ndarray:
-    sums, pairs = [np.empty((0, 2))], frozen(weights).view(np.int32).ravel()
-    for block in blocks(np.arange(len(documents))):
+    sums, pairs = [], frozen(weights).view(np.int32).ravel()
+    for block in chunked(np.arange(len(documents)), BLOCK_SIZE):
         slots, offsets = hash_features(documents.take(block), len(weights))
         sums.append(np.empty((len(block), 2)))
-        _sum_weights(slots.ravel().view(np.int32), offsets, pairs, sums[-1])
+        _sum_slots(slots.ravel().view(np.int32), offsets, pairs, sums[-1])
     return np.concatenate(sums) * _length_scales(documents)
 
 
 @njit(cache=True, nogil=True)
-def _sum_weights(
-    slots: np.ndarray, offsets: np.ndarray, pairs: np.ndarray, sums: np.ndarray
-) -> None:
+def _sum_slots(slots: np.ndarray, offsets: np.ndarray, pairs: np.ndarray, sums: np.ndarray) -> None:
     """Overwrites each slot with its two weights, read as one number, and sums them by document."""
     # A loop that only fetches keeps many cache misses in flight, which more than halves the time.
     for i in range(len(slots)):

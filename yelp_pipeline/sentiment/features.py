@@ -1,7 +1,6 @@
 """The sentiment model's features: n-grams, mapped to slots of a table by the hashing trick."""
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -11,7 +10,8 @@ from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 from yelp_pipeline.text.tokens import tokenize
 
-UNIGRAM, BIGRAM, TRIGRAM, SKIP_BIGRAM, TAGGED_UNIGRAM = FEATURE_KINDS = range(5)
+FEATURES_PER_TOKEN = 5
+UNIGRAM, BIGRAM, TRIGRAM, SKIP_BIGRAM, TAGGED_UNIGRAM = range(FEATURES_PER_TOKEN)
 """A token's features. A unigram is tagged if it is negated, or near the text's start or end."""
 
 UNUSED = 0
@@ -25,19 +25,13 @@ NEGATIONS = (
 )
 
 
-class HashedFeatures(NamedTuple):
-    slots: np.ndarray
-    """A row for each token, and a column for each kind of feature."""
-    offsets: np.ndarray
-
-
-def hash_features(documents: Documents, table_size: int) -> HashedFeatures:
-    """The slots of the documents' features in a table whose size is a power of two."""
-    slots = np.empty((len(documents.ids), len(FEATURE_KINDS)), np.uint32)
+def hash_features(documents: Documents, table_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """A row of slots for each token, and the documents' offsets. The size is a power of two."""
+    slots = np.empty((len(documents.ids), FEATURES_PER_TOKEN), np.uint32)
     offsets = frozen(documents.offsets)
     shift = np.uint64(65 - table_size.bit_length())
     _hash(frozen(documents.ids), offsets, _negation_table(), shift, slots)
-    return HashedFeatures(slots, offsets)
+    return slots, offsets
 
 
 @cache

@@ -5,20 +5,19 @@ logistic regression whose per-feature learning rate grows with the naive Bayes l
 in NBSVM. The other two are naive Bayes itself, plain and with frequent features down-weighted.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.sentiment.features import FEATURE_KINDS, UNUSED, HashedFeatures, hash_features
+from yelp_pipeline.learning.arrays import chunked
+from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, UNUSED, hash_features
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.documents import Documents
 
 TABLE_BITS = (16, 23)
 EPOCHS = 2
 POLARITY_LEARNING_RATE, STARS_LEARNING_RATE, INTERCEPT_LEARNING_RATE = 0.7, 0.13, 0.01
-SMOOTHING, MIN_SQUARED_RATIO, FREQUENCY_DAMPING = 6, 0.02, 0.25
+SMOOTHING, MIN_SQUARED_RATIO, FREQUENCY_EXPONENT = 6, 0.02, 0.25
 # A repetitive text makes an SGD step overshoot, and unclipped errors would then diverge.
 ERROR_CLIP = 2.0
 # The number of documents whose features fit in the processor's cache.
@@ -26,27 +25,25 @@ BLOCK_SIZE = 250
 
 # While training, a slot's weights and learning rates share one row, and so one cache miss.
 POLARITY, STARS, POLARITY_RATE, STARS_RATE = range(4)
-FEATURES_PER_TOKEN = len(FEATURE_KINDS)
 
 
 def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """A column of weights for each model. The training rows must hold both classes."""
     size = 1 << int(np.clip(len(documents.ids).bit_length() + 1, *TABLE_BITS))
     counts, log_ratio = _naive_bayes(documents, rows, stars[rows] >= LIKED_STARS, size)
-    damping = (counts + 1) ** -FREQUENCY_DAMPING
-    damping[UNUSED] = 0
+    frequency_weight = (counts + 1) ** -FREQUENCY_EXPONENT
+    frequency_weight[UNUSED] = 0
 
     def scaled(rates: np.ndarray, mean_rate: float) -> np.ndarray:
         return rates * (mean_rate / np.average(rates, weights=counts))
 
     table = np.zeros((size, 4), np.float32)
-    table[:, POLARITY_RATE] = scaled(
-        (log_ratio**2 + MIN_SQUARED_RATIO) * damping, POLARITY_LEARNING_RATE
-    )
-    table[:, STARS_RATE] = scaled(damping, STARS_LEARNING_RATE)
+    importance = log_ratio**2 + MIN_SQUARED_RATIO
+    table[:, POLARITY_RATE] = scaled(importance * frequency_weight, POLARITY_LEARNING_RATE)
+    table[:, STARS_RATE] = scaled(frequency_weight, STARS_LEARNING_RATE)
     _train(table, documents, stars, rows)
     # The learning rates are no longer needed, so their columns take the naive Bayes weights.
-    table[:, POLARITY_RATE], table[:, STARS_RATE] = log_ratio, log_ratio * damping
+    table[:, POLARITY_RATE], table[:, STARS_RATE] = log_ratio, log_ratio * frequency_weight
     return table
 
 
@@ -57,8 +54,8 @@ def _naive_bayes(
 
     def count_slots(in_class: np.ndarray) -> np.ndarray:
         counts = np.zeros(size, np.int32)
-        for block in blocks(np.sort(rows[in_class])):
-            _count(hash_features(documents.take(block), size).slots.ravel(), counts)
+        for block in chunked(np.sort(rows[in_class]), BLOCK_SIZE):
+            _count(hash_features(documents.take(block), size)[0].ravel(), counts)
         counts[UNUSED] = 0
         return counts.astype(np.float32)
 
@@ -71,23 +68,19 @@ def _naive_bayes(
 def _train(table: np.ndarray, documents: Documents, stars: np.ndarray, rows: np.ndarray) -> None:
     """Stochastic gradient descent in a fixed order, while the other threads hash ahead."""
 
-    def hash_block(block: np.ndarray) -> HashedFeatures:
+    def hash_block(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return hash_features(documents.take(block), len(table))
 
     rng = np.random.default_rng(0)
     order = np.concatenate([rng.permutation(rows) for _ in range(EPOCHS)])
-    labels, schedule = (
-        stars[order].astype(np.float64),
-        np.linspace(1, 0, len(order), endpoint=False),
-    )
-    intercepts, hashed = np.array([0, labels.mean()]), parallel_map(hash_block, blocks(order))
-    batches = zip(blocks(labels), blocks(labels >= LIKED_STARS), blocks(schedule), strict=True)
-    for (slots, offsets), batch in zip(hashed, batches, strict=True):
-        _sgd_steps(slots.ravel(), offsets, *batch, table, intercepts)
-
-
-def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
-    return (rows[start : start + BLOCK_SIZE] for start in range(0, len(rows), BLOCK_SIZE))
+    labels = stars[order].astype(np.float64)
+    schedule = np.linspace(1, 0, len(order), endpoint=False)
+    intercepts = np.array([0, labels.mean()])
+    hashed = parallel_map(hash_block, chunked(order, BLOCK_SIZE))
+    blocks = zip(hashed, chunked(labels, BLOCK_SIZE), chunked(schedule, BLOCK_SIZE), strict=True)
+    for (slots, offsets), targets, rates in blocks:
+        liked = targets >= LIKED_STARS
+        _sgd_steps(slots.ravel(), offsets, targets, liked, rates, table, intercepts)
 
 
 @njit(cache=True, nogil=True)

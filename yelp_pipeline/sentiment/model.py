@@ -1,4 +1,4 @@
-"""The registered sentiment model."""
+"""The registered sentiment model: a calibrated linear classifier on hashed n-grams."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,7 +11,7 @@ import pandas as pd
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.learning.model import Evaluation, Model, count_training_reviews
+from yelp_pipeline.learning.model import Evaluation, FittedModel, Model, count_training_reviews
 from yelp_pipeline.learning.plots import bar_plot
 from yelp_pipeline.learning.probabilities import evaluate_probabilities
 from yelp_pipeline.learning.slices import bucket_labels, metro_names
@@ -21,25 +21,13 @@ from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.tokens import tokenize
 
 MAX_TEXTS = 800_000
-# In tokens. Yelp's 5,000 characters hold more only as a run of marks.
+# A review of Yelp's 5,000 characters exceeds this only if it is mostly punctuation.
 MAX_TOKENS = 1500
 PLOTTED_WORDS = 15
 
 
 @dataclass
-class SentimentModel(Model):
-    name = "sentiment"
-    features_version = 1
-    summary = (
-        "The probability that a review has 4 or 5 stars, and its likely stars, from its text "
-        "alone. It is linear in phrases of up to three words, so it misses irony, and it knows "
-        "only the language that it was trained on."
-    )
-    score_name = "log-likelihood"
-    baseline_name = "the share of positive reviews"
-    example: ClassVar[dict[str, Any]] = {"text": "The noodles were worth the wait."}
-    required = ("text",)
-
+class FittedSentiment(FittedModel):
     classifier: SentimentClassifier
     strongest: dict[str, WeightedWords]
 
@@ -59,8 +47,7 @@ class SentimentModel(Model):
 
     def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
         snapshot, tokens = inputs.snapshot, inputs.tokens
-        reviews = snapshot.in_scope_between(since, snapshot.as_of)
-        reviews = reviews[tokens.has_text[reviews]]
+        reviews = inputs.reviews_with_text(since, snapshot.as_of)
         rows = snapshot.reviews.iloc[reviews]
         probability, stars = tokens.map(self.classifier.predict, reviews).T
         slices = {
@@ -72,18 +59,12 @@ class SentimentModel(Model):
         if len(reviews):
             evaluation.metrics["stars/rmse"] = float(np.sqrt(np.mean((stars - given) ** 2)))
             evaluation.metrics["stars/accuracy"] = float(np.mean(np.rint(stars) == given))
-        if words := [each for side in self.top_words(PLOTTED_WORDS).values() for each in side]:
+        if words := [each for side in self.strongest.values() for each in side[:PLOTTED_WORDS]]:
             evaluation.plots["top_words"] = bar_plot(words, "Strongest words", "Log-odds")
         return evaluation
 
-    def at(self, inputs: StepInputs) -> Self:
-        """It holds no facts."""
-        return self
-
-    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """An empty or missing text gets the averages of the training reviews."""
-        predictions = self.classifier.predict(tokenize(rows["text"]))
-        return pd.DataFrame(predictions, rows.index, ["positive_probability", "estimated_stars"])
+    def with_features(self, inputs: StepInputs) -> "SentimentModel":
+        return SentimentModel(self)
 
     def score(self, inputs: StepInputs) -> pd.DataFrame:
         """`sentiment` and `opinion` for each of the snapshot's reviews, NaN without a text."""
@@ -94,20 +75,44 @@ class SentimentModel(Model):
         scores[reviews] = inputs.tokens.map(classifier.predict, reviews)
         return pd.DataFrame(scores, columns=["sentiment", "opinion"])
 
+
+@dataclass
+class SentimentModel(Model):
+    name = "sentiment"
+    features_version = 1
+    summary = (
+        "The probability that a review has 4 or 5 stars, and its likely stars, from its text "
+        "alone. It is linear in phrases of up to three words, so it misses irony, and it knows "
+        "only the language that it was trained on."
+    )
+    score_name = "log-likelihood"
+    baseline_name = "the share of positive reviews"
+    example: ClassVar[dict[str, Any]] = {"text": "The noodles were worth the wait."}
+    required = ("text",)
+
+    fitted_class = FittedSentiment
+
+    fitted: FittedSentiment
+
+    def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """An empty or missing text gets the averages of the training reviews."""
+        predictions = self.fitted.classifier.predict(tokenize(rows["text"]))
+        return pd.DataFrame(predictions, rows.index, ["positive_probability", "estimated_stars"])
+
     def explain(self, text: str) -> WeightedWords:
-        """The text's words and pairs with what each adds to the log-odds, the strongest first."""
-        return word_contributions(self.classifier, text)
+        """The text's words and bigrams with what each adds to the log-odds, the strongest first."""
+        return word_contributions(self.fitted.classifier, text)
 
     def top_words(self, n: int) -> dict[str, WeightedWords]:
         """Up to `n` (at most 100) `positive` and `negative` words, the strongest first."""
-        return {side: words[:n] for side, words in self.strongest.items()}
+        return {side: words[:n] for side, words in self.fitted.strongest.items()}
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.classifier, folder / "reader")
-        write_json(folder / "top_words.json", self.strongest)
+        save_arrays(self.fitted.classifier, folder / "reader")
+        write_json(folder / "top_words.json", self.fitted.strongest)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "top_words.json")
         strongest = {side: [tuple(each) for each in words] for side, words in saved.items()}
-        return cls(load_arrays(SentimentClassifier, folder / "reader"), strongest)
+        return cls(FittedSentiment(load_arrays(SentimentClassifier, folder / "reader"), strongest))

@@ -37,8 +37,7 @@ def find_metros(connection: sql.Connection) -> None:
         SELECT business, latitude, longitude, in_scope FROM businesses
         WHERE latitude IS NOT NULL AND longitude IS NOT NULL ORDER BY business""").df()
     points = to_space(located["latitude"], located["longitude"])
-    areas = (
-        group_points(points, located["in_scope"].to_numpy()) if len(located) else np.empty(0, int)
-    )
+    in_scope = located["in_scope"].to_numpy()
+    areas = group_points(points, in_scope) if len(located) else np.empty(0, int)
     connection.register("located", pd.DataFrame({"business": located["business"], "area": areas}))
     connection.execute(sql.script(__file__, "metros"))

@@ -30,6 +30,11 @@ LIKED_STARS = 4
 """A review with at least this many stars is positive, and its author liked the restaurant."""
 
 
+def define_macros(connection: sql.Connection) -> sql.Connection:
+    """Define the SQL macros `is_liked(stars)` and `chain_name(name)`."""
+    return connection.execute(sql.script(__file__, "macros").format(liked_stars=LIKED_STARS))
+
+
 class Snapshot:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -40,8 +45,8 @@ class Snapshot:
         self.review_count: int = summary["reviews"]
 
     def connect(self) -> sql.Connection:
-        """A connection with a view of each table, and `restaurants`, the businesses in scope."""
-        connection = sql.add_views(sql.connect(), self.folder)
+        """A connection with the macros, a view of each table, and `restaurants`: those in scope."""
+        connection = sql.add_views(define_macros(sql.connect()), self.folder)
         in_scope = f"FROM businesses WHERE business < {self.restaurant_count}"
         connection.execute(f"CREATE TEMP VIEW restaurants AS {in_scope}")
         return connection
