@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from tests.learning.planted import BUSINESSES, REVIEWS, UNTIL, inputs_of, with_opinions
-from yelp_pipeline.rating import model as module
+from yelp_pipeline.rating import features as module
 from yelp_pipeline.rating.factorisation import predict_als
 from yelp_pipeline.rating.history import RatingHistory
 from yelp_pipeline.rating.model import FittedRating
@@ -75,8 +75,7 @@ def test_the_quick_stars_are_the_weighted_terms(model, inputs, monkeypatch):
     monkeypatch.setattr(module, "PAIRS_PER_CHUNK", 1000)
     users, businesses = (inputs.snapshot.reviews[name].to_numpy() for name in ("user", "business"))
     plain = (
-        model.features.mean
-        + module.design_matrix(model.features, users, businesses) @ model.fitted.weights
+        model.features.mean + model.features.design_matrix(users, businesses) @ model.fitted.weights
     )
     stars = model.stars(users, businesses)
     assert stars.dtype == np.float32 and np.allclose(stars, plain.clip(1, 5), atol=1e-5)

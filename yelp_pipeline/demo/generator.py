@@ -17,9 +17,7 @@ from yelp_pipeline.demo.size import DatasetSize
 TABLES = "business", "review", "user", "tip", "checkin"
 CHUNK_SIZE = 20_000
 SYNTHETIC_SUFFIX = b'"synthetic":true}\n'
-AS_JSON = (
-    "SELECT to_json(marked) || chr(10) FROM (SELECT *, true AS synthetic FROM chunk) AS marked"
-)
+AS_JSON = "SELECT to_json(line) || chr(10) FROM (SELECT *, true AS synthetic FROM chunk) AS line"
 
 
 def generate(out: Path, reviews: int, seed: int = 0, metros: int | None = None) -> dict[Path, int]:

@@ -68,9 +68,8 @@ class TextGenerator:
         _, offsets, characters = chosen.buffers()
         bounds = np.r_[0, np.cumsum(sizes)[np.cumsum(sentences) - 1]]
         offsets = pa.py_buffer(np.frombuffer(offsets, np.int32)[bounds])
-        return pc.ascii_ltrim_whitespace(
-            pa.StringArray.from_buffers(len(stars), offsets, characters)
-        )
+        texts = pa.StringArray.from_buffers(len(stars), offsets, characters)
+        return pc.ascii_ltrim_whitespace(texts)
 
 
 def choices(slot: str, rng: np.random.Generator, rare_words: int) -> list[pa.Array]:

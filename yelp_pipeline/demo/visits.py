@@ -9,9 +9,9 @@ from yelp_pipeline.demo.size import DatasetSize
 from yelp_pipeline.demo.world import (
     DAY,
     END,
+    DemoBusinesses,
+    DemoUsers,
     Districts,
-    SimulatedBusinesses,
-    SimulatedUsers,
     time_at_quantile,
 )
 
@@ -24,7 +24,7 @@ MEAN_SENTENCES, MAX_SENTENCES = 8.85, 70
 
 
 @dataclass
-class SimulatedVisits:
+class DemoVisits:
     user: np.ndarray
     business: np.ndarray
     time: np.ndarray
@@ -37,17 +37,16 @@ class VisitSimulator:
     def __init__(self, rng: np.random.Generator, size: DatasetSize) -> None:
         self.size = size
         self.districts = districts = Districts(rng, size)
-        self.businesses = businesses = SimulatedBusinesses(rng, size, districts)
-        self.users = SimulatedUsers(rng, size, districts)
+        self.businesses = businesses = DemoBusinesses(rng, size, districts)
+        self.users = DemoUsers(rng, size, districts)
         # Each business is repeated by its popularity, so a uniform draw from an area is weighted.
         self.sampling_table = np.repeat(np.arange(businesses.count), businesses.popularity)
         area = ~businesses.is_restaurant * len(districts.metro) + businesses.district
-        self.area_start = np.searchsorted(
-            area[self.sampling_table], np.arange(2 * len(districts.metro) + 1)
-        )
+        areas = np.arange(2 * len(districts.metro) + 1)
+        self.area_start = np.searchsorted(area[self.sampling_table], areas)
 
-    def visit(self, rng: np.random.Generator, counts: np.ndarray) -> SimulatedVisits:
-        """The given number of visits for each person, in no order."""
+    def visit(self, rng: np.random.Generator, counts: np.ndarray) -> DemoVisits:
+        """The given number of visits for each user, in no order."""
         user = np.repeat(np.arange(self.users.count), counts)
         chunks = np.split(user, range(CHUNK_SIZE, len(user), CHUNK_SIZE))
         work = zip(rng.spawn(len(chunks)), chunks, strict=True)
@@ -55,11 +54,10 @@ class VisitSimulator:
 
         latent = self.businesses.quality[business] + self.users.rating_bias[user]
         latent += 0.4 * self.likes_cuisine(user, business) + rng.normal(0, 0.8, len(user))
-        stars = 1 + np.digitize(latent, np.quantile(latent, np.cumsum(STAR_SHARES)[:-1])).astype(
-            np.int8
-        )
+        thresholds = np.quantile(latent, np.cumsum(STAR_SHARES)[:-1])
+        stars = 1 + np.digitize(latent, thresholds).astype(np.int8)
         order = rng.permutation(len(user))
-        return SimulatedVisits(*(each[order] for each in (user, business, time, stars)))
+        return DemoVisits(*(each[order] for each in (user, business, time, stars)))
 
     def sample_visits(self, rng: np.random.Generator, user: np.ndarray) -> np.ndarray:
         """Returns a row of businesses and a row of times. Repeat visits are mostly redrawn."""
@@ -99,9 +97,8 @@ class VisitSimulator:
         """A column of candidates for each visit, drawn by popularity from district and metro."""
         districts = self.districts
         anywhere = rng.integers(len(districts.metro), size=len(user))
-        district = np.where(
-            rng.random(len(user)) < TRAVEL_SHARE, anywhere, self.users.district[user]
-        )
+        travels = rng.random(len(user)) < TRAVEL_SHARE
+        district = np.where(travels, anywhere, self.users.district[user])
         metro, kind = districts.metro[district], ~dining * len(districts.metro)
         first = kind + districts.first[metro]
         wide = self.area_start[np.stack([first, first + districts.per_metro[metro]])]
@@ -114,7 +111,7 @@ class VisitSimulator:
         sector, (first, second) = self.businesses.sector[business], self.users.cuisines[user].T
         return (sector == first) | (sector == second)
 
-    def lengths(self, rng: np.random.Generator, visits: SimulatedVisits) -> np.ndarray:
+    def lengths(self, rng: np.random.Generator, visits: DemoVisits) -> np.ndarray:
         """Sentences per review. Active users and low ratings give longer reviews."""
         rate = self.users.verbosity[visits.user] * (1.4 - 0.1 * visits.stars)
         rate *= rng.lognormal(0, 0.5, len(rate))
@@ -122,7 +119,7 @@ class VisitSimulator:
         return np.minimum(sentences, MAX_SENTENCES).astype(np.int8)
 
     def votes(
-        self, rng: np.random.Generator, visits: SimulatedVisits, lengths: np.ndarray
+        self, rng: np.random.Generator, visits: DemoVisits, lengths: np.ndarray
     ) -> np.ndarray:
         """Rows of useful, funny and cool votes, which grow with audience, length and age."""
         reach = self.users.audience[visits.user] * lengths

@@ -54,7 +54,7 @@ class Districts:
         return np.sort(self.first[metro] + rng.integers(self.per_metro[metro]))
 
 
-class SimulatedBusinesses:
+class DemoBusinesses:
     """Restaurants come first, and both kinds are in district order."""
 
     def __init__(self, rng: np.random.Generator, size: DatasetSize, districts: Districts) -> None:
@@ -94,7 +94,7 @@ class SimulatedBusinesses:
         return latitude, -110 + 3 * column + east / np.cos(np.radians(latitude))
 
 
-class SimulatedUsers:
+class DemoUsers:
     """Users are in district order, so those with close indices also live close together."""
 
     def __init__(self, rng: np.random.Generator, size: DatasetSize, districts: Districts) -> None:

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-Arrays = TypeVar("Arrays")
+Record = TypeVar("Record")
+Arrays = tuple[np.ndarray, ...]
+"""Arrays that a Numba kernel takes together, such as the three of a CSR matrix."""
 
 
 class StoredAs(str):
@@ -25,7 +27,7 @@ def save_arrays(arrays: Any, folder: Path) -> None:
         np.save(folder / f"{name}.npy", array)
 
 
-def load_arrays(kind: type[Arrays], folder: Path) -> Arrays:
+def load_arrays(kind: type[Record], folder: Path) -> Record:
     """Memory-map the arrays that `save_arrays` wrote."""
     mapped = {path.stem: np.asarray(np.load(path, "r")) for path in folder.glob("*.npy")}
     return from_stored(kind, mapped)
@@ -35,7 +37,7 @@ def to_stored(arrays: Any) -> dict[str, Any]:
     return {stored: getattr(arrays, name) for stored, name in _field_names(arrays).items()}
 
 
-def from_stored(kind: type[Arrays], stored: Mapping[str, np.ndarray]) -> Arrays:
+def from_stored(kind: type[Record], stored: Mapping[str, np.ndarray]) -> Record:
     names = _field_names(kind)
     return kind(**{names[name]: array for name, array in stored.items()})
 

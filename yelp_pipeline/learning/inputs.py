@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.snapshot.tables import Snapshot
 
 if TYPE_CHECKING:
     from yelp_pipeline.text.tokens import Tokens
+
+MIN_REVIEWS = 20
 
 
 @dataclass
@@ -44,6 +47,16 @@ class StepInputs:
         and `quality` the probability of more than two votes.
         """
         return pd.read_parquet(self.folders["review_scores"] / "scores.parquet")
+
+    def count_training_reviews(self, until: date) -> int:
+        """Count the reviews before `until`. Raises `PipelineError` if too few are in scope."""
+        if (found := len(self.snapshot.in_scope_between(None, until))) < MIN_REVIEWS:
+            raise PipelineError(
+                f"Too little data to train on: {found} reviews in scope are dated before {until}, "
+                f"and {MIN_REVIEWS} are needed. The later ones are held out for evaluation.",
+                "Ingest a longer history, widen the scope, or lower training.holdout_days.",
+            )
+        return self.snapshot.reviews_before(until)
 
     def reviews_with_text(self, since: date | None, until: date) -> np.ndarray:
         """Those of `snapshot.in_scope_between(since, until)` that have a text."""

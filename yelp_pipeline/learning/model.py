@@ -13,14 +13,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.snapshot.tables import Snapshot
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-MIN_REVIEWS = 20
 
 
 @dataclass
@@ -86,14 +82,3 @@ class Model(ABC):
     @abstractmethod
     def load(cls, folder: Path) -> Self:
         """Open what `save` wrote. Large arrays are memory-mapped, so this is fast at any size."""
-
-
-def count_training_reviews(snapshot: Snapshot, until: date) -> int:
-    """Count the reviews before `until`. Raises `PipelineError` if too few are in scope."""
-    if (found := len(snapshot.in_scope_between(None, until))) < MIN_REVIEWS:
-        raise PipelineError(
-            f"Too little data to train on: {found} reviews in scope are dated before {until}, "
-            f"and {MIN_REVIEWS} are needed. The later ones are held out to evaluate the models.",
-            "Ingest a longer history, widen the scope, or lower training.holdout_days.",
-        )
-    return snapshot.reviews_before(until)

@@ -40,6 +40,7 @@ SAMPLED_TOKENS = 4_000_000
 MIN_OCCURRENCES = 10
 L2_PENALTY = 30
 ITERATIONS = 12
+STORED_AS = {"calibration": "to_odds.npy"}
 
 
 @dataclass
@@ -132,13 +133,13 @@ class QualityClassifier:
         folder.mkdir()
         save_arrays(self.words, folder / "words")
         self.trees.save_model(folder / "trees.ubj")
-        np.save(folder / "to_odds.npy", self.calibration)
+        np.save(folder / STORED_AS["calibration"], self.calibration)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         trees = xgb.Booster(model_file=folder / "trees.ubj")
         words = load_arrays(WordResidualModel, folder / "words")
-        return cls(trees, words, np.load(folder / "to_odds.npy"))
+        return cls(trees, words, np.load(folder / STORED_AS["calibration"]))
 
 
 def _sample_cutoffs(dates: np.ndarray) -> np.ndarray:

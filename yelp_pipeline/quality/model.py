@@ -12,7 +12,7 @@ from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.learning.model import Evaluation, FittedModel, Model, count_training_reviews
+from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.learning.plots import bar_plot
 from yelp_pipeline.learning.probabilities import evaluate_probabilities
 from yelp_pipeline.learning.slices import bucket_labels, metro_names, prior_review_counts
@@ -28,6 +28,7 @@ LABEL_DELAY = timedelta(days=28)
 MAX_REVIEWS = 600_000
 REVIEWS_PER_CHUNK = 20_000
 PLOTTED_FEATURES = 20
+STORED_AS = {"classifier": "judge"}
 
 
 @dataclass
@@ -41,7 +42,7 @@ class FittedQuality(FittedModel):
     @classmethod
     def train(cls, inputs: StepInputs, until: date) -> Self:
         """Learn from the reviews that were `LABEL_DELAY` old by `until`."""
-        count_training_reviews(inputs.snapshot, until)
+        inputs.count_training_reviews(until)
         labels_until, votes = until - LABEL_DELAY, inputs.snapshot.reviews["votes"].to_numpy()
         mature = votes[: inputs.snapshot.reviews_before(labels_until)]
         reviews = np.flatnonzero(~np.isnan(mature))[-MAX_REVIEWS:]
@@ -132,11 +133,11 @@ class QualityModel(Model):
         labels = {"share": self.fitted.base_rate, "until": self.fitted.labels_until}
         write_json(folder / "labels.json", labels)
         if self.fitted.classifier:
-            self.fitted.classifier.save(folder / "judge")
+            self.fitted.classifier.save(folder / STORED_AS["classifier"])
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        labels, saved = read_json(folder / "labels.json"), folder / "judge"
+        labels, saved = read_json(folder / "labels.json"), folder / STORED_AS["classifier"]
         classifier = QualityClassifier.load(saved) if saved.exists() else None
         fitted = FittedQuality(classifier, labels["share"], date.fromisoformat(labels["until"]))
         return cls(fitted, QualityFeatureState.load(folder))

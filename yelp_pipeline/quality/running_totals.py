@@ -4,6 +4,7 @@ import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.learning.arrays import Arrays
 from yelp_pipeline.quality.history import ReviewColumns
 
 HIGH_QUALITY_VOTES = 3
@@ -51,31 +52,23 @@ class RunningTotals:
     def read(self, entities: np.ndarray, days: np.ndarray) -> dict[str, np.ndarray]:
         """The `HISTORY_FEATURES` of each entity's reviews before its day, or NaN if it has none."""
         summaries = np.full((len(entities), len(HISTORY_FEATURES)), np.nan, np.float32)
-        queries = frozen(entities.astype(np.int32)), frozen(days.astype(np.int32))
-        order = np.argsort(days, kind="stable")
-        state = self._history, self._totals, self._position
-        self._position = _read(*state, *queries, order, summaries)
+        queries = entities.astype(np.int32), days.astype(np.int32), np.argsort(days, kind="stable")
+        self._position = _read(self._history, self._totals, self._position, queries, summaries)
         return dict(zip(HISTORY_FEATURES, summaries.T, strict=True))
 
 
 @njit(cache=True, nogil=True)
-def _read(
-    history: tuple[np.ndarray, ...],
-    totals: np.ndarray,
-    position: int,
-    queries: np.ndarray,
-    cutoffs: np.ndarray,
-    order: np.ndarray,
-    summaries: np.ndarray,
-) -> int:
-    entities, days, stars, tokens, votes = history
+def _read(history: Arrays, totals: np.ndarray, start: int, queries: Arrays, out: np.ndarray) -> int:
+    """Add reviews from `start` on, up to each query's cut-off, and return the new position."""
+    (entities, days, stars, tokens, votes), (ids, cutoffs, order) = history, queries
+    position = start
     for row in order:
         while position < len(days) and days[position] < cutoffs[row]:
             total = totals[entities[position]]
             _add_review(total, days[position], stars[position], tokens[position], votes[position])
             position += 1
-        if 0 <= queries[row] < len(totals) and totals[queries[row], COUNT]:
-            _summarise(totals[queries[row]], cutoffs[row], summaries[row])
+        if 0 <= ids[row] < len(totals) and totals[ids[row], COUNT]:
+            _summarise(totals[ids[row]], cutoffs[row], out[row])
     return position
 
 

@@ -21,6 +21,7 @@ from yelp_pipeline.quality.history import NO_VOTES, AuthorProfiles, ReviewColumn
 from yelp_pipeline.text.tokens import as_arrow
 
 DEFAULT_STARS = 4
+STORED_AS = {"id_hashes": "fingerprints.npy", "summary": "facts.json"}
 
 
 @dataclass
@@ -69,17 +70,17 @@ class QualityFeatureState:
     def save(self, folder: Path) -> None:
         save_arrays(self.history, folder / "history")
         save_arrays(self.authors, folder / "authors")
-        np.save(folder / "fingerprints.npy", self.id_hashes)
+        np.save(folder / STORED_AS["id_hashes"], self.id_hashes)
         self.ids.save(folder)
         summary = {"as_of": self.as_of, "restaurants": self.restaurant_count}
-        write_json(folder / "facts.json", summary)
+        write_json(folder / STORED_AS["summary"], summary)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        summary = read_json(folder / "facts.json")
+        summary = read_json(folder / STORED_AS["summary"])
         return cls(
             load_arrays(ReviewColumns, folder / "history"),
-            np.load(folder / "fingerprints.npy", "r"),
+            np.load(folder / STORED_AS["id_hashes"], "r"),
             load_arrays(AuthorProfiles, folder / "authors"),
             IdIndex.load(folder),
             date.fromisoformat(summary["as_of"]),

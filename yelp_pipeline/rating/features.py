@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.core.parallel import both
-from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.core.parallel import both, parallel_map
+from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.learning.weighting import damped_mean, exponential_decay
 from yelp_pipeline.rating.biases import RatingBiases, fit_biases
 from yelp_pipeline.rating.history import RatingHistory
@@ -16,8 +16,28 @@ from yelp_pipeline.snapshot.tables import Snapshot
 
 USER_FEATURES = ("one", "bias", "new", "activity", "text_gap", "one_star", "bias_cov", "size_cov")
 BUSINESS_FEATURES = ("one", "bias", "new", "prior", "trend", "traffic", "size")
+# Each term is a user feature times a business feature. The value is the prior of its weight.
+TERMS = {
+    ("one", "one"): 0,
+    ("bias", "one"): 1,
+    ("new", "one"): 0,
+    ("text_gap", "one"): 0,
+    ("one", "bias"): 1,
+    ("one", "new"): 0,
+    ("one", "prior"): 0,
+    ("one", "trend"): 0,
+    ("one", "traffic"): 0,
+    ("bias", "bias"): 0,
+    ("activity", "bias"): 0,
+    ("one_star", "bias"): 0,
+    ("bias_cov", "bias"): 0,
+    ("size_cov", "size"): 0,
+}
+USER_COLUMNS = [USER_FEATURES.index(user) for user, _ in TERMS]
+BUSINESS_COLUMNS = [BUSINESS_FEATURES.index(business) for _, business in TERMS]
 
 TEXT_WEIGHT = 0.5
+PAIRS_PER_CHUNK = 50_000
 TREND_DAYS, TRAFFIC_DAYS = 120, 90
 CHAIN_DAMPING, TREND_DAMPING = 2, 6
 # The scale of each kind of metadata column. A larger scale means a weaker ridge penalty.
@@ -79,7 +99,27 @@ class RatingFeatures:
             np.append(chain_bias, 0).astype(np.float32),
         )
 
-    def chain_bias_for(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
+    def design_matrix(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """A row for each user and business: the `TERMS`, and then the user's bias for the chain."""
+        terms = self.users[users][:, USER_COLUMNS] * self.businesses[items][:, BUSINESS_COLUMNS]
+        return np.column_stack([terms, self._chain_bias(users, items)]).astype(np.float64)
+
+    def predict(self, weights: np.ndarray, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The mean plus `design_matrix @ weights`, computed without building that matrix."""
+        matrix = np.zeros((len(BUSINESS_FEATURES), len(USER_FEATURES)), np.float32)
+        matrix[BUSINESS_COLUMNS, USER_COLUMNS] = weights[:-1]
+        weighted = self.businesses @ matrix
+
+        def predict(chunk: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+            user, item = chunk
+            stars = np.einsum("ij,ij->i", self.users.take(user, 0), weighted.take(item, 0))
+            stars += self.mean + weights[-1] * self._chain_bias(user, item)
+            return stars.clip(1, 5)
+
+        chunks = zip(chunked(users, PAIRS_PER_CHUNK), chunked(items, PAIRS_PER_CHUNK), strict=True)
+        return np.concatenate(list(parallel_map(predict, chunks)))
+
+    def _chain_bias(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
         keys = _pair_keys(users, self.chain[businesses])
         rows = np.searchsorted(self.pair_keys, keys)
         return np.where(self.pair_keys[rows] == keys, self.chain_bias[rows], 0)

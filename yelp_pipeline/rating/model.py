@@ -11,52 +11,22 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from yelp_pipeline.core.parallel import both, parallel_map
-from yelp_pipeline.learning.arrays import chunked, load_arrays, save_arrays
+from yelp_pipeline.core.parallel import both
+from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.ids import IdIndex
-from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.learning.model import (
-    MIN_REVIEWS,
-    Evaluation,
-    FittedModel,
-    Model,
-    count_training_reviews,
-)
+from yelp_pipeline.learning.inputs import MIN_REVIEWS, StepInputs
+from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.learning.plots import calibration_curve, calibration_plot
 from yelp_pipeline.learning.slices import bucket_labels, metro_names, prior_review_counts
 from yelp_pipeline.rating.factorisation import predict_als
-from yelp_pipeline.rating.features import (
-    BUSINESS_FEATURES,
-    USER_FEATURES,
-    BusinessMetadata,
-    RatingFeatures,
-)
+from yelp_pipeline.rating.features import TERMS, BusinessMetadata, RatingFeatures
 from yelp_pipeline.rating.history import RatingHistory
 
 WINDOW = timedelta(days=120)
 MAX_WINDOWS = 6
 TARGET_ROWS = 100_000
-# Each term is a user feature times a business feature. The value is the prior of its weight.
-TERMS = {
-    ("one", "one"): 0,
-    ("bias", "one"): 1,
-    ("new", "one"): 0,
-    ("text_gap", "one"): 0,
-    ("one", "bias"): 1,
-    ("one", "new"): 0,
-    ("one", "prior"): 0,
-    ("one", "trend"): 0,
-    ("one", "traffic"): 0,
-    ("bias", "bias"): 0,
-    ("activity", "bias"): 0,
-    ("one_star", "bias"): 0,
-    ("bias_cov", "bias"): 0,
-    ("size_cov", "size"): 0,
-}
-USER_COLUMNS = [USER_FEATURES.index(user) for user, _ in TERMS]
-BUSINESS_COLUMNS = [BUSINESS_FEATURES.index(business) for _, business in TERMS]
 PRIOR_ROWS = 150
-PAIRS_PER_CHUNK = 50_000
+STORED_AS = {"fitted": "blend", "features": "facts"}
 
 
 @dataclass
@@ -68,7 +38,7 @@ class FittedRating(FittedModel):
     def train(cls, inputs: StepInputs, until: date) -> Self:
         """Regress the stars of past windows on the features as of each window's first day."""
         snapshot, metadata = inputs.snapshot, BusinessMetadata.from_snapshot(inputs.snapshot)
-        count_training_reviews(snapshot, until)
+        inputs.count_training_reviews(until)
         rows, targets = [np.empty((0, len(TERMS) + 1))], [np.empty(0)]
         for back in range(1, MAX_WINDOWS + 1):
             start = until - back * WINDOW
@@ -76,7 +46,7 @@ class FittedRating(FittedModel):
                 break
             features = RatingFeatures.compute(RatingHistory.before(inputs, start), metadata)
             users, businesses, stars = _window_ratings(inputs, start, start + WINDOW)
-            rows.append(design_matrix(features, users, businesses))
+            rows.append(features.design_matrix(users, businesses))
             targets.append(stars - features.mean)
         return cls(_fit_ridge(np.concatenate(rows), np.concatenate(targets)))
 
@@ -86,7 +56,7 @@ class FittedRating(FittedModel):
         if not len(stars) or not len(ratings.stars):
             return Evaluation(np.empty(0), np.empty(0))
         predicted, factorised = both(
-            lambda: self.stars(_features(inputs, ratings), users, businesses),
+            lambda: _features(inputs, ratings).predict(self.weights, users, businesses),
             lambda: predict_als(ratings, users, businesses),
         )
         errors = {
@@ -111,21 +81,6 @@ class FittedRating(FittedModel):
         ratings = RatingHistory.before(inputs, day or inputs.snapshot.as_of)
         return RatingModel(self, _features(inputs, ratings), IdIndex.from_snapshot(inputs.snapshot))
 
-    def stars(self, features: RatingFeatures, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """The design matrix times the weights, computed without building that matrix."""
-        matrix = np.zeros((len(BUSINESS_FEATURES), len(USER_FEATURES)), np.float32)
-        matrix[BUSINESS_COLUMNS, USER_COLUMNS] = self.weights[:-1]
-        weighted = features.businesses @ matrix
-
-        def predict(chunk: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-            user, item = chunk
-            stars = np.einsum("ij,ij->i", features.users.take(user, 0), weighted.take(item, 0))
-            stars += features.mean + self.weights[-1] * features.chain_bias_for(user, item)
-            return stars.clip(1, 5)
-
-        chunks = zip(chunked(users, PAIRS_PER_CHUNK), chunked(items, PAIRS_PER_CHUNK), strict=True)
-        return np.concatenate(list(parallel_map(predict, chunks)))
-
 
 @dataclass
 class RatingModel(Model):
@@ -149,7 +104,7 @@ class RatingModel(Model):
 
     def stars(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
         """Float32 stars for pairs of snapshot numbers, fastest when grouped by user."""
-        return self.fitted.stars(self.features, users, businesses)
+        return self.features.predict(self.fitted.weights, users, businesses)
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """An unknown user or business is treated as a new one, with no reviews."""
@@ -157,20 +112,15 @@ class RatingModel(Model):
         return pd.DataFrame({"predicted_stars": stars}, rows.index, dtype=np.float64)
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.fitted, folder / "blend")
-        save_arrays(self.features, folder / "facts")
+        save_arrays(self.fitted, folder / STORED_AS["fitted"])
+        save_arrays(self.features, folder / STORED_AS["features"])
         self.ids.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        fitted = load_arrays(FittedRating, folder / "blend")
-        return cls(fitted, load_arrays(RatingFeatures, folder / "facts"), IdIndex.load(folder))
-
-
-def design_matrix(features: RatingFeatures, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-    """A row for each pair of a user and a business, and a column for each weight."""
-    terms = features.users[users][:, USER_COLUMNS] * features.businesses[items][:, BUSINESS_COLUMNS]
-    return np.column_stack([terms, features.chain_bias_for(users, items)]).astype(np.float64)
+        fitted = load_arrays(FittedRating, folder / STORED_AS["fitted"])
+        features = load_arrays(RatingFeatures, folder / STORED_AS["features"])
+        return cls(fitted, features, IdIndex.load(folder))
 
 
 def _fit_ridge(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -108,10 +108,8 @@ def kmeans(points: np.ndarray, count: int) -> np.ndarray:
 def _mixture(points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     from sklearn.mixture import GaussianMixture
 
-    mixture = GaussianMixture(
-        count, covariance_type="diag", reg_covar=MIN_VARIANCE, max_iter=30, random_state=0
-    )
-    _fit(mixture, points)
+    options = {"covariance_type": "diag", "reg_covar": MIN_VARIANCE, "max_iter": 30}
+    mixture = _fit(GaussianMixture(count, random_state=0, **options), points)
     offsets = np.log(mixture.covariances_).sum(axis=1) - 2 * np.log(mixture.weights_)
     return mixture.means_, mixture.precisions_, offsets
 

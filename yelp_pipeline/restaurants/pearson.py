@@ -8,6 +8,7 @@ from numba import njit
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.arrays import Arrays, chunked
 from yelp_pipeline.restaurants.neighbours import BLOCK, Neighbours, offer
 
 SHRINKAGE = 3
@@ -30,17 +31,15 @@ def pearson_neighbours(
     only `eligible` restaurants are neighbours.
     """
     by_user = centred_ratings(users, businesses, stars, restaurant_count)
-    by_business = by_user.tocsc()
+    csc, csr = _csr_arrays(by_user.tocsc()), _csr_arrays(by_user)
     found = Neighbours.empty(restaurant_count, k)
     # A copy is writable, so Numba compiles one kernel for both cases.
     allowed = np.ones(restaurant_count, bool) if eligible is None else eligible.copy()
 
-    def fill(start: int) -> None:
-        rows = start, min(start + BLOCK, restaurant_count)
-        matrices = _csr_arrays(by_business), _csr_arrays(by_user)
-        _correlate(*rows, *matrices, allowed, found.businesses, found.similarity)
+    def fill(rows: np.ndarray) -> None:
+        _correlate(rows, csc, csr, allowed, (found.businesses, found.similarity))
 
-    list(parallel_map(fill, range(0, restaurant_count, BLOCK)))
+    list(parallel_map(fill, chunked(np.arange(restaurant_count), BLOCK)))
     return found
 
 
@@ -75,11 +74,7 @@ def common_reviewers(
 
 @njit(cache=True, nogil=True)
 def _count_common(
-    start: int,
-    by_business: tuple[np.ndarray, np.ndarray, np.ndarray],
-    user_count: int,
-    neighbours: np.ndarray,
-    common: np.ndarray,
+    start: int, by_business: Arrays, user_count: int, neighbours: np.ndarray, common: np.ndarray
 ) -> None:
     indptr, reviewers, _ = by_business
     is_reviewer = np.zeros(user_count, np.bool_)
@@ -95,31 +90,23 @@ def _count_common(
         is_reviewer[own] = False
 
 
-def _csr_arrays(matrix: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _csr_arrays(matrix: csr_array) -> Arrays:
     return matrix.indptr, matrix.indices, matrix.data
 
 
 @njit(cache=True, nogil=True)
-def _correlate(
-    start: int,
-    stop: int,
-    by_business: tuple[np.ndarray, np.ndarray, np.ndarray],
-    by_user: tuple[np.ndarray, np.ndarray, np.ndarray],
-    eligible: np.ndarray,
-    businesses: np.ndarray,
-    similarity: np.ndarray,
-) -> None:
+def _correlate(rows: np.ndarray, csc: Arrays, csr: Arrays, mask: np.ndarray, out: Arrays) -> None:
     """For each restaurant, sum n, x, y, xx, yy and xy with each one that shares a reviewer."""
-    business_indptr, reviewers, ratings_by_business = by_business
-    user_indptr, rated, ratings_by_user = by_user
+    (business_indptr, reviewers, by_business), (user_indptr, rated, by_user) = csc, csr
+    businesses, similarity = out
     sums = np.zeros((len(businesses), 6))
     touched = np.empty(len(businesses) + 1, np.int32)
-    for business in range(start, stop):
+    for business in rows:
         count = 0
         for i in range(business_indptr[business], business_indptr[business + 1]):
-            user, x = reviewers[i], ratings_by_business[i]
+            user, x = reviewers[i], by_business[i]
             for j in range(user_indptr[user], user_indptr[user + 1]):
-                other, y = rated[j], ratings_by_user[j]
+                other, y = rated[j], by_user[j]
                 touched[count] = other
                 count += sums[other, 0] == 0
                 sums[other, 0] += 1
@@ -134,7 +121,7 @@ def _correlate(
             xy = n * sums[other, 5] - x * y
             for column in range(6):
                 sums[other, column] = 0
-            if min(xx, yy, xy) > EPSILON * n and other != business and eligible[other]:
+            if min(xx, yy, xy) > EPSILON * n and other != business and mask[other]:
                 score = np.float32(n / (n + SHRINKAGE) * xy / np.sqrt(xx * yy))
                 if score >= similarity[business, -1]:
                     offer(businesses[business], similarity[business], other, score)

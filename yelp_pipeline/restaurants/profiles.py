@@ -33,7 +33,7 @@ class RestaurantProfiles:
 
 
 @dataclass
-class ProfileVocabulary:
+class Vocabulary:
     """The columns that the models were trained on."""
 
     word_ids: np.ndarray
@@ -56,7 +56,7 @@ class ProfileVocabulary:
 class RestaurantProfiler:
     """The fitted topic, category-group, cluster and LSA models. `training.py` fits them."""
 
-    vocabulary: ProfileVocabulary
+    vocabulary: Vocabulary
     topics: TopicModel
     lsa: LsaModel
     clusters: ClusterModel
@@ -75,10 +75,8 @@ class RestaurantProfiler:
 
     def content(self, inputs: StepInputs, day: date) -> np.ndarray:
         """Each restaurant's unit-length LSA embedding, or zero without words or categories."""
-        category_rows = self._category_rows(inputs.snapshot)
-        return self._transform(
-            inputs, day, lambda counts, rows: self.lsa.vectors(counts, category_rows[rows])
-        )
+        labels, embed = self._category_rows(inputs.snapshot), self.lsa.vectors
+        return self._transform(inputs, day, lambda counts, rows: embed(counts, labels[rows]))
 
     def _category_rows(self, snapshot: Snapshot) -> csr_array:
         return category_matrix(snapshot.restaurants["categories"], self.vocabulary.categories)
@@ -115,7 +113,7 @@ class RestaurantProfiler:
 
 # The file and the type of each of the profiler's fields.
 PARTS: dict[str, tuple[str, type]] = {
-    "vocabulary": ("lexicon.npz", ProfileVocabulary),
+    "vocabulary": ("lexicon.npz", Vocabulary),
     "topics": ("topics.npz", TopicModel),
     "lsa": ("embedding.npz", LsaModel),
     "clusters": ("clusters.npz", ClusterModel),

@@ -11,7 +11,7 @@ from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.arrays import chunked
+from yelp_pipeline.learning.arrays import Arrays, chunked
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens, tokenize
@@ -77,22 +77,15 @@ def _sum_over_tokens(documents: Documents, ids: np.ndarray, values: np.ndarray) 
 
     def scan(start: int) -> None:
         offsets, part = frozen(documents.offsets[start:]), sums[start : start + REVIEWS_PER_CHUNK]
-        _scan(tokens, offsets, multiplier, shift, keys, table, part)
+        _scan((tokens, offsets), (multiplier, shift, keys, table), part)
 
     list(parallel_map(scan, range(0, len(sums), REVIEWS_PER_CHUNK)))
     return sums
 
 
 @njit(cache=True, nogil=True)
-def _scan(
-    tokens: np.ndarray,
-    offsets: np.ndarray,
-    multiplier: np.uint64,
-    shift: np.uint64,
-    keys: np.ndarray,
-    table: np.ndarray,
-    sums: np.ndarray,
-) -> None:
+def _scan(documents: Arrays, hash_table: tuple, sums: np.ndarray) -> None:
+    (tokens, offsets), (multiplier, shift, keys, table) = documents, hash_table
     for row in range(len(sums)):
         total = 0.0
         for token in tokens[offsets[row] : offsets[row + 1]]:

@@ -43,17 +43,12 @@ def write_restaurants(inputs: StepInputs, profiler: RestaurantProfiler, folder: 
 
 def write_similarities(inputs: StepInputs, profiler: RestaurantProfiler, folder: Path) -> None:
     """Write each restaurant's open neighbours of both kinds, and the index for review search."""
-    reviews = inputs.snapshot.in_scope_between(None, inputs.snapshot.as_of)
-    both(
-        lambda: _write_neighbours(inputs, profiler, reviews, folder),
-        lambda: write_index(inputs, folder),
-    )
+    both(lambda: _write_neighbours(inputs, profiler, folder), lambda: write_index(inputs, folder))
 
 
-def _write_neighbours(
-    inputs: StepInputs, profiler: RestaurantProfiler, reviews: np.ndarray, folder: Path
-) -> None:
+def _write_neighbours(inputs: StepInputs, profiler: RestaurantProfiler, folder: Path) -> None:
     snapshot = inputs.snapshot
+    reviews = snapshot.in_scope_between(None, snapshot.as_of)
     users, businesses, stars = (
         snapshot.reviews[name].to_numpy()[reviews] for name in ("user", "business", "stars")
     )

@@ -12,7 +12,7 @@ from numba import njit
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
-from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.learning.arrays import Arrays, StoredAs
 
 MAX_ITERATIONS = 30
 # Inference stops when less than this share of a document's words changes topic.
@@ -55,19 +55,13 @@ def infer(counts: csr_array, weights: np.ndarray) -> tuple[np.ndarray, np.ndarra
     by_word = np.ascontiguousarray(weights.T, np.float32)
     gamma, expected = np.empty((counts.shape[0], len(weights)), np.float32), np.zeros_like(by_word)
     indptr, words = counts.indptr.astype(np.int64), counts.indices.astype(np.int32)
-    _infer(indptr, words, counts.data.astype(np.float32), by_word, gamma, expected)
+    _infer((indptr, words, counts.data.astype(np.float32)), by_word, gamma, expected)
     return gamma, expected.T
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _infer(
-    indptr: np.ndarray,
-    words: np.ndarray,
-    counts: np.ndarray,
-    by_word: np.ndarray,
-    gamma: np.ndarray,
-    expected: np.ndarray,
-) -> None:
+def _infer(csr: Arrays, by_word: np.ndarray, gamma: np.ndarray, expected: np.ndarray) -> None:
+    indptr, words, counts = csr
     word_count, topic_count = by_word.shape
     # A document's weights are copied out topic by topic, so that the inner loops vectorise.
     local = np.empty((topic_count, word_count), np.float32)

@@ -15,11 +15,7 @@ from yelp_pipeline.restaurants.clusters import search_clusters
 from yelp_pipeline.restaurants.lda import search_topics
 from yelp_pipeline.restaurants.lsa import LsaModel
 from yelp_pipeline.restaurants.pooling import PooledReviews
-from yelp_pipeline.restaurants.profiles import (
-    ProfileVocabulary,
-    RestaurantProfiler,
-    location_and_stars,
-)
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler, Vocabulary, location_and_stars
 from yelp_pipeline.restaurants.topics import TopicModel
 from yelp_pipeline.settings.restaurants import Restaurants
 from yelp_pipeline.text.documents import Documents
@@ -60,7 +56,7 @@ def fit_profiler(inputs: StepInputs, until: date) -> RestaurantProfiler:
         lambda: _group_categories(settings, counts, words, multi_hot, names),
         lambda: search_topics(counts, settings.topics),
     )
-    vocabulary = ProfileVocabulary(word_ids, words, names, groups)
+    vocabulary = Vocabulary(word_ids, words, names, groups)
     topics = max(topic_models, key=TopicModel.mean_divergence)
 
     features = np.hstack([numeric[sample], topics.transform(counts), vocabulary.grouped(multi_hot)])

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.learning.arrays import Arrays
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 from yelp_pipeline.text.tokens import tokenize
@@ -28,9 +29,8 @@ NEGATIONS = (
 def hash_features(documents: Documents, table_size: int) -> tuple[np.ndarray, np.ndarray]:
     """A row of slots for each token, and the documents' offsets. The size is a power of two."""
     slots = np.empty((len(documents.ids), FEATURES_PER_TOKEN), np.uint32)
-    offsets = frozen(documents.offsets)
-    shift = np.uint64(65 - table_size.bit_length())
-    _hash(frozen(documents.ids), offsets, _negation_table(), shift, slots)
+    ids, offsets = frozen(documents.ids), frozen(documents.offsets)
+    _hash((ids, offsets), _negation_table(), np.uint64(65 - table_size.bit_length()), slots)
     return slots, offsets
 
 
@@ -43,9 +43,8 @@ def _negation_table() -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def _hash(
-    ids: np.ndarray, offsets: np.ndarray, negations: np.ndarray, shift: np.uint64, slots: np.ndarray
-) -> None:
+def _hash(documents: Arrays, negations: np.ndarray, shift: np.uint64, slots: np.ndarray) -> None:
+    ids, offsets = documents
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
         last = before_last = np.uint64(1)
@@ -61,8 +60,7 @@ def _hash(
             slots[i, BIGRAM] = pair >> shift
             slots[i, TRIGRAM] = (pair + before_last) * HASH_MULTIPLIER >> shift
             slots[i, SKIP_BIGRAM] = (word + before_last) * HASH_MULTIPLIER >> shift
-            slots[i, TAGGED_UNIGRAM] = (
-                (word - np.uint64(tag)) * HASH_MULTIPLIER >> shift if tag else UNUSED
-            )
+            tagged = (word - np.uint64(tag)) * HASH_MULTIPLIER >> shift
+            slots[i, TAGGED_UNIGRAM] = tagged if tag else UNUSED
             negated |= negations[token % NEGATION_SLOTS] == token
             before_last, last = last, np.uint64(token)

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.arrays import chunked
+from yelp_pipeline.learning.arrays import Arrays, chunked
 from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, UNUSED, hash_features
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.documents import Documents
@@ -47,9 +47,7 @@ def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.
     return table
 
 
-def _naive_bayes(
-    documents: Documents, rows: np.ndarray, liked: np.ndarray, size: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _naive_bayes(documents: Documents, rows: np.ndarray, liked: np.ndarray, size: int) -> Arrays:
     """Each slot's count, and its smoothed log-count ratio of positive to negative reviews."""
 
     def count_slots(in_class: np.ndarray) -> np.ndarray:
@@ -68,19 +66,18 @@ def _naive_bayes(
 def _train(table: np.ndarray, documents: Documents, stars: np.ndarray, rows: np.ndarray) -> None:
     """Stochastic gradient descent in a fixed order, while the other threads hash ahead."""
 
-    def hash_block(block: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def hash_block(block: np.ndarray) -> Arrays:
         return hash_features(documents.take(block), len(table))
 
     rng = np.random.default_rng(0)
     order = np.concatenate([rng.permutation(rows) for _ in range(EPOCHS)])
     labels = stars[order].astype(np.float64)
     schedule = np.linspace(1, 0, len(order), endpoint=False)
-    intercepts = np.array([0, labels.mean()])
+    model = table, np.array([0, labels.mean()])
     hashed = parallel_map(hash_block, chunked(order, BLOCK_SIZE))
     blocks = zip(hashed, chunked(labels, BLOCK_SIZE), chunked(schedule, BLOCK_SIZE), strict=True)
-    for (slots, offsets), targets, rates in blocks:
-        liked = targets >= LIKED_STARS
-        _sgd_steps(slots.ravel(), offsets, targets, liked, rates, table, intercepts)
+    for (slots, offsets), block, rates in blocks:
+        _sgd_steps((slots.ravel(), offsets), (block, block >= LIKED_STARS), rates, model)
 
 
 @njit(cache=True, nogil=True)
@@ -90,16 +87,9 @@ def _count(slots: np.ndarray, counts: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _sgd_steps(
-    slots: np.ndarray,
-    offsets: np.ndarray,
-    stars: np.ndarray,
-    liked: np.ndarray,
-    schedule: np.ndarray,
-    table: np.ndarray,
-    intercepts: np.ndarray,
-) -> None:
+def _sgd_steps(hashed: Arrays, labels: Arrays, schedule: np.ndarray, model: Arrays) -> None:
     """Take one step for each document."""
+    (slots, offsets), (stars, liked), (table, intercepts) = hashed, labels, model
     for row in range(len(stars)):
         found = slots[offsets[row] * FEATURES_PER_TOKEN : offsets[row + 1] * FEATURES_PER_TOKEN]
         scale = 1 / np.sqrt(offsets[row + 1] - offsets[row] + 2)

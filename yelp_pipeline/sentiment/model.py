@@ -11,7 +11,7 @@ import pandas as pd
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.learning.model import Evaluation, FittedModel, Model, count_training_reviews
+from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.learning.plots import bar_plot
 from yelp_pipeline.learning.probabilities import evaluate_probabilities
 from yelp_pipeline.learning.slices import bucket_labels, metro_names
@@ -24,6 +24,7 @@ MAX_TEXTS = 800_000
 # A review of Yelp's 5,000 characters exceeds this only if it is mostly punctuation.
 MAX_TOKENS = 1500
 PLOTTED_WORDS = 15
+STORED_AS = {"classifier": "reader"}
 
 
 @dataclass
@@ -34,7 +35,7 @@ class FittedSentiment(FittedModel):
     @classmethod
     def train(cls, inputs: StepInputs, until: date) -> Self:
         """A source without text gives a constant model."""
-        earlier = count_training_reviews(inputs.snapshot, until)
+        earlier = inputs.count_training_reviews(until)
         stars, in_scope = (inputs.snapshot.reviews[c].to_numpy() for c in ("stars", "in_scope"))
         lengths = inputs.tokens.lengths[:earlier]
         reviews = np.flatnonzero((lengths > 0) & (lengths <= MAX_TOKENS))[-MAX_TEXTS:]
@@ -70,7 +71,7 @@ class FittedSentiment(FittedModel):
         """`sentiment` and `opinion` for each of the snapshot's reviews, NaN without a text."""
         reviews = np.flatnonzero(inputs.tokens.has_text)
         scores = np.full((inputs.snapshot.review_count, 2), np.nan, np.float32)
-        # Random reads are quicker from a copy, which gets huge pages, than from the mapped file.
+        # Random reads are faster from a copy, which gets huge pages, than from the mapped file.
         classifier = replace(self.classifier, weights=self.classifier.weights.copy())
         scores[reviews] = inputs.tokens.map(classifier.predict, reviews)
         return pd.DataFrame(scores, columns=["sentiment", "opinion"])
@@ -108,11 +109,12 @@ class SentimentModel(Model):
         return {side: words[:n] for side, words in self.fitted.strongest.items()}
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.fitted.classifier, folder / "reader")
+        save_arrays(self.fitted.classifier, folder / STORED_AS["classifier"])
         write_json(folder / "top_words.json", self.fitted.strongest)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "top_words.json")
         strongest = {side: [tuple(each) for each in words] for side, words in saved.items()}
-        return cls(FittedSentiment(load_arrays(SentimentClassifier, folder / "reader"), strongest))
+        classifier = load_arrays(SentimentClassifier, folder / STORED_AS["classifier"])
+        return cls(FittedSentiment(classifier, strongest))

@@ -42,7 +42,7 @@ def build_snapshot(connection: sql.Connection, scope: Scope, as_of: date, folder
 
     [(restaurants, users, reviews)] = connection.sql("""
         SELECT (SELECT count(*) FROM businesses WHERE in_scope),
-            (SELECT count(*) FROM people), (SELECT count(*) FROM reviews)""").fetchall()
+            (SELECT count(*) FROM numbered_users), (SELECT count(*) FROM reviews)""").fetchall()
     if not restaurants:
         chosen = scope.model_dump(mode="json", exclude_defaults=True) | {"category": scope.category}
         raise PipelineError(

@@ -1,7 +1,7 @@
 -- Gives each business a metro, from the areas found for those with coordinates.
 CREATE TEMP TABLE areas AS
 WITH labelled AS (
-    SELECT *, tidy(city) || ', ' || coalesce(tidy(state), '') AS town
+    SELECT *, normalised(city) || ', ' || coalesce(normalised(state), '') AS town
     FROM businesses LEFT JOIN located USING (business)
 ),
 towns AS (

@@ -1,7 +1,7 @@
 -- Chooses and numbers the rows of a snapshot. The scope arrives in variables.
-CREATE TEMP MACRO tidy(label) AS lower(trim(label));
-CREATE TEMP MACRO admits(labels, label) AS
-    len(labels) = 0 OR list_contains(list_transform(labels, lambda each: tidy(each)), tidy(label));
+CREATE TEMP MACRO normalised(label) AS lower(trim(label));
+CREATE TEMP MACRO matches_any(labels, label) AS
+    len(labels) = 0 OR list_contains(list_transform(labels, lambda each: normalised(each)), normalised(label));
 CREATE TEMP MACRO in_period(moment) AS moment >= getvariable('since') AND moment < getvariable('until');
 
 CREATE TEMP TABLE places AS
@@ -11,10 +11,10 @@ SELECT
     coalesce(is_open, true) AS is_open,
     coalesce(categories, []) AS categories,
     coalesce(list_contains(
-        list_transform(categories, lambda each: tidy(each)), tidy(getvariable('category'))
+        list_transform(categories, lambda each: normalised(each)), normalised(getvariable('category'))
     ), false) AND (coalesce(is_open, true) OR NOT getvariable('open_only')) AS in_category
 FROM warehouse.businesses
-WHERE admits(getvariable('states'), state) AND admits(getvariable('cities'), city);
+WHERE matches_any(getvariable('states'), state) AND matches_any(getvariable('cities'), city);
 
 CREATE TEMP TABLE dated_reviews AS
 SELECT
@@ -26,37 +26,37 @@ FROM warehouse.reviews JOIN places USING (business_id)
 WHERE in_period(date);
 
 -- Both minimum counts are taken on the same rows and applied once, as in the thesis.
-CREATE TEMP TABLE busy_places AS
+CREATE TEMP TABLE active_places AS
 SELECT place FROM dated_reviews WHERE in_category
 GROUP BY place HAVING count(*) >= getvariable('min_restaurant_reviews');
 
-CREATE TEMP TABLE busy_users AS
+CREATE TEMP TABLE active_users AS
 SELECT user_id FROM dated_reviews WHERE in_category AND getvariable('min_user_reviews') > 1
 GROUP BY user_id HAVING count(*) >= getvariable('min_user_reviews');
 
-CREATE TEMP MACRO is_admitted(id) AS getvariable('min_user_reviews') = 1 OR id IN (FROM busy_users);
-CREATE TEMP VIEW kept_reviews AS FROM dated_reviews WHERE is_admitted(user_id);
+CREATE TEMP MACRO is_kept_user(id) AS getvariable('min_user_reviews') = 1 OR id IN (FROM active_users);
+CREATE TEMP VIEW kept_reviews AS FROM dated_reviews WHERE is_kept_user(user_id);
 
 CREATE TEMP TABLE kept_tips AS
 SELECT user_id, place, date FROM warehouse.tips JOIN places USING (business_id)
-WHERE in_period(date) AND is_admitted(user_id);
+WHERE in_period(date) AND is_kept_user(user_id);
 
 CREATE TEMP TABLE businesses AS
-WITH active AS (
-    SELECT *, place IN (FROM busy_places) AND place IN (SELECT place FROM kept_reviews) AS in_scope
+WITH with_activity AS (
+    SELECT *, place IN (FROM active_places) AND place IN (SELECT place FROM kept_reviews) AS in_scope
     FROM places
     WHERE place IN (SELECT place FROM kept_reviews UNION SELECT place FROM kept_tips)
 )
 SELECT (row_number() OVER (ORDER BY in_scope DESC, place) - 1)::INTEGER AS business, *
-FROM active ORDER BY business;
+FROM with_activity ORDER BY business;
 
-CREATE TEMP TABLE people AS
+CREATE TEMP TABLE numbered_users AS
 WITH authors AS (SELECT user_id FROM kept_reviews UNION SELECT user_id FROM kept_tips),
 everyone AS (
     SELECT user_id, true AS is_author FROM authors
     UNION ALL
     SELECT user_id, false FROM warehouse.users ANTI JOIN authors USING (user_id)
-    WHERE is_admitted(user_id) AND coalesce(yelping_since < getvariable('until'), true)
+    WHERE is_kept_user(user_id) AND coalesce(yelping_since < getvariable('until'), true)
 )
 SELECT (row_number() OVER (ORDER BY user_id) - 1)::INTEGER AS "user", * FROM everyone;
 
@@ -65,7 +65,7 @@ SELECT
     (row_number() OVER (ORDER BY date, review_id) - 1)::INTEGER AS review,
     review_id, "user", business, stars::TINYINT AS stars, date, votes, in_scope, batch_id,
     stored_at
-FROM kept_reviews JOIN people USING (user_id) JOIN businesses USING (place)
+FROM kept_reviews JOIN numbered_users USING (user_id) JOIN businesses USING (place)
 ORDER BY review;
 
 DROP VIEW kept_reviews;
@@ -76,12 +76,12 @@ SELECT
     "user", user_id, yelping_since,
     -- A year's badge can be earned on any day of it, so only finished years are known.
     list_filter(elite, lambda badge: badge < year(getvariable('until'))) AS elite
-FROM people LEFT JOIN warehouse.users USING (user_id)
+FROM numbered_users LEFT JOIN warehouse.users USING (user_id)
 ORDER BY "user";
 
 CREATE TEMP VIEW tips AS
 SELECT "user", business, date
-FROM kept_tips JOIN people USING (user_id) JOIN businesses USING (place)
+FROM kept_tips JOIN numbered_users USING (user_id) JOIN businesses USING (place)
 ORDER BY date, "user", business;
 
 CREATE TEMP VIEW texts AS
@@ -96,9 +96,9 @@ WHERE text <> '';
 
 CREATE TEMP VIEW friends AS
 WITH named AS (
-    SELECT "user", unnest(friends) AS user_id FROM warehouse.users JOIN people USING (user_id)
+    SELECT "user", unnest(friends) AS user_id FROM warehouse.users JOIN numbered_users USING (user_id)
 )
-SELECT DISTINCT named."user", people."user" AS friend
-FROM named JOIN people USING (user_id)
-WHERE is_author AND named."user" <> people."user"
+SELECT DISTINCT named."user", numbered_users."user" AS friend
+FROM named JOIN numbered_users USING (user_id)
+WHERE is_author AND named."user" <> numbered_users."user"
 ORDER BY ALL;

@@ -10,7 +10,7 @@ from numba import njit
 from scipy import sparse
 
 from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
+from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER, Arrays
 
 # Indices are unsigned to skip Numba's check for negatives, and adding a plain 1 makes them signed.
 ONE = np.uint64(1)
@@ -39,9 +39,8 @@ class Documents:
     def _as_bytes(self) -> pa.Array:
         """Each document as one Arrow string, which Arrow copies faster than a list of ids."""
         parts = self.offsets.astype(np.int64) * self.ids.itemsize, np.ascontiguousarray(self.ids)
-        return pa.Array.from_buffers(
-            pa.large_binary(), len(self), [None, *map(pa.py_buffer, parts)]
-        )
+        buffers = [None, *map(pa.py_buffer, parts)]
+        return pa.Array.from_buffers(pa.large_binary(), len(self), buffers)
 
     def keep(self, wanted: np.ndarray) -> Self:
         """The same documents, with only the tokens that a mask over `ids` marks."""
@@ -79,28 +78,21 @@ class Documents:
         table = np.full((max(4 << width.bit_length(), 1 << 16), 2), width, np.uint32)
         counts, columns = np.empty(capacity, np.float32), np.empty(capacity, np.int32)
         indptr = np.zeros(len(self) + 1, np.int64)
-        given = frozen(self.ids), frozen(self.offsets), frozen(vocabulary, np.uint32)
-        _count(*given, table, counts, columns, indptr)
+        documents = frozen(self.ids), frozen(self.offsets)
+        _count(documents, frozen(vocabulary, np.uint32), table, (counts, columns, indptr))
         size = indptr[-1]
         indptr = indptr.astype(sparse.get_index_dtype(maxval=size))
         return sparse.csr_array((counts[:size], columns[:size], indptr), (len(self), width))
 
 
 @njit(cache=True, nogil=True)
-def _count(
-    ids: np.ndarray,
-    offsets: np.ndarray,
-    vocabulary: np.ndarray,
-    table: np.ndarray,
-    counts: np.ndarray,
-    columns: np.ndarray,
-    indptr: np.ndarray,
-) -> None:
+def _count(documents: Arrays, vocabulary: np.ndarray, table: np.ndarray, csr: Arrays) -> None:
     """Fill the arrays of a CSR matrix. `table` is a hash table whose rows are (id, column).
 
     An unknown id reaches an empty row, which maps to a spare column that is counted in a spare
     entry. That, and writing unconditionally, leaves the loop with no branch to mispredict.
     """
+    (ids, offsets), (counts, columns, indptr) = documents, csr
     mask, spare = np.uint64(len(table) - 1), np.uint64(len(vocabulary))
     for column, word in enumerate(vocabulary):
         slot = word * HASH_MULTIPLIER >> np.uint64(32) & mask

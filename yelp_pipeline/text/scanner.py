@@ -27,6 +27,8 @@ FNV_OFFSET, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 RECENT_WORDS = 1 << 20
 
+Arrays = tuple[np.ndarray, ...]
+
 
 class Scan(NamedTuple):
     ids: np.ndarray
@@ -42,16 +44,13 @@ def scan(texts: pa.Array) -> Scan:
     text_offsets = np.frombuffer(bounds, np.int64, len(texts) + 1, texts.offset * 8).copy()
     data = frozen(np.frombuffer(content, np.uint8))
     # Only the pages that get written take memory.
-    ids, word_ids, letters = (
-        np.empty(text_offsets[-1] - text_offsets[0] + len(texts), np.uint32) for _ in range(3)
-    )
+    capacity = text_offsets[-1] - text_offsets[0] + len(texts)
+    ids, word_ids, letters = (np.empty(capacity, np.uint32) for _ in range(3))
     offsets, recent = np.zeros(len(texts) + 1, np.int64), np.zeros(RECENT_WORDS, np.uint32)
-    words, length = _scan(data, text_offsets, *alphabet(), recent, ids, offsets, word_ids, letters)
-    spelled = pa.array([letters[:length].tobytes().decode("utf-32-le")])
-    spellings = {
-        "id": word_ids[:words].copy(),
-        "word": pc.split_pattern(spelled, " ").flatten()[:words],
-    }
+    out = ids, offsets, word_ids, letters
+    words, length = _scan((data, text_offsets), alphabet(), recent, out)
+    spelled = pc.split_pattern([letters[:length].tobytes().decode("utf-32-le")], " ")
+    spellings = {"id": word_ids[:words].copy(), "word": spelled.flatten()[:words]}
     return Scan(ids[: offsets[-1]], offsets, pa.table(spellings))
 
 
@@ -80,25 +79,14 @@ def _classify(character: str) -> tuple[int, int]:
 
 
 @njit(cache=True, nogil=True)
-def _scan(
-    data: np.ndarray,
-    text_offsets: np.ndarray,
-    kinds: np.ndarray,
-    folded: np.ndarray,
-    recent: np.ndarray,
-    ids: np.ndarray,
-    offsets: np.ndarray,
-    word_ids: np.ndarray,
-    letters: np.ndarray,
-) -> tuple[int, int]:
+def _scan(texts: Arrays, alphabet: Arrays, recent: np.ndarray, out: Arrays) -> tuple[int, int]:
     """Fill `ids` and `offsets`. Words not in the cache `recent` go to `word_ids` and `letters`."""
+    (data, text_offsets), (kinds, folded), (ids, offsets, word_ids, letters) = texts, alphabet, out
     count = words = kept = 0
     for text in range(len(text_offsets) - 1):
         position, stop = text_offsets[text], text_offsets[text + 1]
         state, end, after_apostrophe = FNV_OFFSET, kept, False
-        while (
-            position <= stop
-        ):  # One step past the end, which counts as a space and closes a last word.
+        while position <= stop:  # The step past the end counts as a space, to close a last word.
             point = np.int64(data[np.uint64(position)]) if position < stop else 32
             position += 1
             if point >= 0x80:

@@ -14,7 +14,7 @@ from great_expectations.validator.validator import Validator
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.validation.data_docs import render_expectation, write_data_docs
+from yelp_pipeline.validation.data_docs import as_sentence, write_data_docs
 from yelp_pipeline.validation.engine import validator_for
 from yelp_pipeline.validation.results import CHECKS_FILE, NOT_RUN, CheckResult
 
@@ -112,7 +112,7 @@ def shorten(value: Any) -> Any:
 
 def summarise(table: str, result: Any) -> CheckResult:
     expectation = result.expectation_config
-    check = expectation.description or render_expectation(expectation)
+    check = expectation.description or as_sentence(expectation)
     if error := error_in(result.exception_info):
         observed = NOT_RUN if NOT_RUN in error else f"an error: {error}"
         return CheckResult(table, check, "fail", False, observed)

@@ -4,7 +4,6 @@ Great Expectations supplies the wording of each expectation. The page is ours, b
 pages load scripts and styles from public hosts and do not escape sample values.
 """
 
-from collections.abc import Mapping
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -16,7 +15,7 @@ from great_expectations.render import LegacyRendererType
 from yelp_pipeline.validation.results import DATA_DOCS_FILE, CheckResult
 
 
-def render_expectation(expectation: Any) -> str:
+def as_sentence(expectation: Any) -> str:
     """The expectation in Great Expectations' own words, as plain text."""
     renderer: Any = get_renderer_impl(expectation.type, LegacyRendererType.PRESCRIPTIVE)
     try:
@@ -27,14 +26,8 @@ def render_expectation(expectation: Any) -> str:
     return Template(words["template"]).safe_substitute(words.get("params") or {})
 
 
-def write_data_docs(
-    found: Mapping[str, list[Any]], checks: list[CheckResult], folder: Path
-) -> None:
-    rules = [
-        render_expectation(each.expectation_config)
-        for results in found.values()
-        for each in results
-    ]
+def write_data_docs(found: dict[str, list[Any]], checks: list[CheckResult], folder: Path) -> None:
+    rules = [as_sentence(each.expectation_config) for results in found.values() for each in results]
     source = Path(__file__).with_name("data_docs.html").read_text(encoding="utf-8")
     page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
         name=folder.name, tables=list(found), checks=checks, rules=rules
