@@ -17,7 +17,7 @@ from benchmarks.harness import STANDARD_SPLIT, Bench, Row
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.learning.days import day_number
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.ranker import training
 from yelp_pipeline.recommend.recommenders.ranker.arrays import (
@@ -32,7 +32,7 @@ from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
 from yelp_pipeline.recommend.recommenders.ratings import damped_means
 from yelp_pipeline.release.reader import Release
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.settings import Settings
 
 QUARTER = timedelta(training.WINDOW_DAYS)
@@ -55,10 +55,10 @@ class UserScores:
 def accuracy(bench: Bench) -> Iterator[Row]:
     settings = Settings(home=bench.phoenix_home)
     settings.apply_limits()
-    evidence = Release.live(settings.paths).evidence(settings)
-    profiler = Profiler.load(evidence.model_folder("recommender") / "profiler")
-    encoder = LsaEncoder.fit(evidence, profiler.lexicon.word_ids, STARTS[-1])
-    dataset = read_dataset(evidence, profiler, encoder, STARTS[-1], STANDARD_SPLIT)
+    inputs = Release.live(settings.paths).inputs(settings)
+    profiler = RestaurantProfiler.load(inputs.model_folder("recommender") / "profiler")
+    encoder = LsaEncoder.fit(inputs, profiler.vocabulary.word_ids, STARTS[-1])
+    dataset = read_dataset(inputs, profiler, encoder, STARTS[-1], STANDARD_SPLIT)
     state = {day: build_state(dataset, day_number(day)) for day in STARTS}
 
     folds = train_folds(dataset, state.__getitem__)
@@ -69,7 +69,7 @@ def accuracy(bench: Bench) -> Iterator[Row]:
         row = compare(name, evaluate([(change(stages), rest) for stages, rest in folds]), whole)
         # The likelihood is the first stage's, which these leave alone.
         yield replace(row, peer="")
-    for name, state_on in variants(evidence, profiler, dataset, state).items():
+    for name, state_on in variants(inputs, profiler, dataset, state).items():
         yield compare(name, evaluate(train_folds(dataset, state_on)), whole)
 
 
@@ -103,7 +103,10 @@ CUT_STAGES = {"without trees": without_trees, "without its second stage": first_
 
 
 def variants(
-    evidence: Evidence, profiler: Profiler, dataset: RankerDataset, state: dict[date, RankerState]
+    inputs: StepInputs,
+    profiler: RestaurantProfiler,
+    dataset: RankerDataset,
+    state: dict[date, RankerState],
 ) -> dict[str, StateOn]:
     """The added signals come from models that saw later reviews, which can only flatter them."""
 
@@ -124,12 +127,10 @@ def variants(
         return lambda day: add_embedding(state[day], vectors(day))
 
     def with_means(*columns: np.ndarray) -> StateOn:
-        return lambda day: add_item_features(
-            state[day], [mean_of(evidence, day, c) for c in columns]
-        )
+        return lambda day: add_item_features(state[day], [mean_of(inputs, day, c) for c in columns])
 
-    profiles, scores = partial(profiler.describe, evidence), evidence.review_scores
-    quality, stars = scores["quality"].to_numpy(), evidence.snapshot.reviews["stars"].to_numpy()
+    profiles, scores = partial(profiler.describe, inputs), inputs.review_scores
+    quality, stars = scores["quality"].to_numpy(), inputs.snapshot.reviews["stars"].to_numpy()
     clusters = np.eye(profiler.cluster_count)
     return {
         "without place": from_dataset(position=np.full_like(dataset.position, np.nan)),
@@ -145,9 +146,9 @@ def variants(
     }
 
 
-def mean_of(evidence: Evidence, day: date, values: np.ndarray) -> np.ndarray:
+def mean_of(inputs: StepInputs, day: date, values: np.ndarray) -> np.ndarray:
     """Each restaurant's recency-weighted, damped mean of a value that some reviews have."""
-    snapshot = evidence.snapshot
+    snapshot = inputs.snapshot
     rows = snapshot.in_scope_between(None, day)
     rows = rows[np.isfinite(values[rows])]
     reviews, count = snapshot.reviews.iloc[rows], snapshot.restaurant_count

@@ -115,10 +115,12 @@ def quality_row(bench: Bench, earlier: pd.DataFrame, later: pd.DataFrame) -> Row
 
 
 def rating_row(bench: Bench, earlier: pd.DataFrame, later: pd.DataFrame) -> Row:
-    from surprise import SVD, AlgoBase, BaselineOnly, Dataset, Reader
+    from surprise import SVD, AlgoBase, BaselineOnly, Dataset, SentimentClassifier
 
     pairs, ratings = later[["user_id", "business_id"]], earlier[["user_id", "business_id", "stars"]]
-    training = Dataset.load_from_df(ratings, Reader(rating_scale=(1, 5))).build_full_trainset()
+    training = Dataset.load_from_df(
+        ratings, SentimentClassifier(rating_scale=(1, 5))
+    ).build_full_trainset()
 
     def rmse(predicted: np.ndarray) -> float:
         return float(np.sqrt(np.mean((predicted - later["stars"].to_numpy()) ** 2)))
@@ -139,7 +141,7 @@ def rating_row(bench: Bench, earlier: pd.DataFrame, later: pd.DataFrame) -> Row:
 def our_sentiment(phoenix: Path) -> tuple[float, float]:
     import sklearn.linear_model  # noqa: F401 (imports are not timed on either side)
 
-    from yelp_pipeline.sentiment.reader import Reader
+    from yelp_pipeline.sentiment.classifier import SentimentClassifier
     from yelp_pipeline.settings import Settings
     from yelp_pipeline.text.tokens import tokenize
 
@@ -147,8 +149,8 @@ def our_sentiment(phoenix: Path) -> tuple[float, float]:
     earlier, later = (rows.dropna(subset="text") for rows in split(phoenix))
     stars, in_scope = earlier["stars"].to_numpy(), np.ones(len(earlier), bool)
     start = time.perf_counter()
-    reader = Reader.fit(tokenize(earlier["text"]), stars, in_scope)
-    said = reader.read(tokenize(later["text"]))[:, 0] > 0.5
+    reader = SentimentClassifier.fit(tokenize(earlier["text"]), stars, in_scope)
+    said = reader.predict(tokenize(later["text"]))[:, 0] > 0.5
     return time.perf_counter() - start, float(np.mean(said == later["positive"]))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Bench, Row, timed
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
@@ -50,20 +50,20 @@ def pearson_row(home: Path) -> Row:
 def our_topics(home: Path) -> tuple[float, Words]:
     """From tokens to every restaurant's topics, choosing the vocabulary on the way."""
     from yelp_pipeline.restaurants.lda import search_topics
-    from yelp_pipeline.restaurants.pooling import Pools
-    from yelp_pipeline.restaurants.vocabulary import choose_vocabulary
+    from yelp_pipeline.restaurants.pooling import PooledReviews
+    from yelp_pipeline.restaurants.training import choose_vocabulary
 
-    evidence = open_evidence(home)
-    start, snapshot = time.perf_counter(), evidence.snapshot
-    pools = Pools.before(evidence, snapshot.as_of)
+    inputs = open_inputs(home)
+    start, snapshot = time.perf_counter(), inputs.snapshot
+    pools = PooledReviews.before(inputs, snapshot.as_of)
     documents = pools.documents(np.arange(snapshot.restaurant_count))
-    vocabulary = choose_vocabulary(documents, evidence.tokens)
+    vocabulary = choose_vocabulary(documents, inputs.tokens)
     counts = documents.counts(vocabulary)
     [topics] = search_topics(counts, TOPICS)
-    topics.shares(counts)
+    topics.transform(counts)
     seconds = time.perf_counter() - start
-    best = np.argsort(-topics.strengths)[:, :TOP_WORDS]
-    return seconds, [evidence.tokens.words(vocabulary[row]) for row in best]
+    best = np.argsort(-topics.topic_word)[:, :TOP_WORDS]
+    return seconds, [inputs.tokens.words(vocabulary[row]) for row in best]
 
 
 def gensim_topics(home: Path) -> tuple[float, Words]:
@@ -71,12 +71,14 @@ def gensim_topics(home: Path) -> tuple[float, Words]:
     from gensim.matutils import Sparse2Corpus
     from gensim.models import LdaModel
 
-    from yelp_pipeline.restaurants.pooling import Pools
-    from yelp_pipeline.restaurants.vocabulary import choose_vocabulary
+    from yelp_pipeline.restaurants.pooling import PooledReviews
+    from yelp_pipeline.restaurants.training import choose_vocabulary
 
-    evidence = open_evidence(home)
-    snapshot, tokens, reviews = evidence.snapshot, evidence.tokens, with_text(evidence)
-    pooled = Pools.before(evidence, snapshot.as_of).documents(np.arange(snapshot.restaurant_count))
+    inputs = open_inputs(home)
+    snapshot, tokens, reviews = inputs.snapshot, inputs.tokens, with_text(inputs)
+    pooled = PooledReviews.before(inputs, snapshot.as_of).documents(
+        np.arange(snapshot.restaurant_count)
+    )
     vocabulary = choose_vocabulary(pooled, tokens)
     corpus = list(Sparse2Corpus(tokens.take(reviews).counts(vocabulary).T))
     words, start = dict(enumerate(tokens.words(vocabulary))), time.perf_counter()
@@ -92,8 +94,8 @@ def coherences(home: Path, *models: Words) -> tuple[float, list[float]]:
     """The mean NPMI of the pairs of each topic's top words, by the reviews that hold both."""
     from yelp_pipeline.text.tokens import tokenize
 
-    evidence = open_evidence(home)
-    documents = evidence.tokens.take(with_text(evidence))
+    inputs = open_inputs(home)
+    documents = inputs.tokens.take(with_text(inputs))
 
     def npmi(words: list[str]) -> float:
         held = documents.counts(tokenize(words).ids).sign()
@@ -126,15 +128,15 @@ def surprise_pearson(home: Path) -> tuple[float, None]:
     return time.perf_counter() - start, None
 
 
-def open_evidence(home: Path) -> Evidence:
+def open_inputs(home: Path) -> StepInputs:
     settings = Settings(home=home)
     settings.apply_limits()
-    return Release.live(settings.paths).evidence(settings)
+    return Release.live(settings.paths).inputs(settings)
 
 
-def with_text(evidence: Evidence) -> np.ndarray:
-    return np.flatnonzero(evidence.snapshot.reviews["in_scope"] & evidence.tokens.has_text)
+def with_text(inputs: StepInputs) -> np.ndarray:
+    return np.flatnonzero(inputs.snapshot.reviews["in_scope"] & inputs.tokens.has_text)
 
 
 def ratings(home: Path) -> pd.DataFrame:
-    return open_evidence(home).snapshot.reviews.query("in_scope")[["user", "business", "stars"]]
+    return open_inputs(home).snapshot.reviews.query("in_scope")[["user", "business", "stars"]]

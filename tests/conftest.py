@@ -8,7 +8,7 @@ import pytest
 
 from tests.scenario import FIRST_AS_OF, Scenario
 from yelp_pipeline.core import sql
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.build import build_snapshot
@@ -86,15 +86,15 @@ def small_source(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def small_evidence(small_source, tmp_path_factory):
+def small_inputs(small_source, tmp_path_factory):
     """The snapshot and tokens of the small source."""
     from yelp_pipeline.ingest.load import ingest
-    from yelp_pipeline.refresh.runner import evidence_for
+    from yelp_pipeline.refresh.runner import inputs_for
 
     settings = Settings(home=tmp_path_factory.mktemp("home"))
     ingest(settings, small_source)
-    evidence: Evidence = evidence_for(settings, None, through="tokens")
-    return evidence
+    inputs: StepInputs = inputs_for(settings, None, through="tokens")
+    return inputs
 
 
 @pytest.fixture(scope="session")

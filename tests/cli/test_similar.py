@@ -32,7 +32,7 @@ def test_an_unknown_restaurant_is_named(ask, business_id):
 
 
 def test_a_review_finds_itself_first(published_home, ask):
-    snapshot = Release.live(published_home.paths).evidence(published_home).snapshot
+    snapshot = Release.live(published_home.paths).inputs(published_home).snapshot
     query = "SELECT review_id, text FROM texts JOIN reviews USING (review) WHERE in_scope"
     review_id, text = max(snapshot.connect().sql(query).fetchall(), key=lambda row: len(row[1]))
     found = json.loads(ask("review", text, "--json").stdout)

@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import write_json
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.lists.builder import ListBuilder
 from yelp_pipeline.recommend.lists.publish import add_published_views
 from yelp_pipeline.recommend.lists.state import ListState
-from yelp_pipeline.recommend.model import RecommenderModel
+from yelp_pipeline.recommend.model import FittedRecommender, RecommenderModel
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.recommend.shards import write_candidates
 from yelp_pipeline.release.reader import Release
@@ -40,7 +40,7 @@ class Scripted:
         whole = dict.fromkeys(["user", "business", "like_business", "like_stars"], int)
         self.rows = self.rows.astype(whole | {"score": float, "distance_km": float})
 
-    def with_features(self, evidence, profiler, day):
+    def with_features(self, inputs, profiler, day):
         return self
 
     def recommend(self, users, metros, depth):
@@ -54,13 +54,13 @@ class FixedStars:
 
 @dataclass
 class Built:
-    evidence: Evidence
+    inputs: StepInputs
     model: RecommenderModel
     folder: object = field(repr=False)
 
     def view(self, name, blocked=()):
         with sql.connect() as connection:
-            add_published_views(connection, self.evidence, blocked)
+            add_published_views(connection, self.inputs, blocked)
             return connection.sql(f"FROM {name}").df()
 
     def lists(self, blocked=(), column="business_id"):
@@ -79,7 +79,9 @@ def scripted_model():
         state = ListState.build(snapshot, snapshot.as_of)
         recommender = Scripted(snapshot, ranked)
         builder = ListBuilder(recommender, state, variety)
-        return RecommenderModel(SimpleNamespace(metrics={}), recommender, builder)
+        return RecommenderModel(
+            FittedRecommender(SimpleNamespace(metrics={}), recommender), builder
+        )
 
     return make
 
@@ -95,12 +97,12 @@ def build(scripted_model, tmp_path_factory):
         for path in folders.values():
             path.mkdir(parents=True)
         (folder / "lookup/snapshot").symlink_to(snapshot.folder)
-        evidence = Evidence(Settings(), folders | {"snapshot": snapshot.folder})
+        inputs = StepInputs(Settings(), folders | {"snapshot": snapshot.folder})
         model = scripted_model(snapshot, ranked, variety)
         model.builder.state.write_tables(folders["popular"])
         for shard, name in enumerate(steps[1:]):
             write_candidates(model, FixedStars(), shard, shards, folders[name])
-        return Built(evidence, model, folder)
+        return Built(inputs, model, folder)
 
     return make
 

@@ -4,7 +4,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.settings import Settings
 
 SINCE = date(2020, 12, 1)
@@ -29,8 +29,8 @@ def measure(make_snapshot, town, scripted_model):
     ]
     snapshot = make_snapshot(businesses, reviews)
     ranked = {"ann": ["a29", "a28", "a27"], "bob": ["a20", "a21", "a01"], "cat": ["a01"]}
-    evidence = Evidence(Settings(), {"snapshot": snapshot.folder})
-    return lambda since: scripted_model(snapshot, ranked).measure(evidence, since)
+    inputs = StepInputs(Settings(), {"snapshot": snapshot.folder})
+    return lambda since: scripted_model(snapshot, ranked).fitted.evaluate(inputs, since)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from yelp_pipeline.learning.model import Measurement
+from yelp_pipeline.learning.model import Evaluation
 from yelp_pipeline.registry.gate import compare, judge
 
 ROWS = 2000
@@ -13,7 +13,7 @@ def measured(gain, seed, rows=ROWS):
     baseline = np.random.default_rng(0).normal(0, 5, ROWS)
     noise = np.random.default_rng(seed).normal(0, 1, ROWS)
     scores = baseline + gain + noise - noise.mean()
-    return Measurement(scores[:rows], baseline[:rows], {"metro": METRO[:rows]})
+    return Evaluation(scores[:rows], baseline[:rows], {"metro": METRO[:rows]})
 
 
 def verdict(challenger, champion, earlier_margin=0.5, rows=ROWS):

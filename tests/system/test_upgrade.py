@@ -120,7 +120,7 @@ def release_and_model_inputs(home):
 
     settings = Settings(home=home)
     release = Release.live(settings.paths)
-    return release, release.evidence(settings)
+    return release, release.inputs(settings)
 
 
 def test_the_documented_python_calls(old):

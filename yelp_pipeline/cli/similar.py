@@ -58,7 +58,7 @@ def review(
         from yelp_pipeline.restaurants.search import similar_reviews
 
         settings.apply_limits()
-        found = similar_reviews(Release.live(settings.paths).evidence(settings), text, top)
+        found = similar_reviews(Release.live(settings.paths).inputs(settings), text, top)
         header = "Similarity", "Stars", "Restaurant", "Date", "Review"
         rows = [
             (f"{row['similarity']:.3f}", row["stars"], row["name"], row["date"].date(),

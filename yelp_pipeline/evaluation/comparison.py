@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from yelp_pipeline.evaluation.bootstrap import with_interval
 from yelp_pipeline.evaluation.held_out import HeldOutVisits
-from yelp_pipeline.learning.model import Measurement
-from yelp_pipeline.learning.plots import LETTER_INCHES, canvas
+from yelp_pipeline.learning.model import Evaluation
+from yelp_pipeline.learning.plots import CHARACTER_INCHES, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +26,7 @@ def compare_lists(
     popularity: pa.Table,
     categories: pa.ChunkedArray,
     slices: dict[str, np.ndarray],
-) -> Measurement:
+) -> Evaluation:
     """`slices` has the `metro` and the `history` of each scored user."""
     ours, theirs = held_out.to_lists(model), held_out.to_lists(popularity)
     scores, baseline = held_out.ndcg(ours), held_out.ndcg(theirs)
@@ -46,7 +46,7 @@ def compare_lists(
             }
             metrics |= {f"{name}/{metric}": float(value) for metric, value in rows[name].items()}
     plot = _plot(pd.DataFrame.from_dict(rows, orient="index"))
-    return Measurement(scores, baseline, slices, metrics, {"ndcg_by_slice": plot})
+    return Evaluation(scores, baseline, slices, metrics, {"ndcg_by_slice": plot})
 
 
 def slug(label: str) -> str:
@@ -59,8 +59,8 @@ def _plot(by_slice: pd.DataFrame) -> "Figure":
         f"{name.replace('/', ': ').replace('_', ' ')} ({users:,} users)"
         for name, users in by_slice["users"].items()
     ]
-    left = 0.4 + LETTER_INCHES * max(map(len, labels))
-    figure, axes = canvas(left + 4.5, 1.2 + 0.3 * len(labels), left)
+    left = 0.4 + CHARACTER_INCHES * max(map(len, labels))
+    figure, axes = new_figure(left + 4.5, 1.2 + 0.3 * len(labels), left)
     axes.hlines(labels, by_slice["ndcg_at_10_low"], by_slice["ndcg_at_10_high"])
     axes.plot(by_slice["ndcg_at_10"], labels, "o", label="lists, with 95% interval")
     axes.plot(by_slice["popularity_ndcg_at_10"], labels, "x", color="grey", label="popularity")

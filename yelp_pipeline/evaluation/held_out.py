@@ -17,8 +17,7 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core.arrays import pair_keys, sample
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import with_interval
-from yelp_pipeline.learning.labels import LIKED
-from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.snapshot.tables import LIKED_STARS, Snapshot
 
 CUTOFF = 10
 
@@ -65,11 +64,11 @@ class HeldOutVisits:
     @cached_property
     def is_scored(self) -> np.ndarray:
         """Which users have a possible hit. Ranking metrics are for them alone."""
-        return (self.stars >= LIKED).count_nonzero(axis=1) > 0
+        return (self.stars >= LIKED_STARS).count_nonzero(axis=1) > 0
 
     @cached_property
     def hits(self) -> csr_array:
-        return self.stars[self.is_scored] >= LIKED
+        return self.stars[self.is_scored] >= LIKED_STARS
 
     def to_lists(self, table: Any) -> np.ndarray:
         """Make lists from any table of these users with the columns user, rank and business."""

@@ -16,6 +16,11 @@ class StoredAs(str):
     """A field's name on disk, where it differs: `field: Annotated[np.ndarray, StoredAs("x")]`."""
 
 
+def chunked(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    """Consecutive views of up to `size` rows. An empty array gives one empty chunk."""
+    return [rows[start : start + size] for start in range(0, max(1, len(rows)), size)]
+
+
 def save_arrays(arrays: Any, folder: Path) -> None:
     folder.mkdir()
     for name, array in to_stored(arrays).items():

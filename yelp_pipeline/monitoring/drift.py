@@ -8,12 +8,11 @@ import pandas as pd
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.evaluation.bootstrap import Interval, interval
-from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.learning.model import Model
 from yelp_pipeline.registry.gate import LEAST_ROWS
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.sentiment.model import SentimentModel
-from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.snapshot.tables import LIKED_STARS, Snapshot
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import tokenize
 
@@ -97,13 +96,13 @@ def checkable(rows: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
 def excess_error(model: Model, rows: pd.DataFrame) -> Interval:
     """How much more often the model is wrong than its own probabilities say that it should be."""
     predicted = model.predict(rows[["text"]])["positive_probability"].to_numpy()
-    is_wrong = (predicted > 0.5) != (rows["stars"] >= LIKED).to_numpy()
+    is_wrong = (predicted > 0.5) != (rows["stars"] >= LIKED_STARS).to_numpy()
     return interval(is_wrong - np.minimum(predicted, 1 - predicted))
 
 
 def beats_guessing(model: Model, rows: pd.DataFrame) -> bool:
     """Whether the squared error is clearly smaller than that of always guessing the mean."""
-    liked = (rows["stars"] >= LIKED).to_numpy(float)
+    liked = (rows["stars"] >= LIKED_STARS).to_numpy(float)
     predicted = model.predict(rows[["text"]])["positive_probability"].to_numpy()
     # Where nearly all stars agree, their mean is a guess that no model could beat.
     guess = np.clip(liked.mean(), 0.3, 0.7)
@@ -124,7 +123,7 @@ def signals(rows: pd.DataFrame, earlier: int, model: Model) -> dict[str, np.ndar
 
 def common_word_shares(documents: Documents, earlier: int) -> np.ndarray:
     """The share of each document's words that are common in the first `earlier` documents."""
-    common = documents.take(np.arange(earlier)).commonest(COMMON_WORDS)
+    common = documents.take(np.arange(earlier)).most_common(COMMON_WORDS)
     running = np.concatenate([[0], np.cumsum(np.isin(documents.ids, common))])
     return np.diff(running[documents.offsets]) / np.maximum(np.diff(documents.offsets), 1)
 

@@ -1,6 +1,9 @@
-"""The registered rating model."""
+"""The registered rating model: a ridge regression on biases and feature interactions.
 
-from dataclasses import dataclass, replace
+stars = mean + sum over TERMS of weight * user_feature * business_feature + weight * chain_bias
+"""
+
+from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,21 +13,73 @@ import pandas as pd
 
 from yelp_pipeline.core.parallel import both
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.ids import Ids
-from yelp_pipeline.learning.labels import LEAST_REVIEWS, reviews_to_learn_from
-from yelp_pipeline.learning.model import Measurement, Model
-from yelp_pipeline.learning.plots import calibration_plot, reliability
-from yelp_pipeline.learning.slices import earlier_reviews, metro_names, ranges
-from yelp_pipeline.rating.blend import TERMS, Blend, terms
-from yelp_pipeline.rating.factorisation import factorised_stars
-from yelp_pipeline.rating.facts import Facts
-from yelp_pipeline.rating.ratings import Ratings
-from yelp_pipeline.rating.traits import Traits
+from yelp_pipeline.learning.ids import IdIndex
+from yelp_pipeline.learning.inputs import MIN_REVIEWS, StepInputs
+from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
+from yelp_pipeline.learning.plots import calibration_curve, calibration_plot
+from yelp_pipeline.learning.slices import bucket_labels, metro_names, prior_review_counts
+from yelp_pipeline.rating.factorisation import predict_als
+from yelp_pipeline.rating.features import TERMS, BusinessMetadata, RatingFeatures
+from yelp_pipeline.rating.history import RatingHistory
 
 WINDOW = timedelta(days=120)
-MOST_WINDOWS = 6
-ENOUGH_ROWS = 100_000
+MAX_WINDOWS = 6
+TARGET_ROWS = 100_000
+PRIOR_ROWS = 150
+STORED_AS = {"fitted": "blend", "features": "facts"}
+
+
+@dataclass
+class FittedRating(FittedModel):
+    weights: np.ndarray
+    """One for each of the `TERMS`, and a last one for the user's bias for the chain."""
+
+    @classmethod
+    def train(cls, inputs: StepInputs, until: date) -> Self:
+        """Regress the stars of past windows on the features as of each window's first day."""
+        snapshot, metadata = inputs.snapshot, BusinessMetadata.from_snapshot(inputs.snapshot)
+        inputs.count_training_reviews(until)
+        rows, targets = [np.empty((0, len(TERMS) + 1))], [np.empty(0)]
+        for back in range(1, MAX_WINDOWS + 1):
+            start = until - back * WINDOW
+            if snapshot.reviews_before(start) < MIN_REVIEWS or sum(map(len, rows)) >= TARGET_ROWS:
+                break
+            features = RatingFeatures.compute(RatingHistory.before(inputs, start), metadata)
+            users, businesses, stars = _window_ratings(inputs, start, start + WINDOW)
+            rows.append(features.design_matrix(users, businesses))
+            targets.append(stars - features.mean)
+        return cls(_fit_ridge(np.concatenate(rows), np.concatenate(targets)))
+
+    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
+        snapshot, ratings = inputs.snapshot, RatingHistory.before(inputs, since)
+        users, businesses, stars = _window_ratings(inputs, since, snapshot.as_of)
+        if not len(stars) or not len(ratings.stars):
+            return Evaluation(np.empty(0), np.empty(0))
+        predicted, factorised = both(
+            lambda: _features(inputs, ratings).predict(self.weights, users, businesses),
+            lambda: predict_als(ratings, users, businesses),
+        )
+        errors = {
+            "": (predicted - stars) ** 2,
+            "baseline/": (stars.mean() - stars) ** 2,
+            "factorisation/": (factorised - stars) ** 2,
+        }
+        metrics = {f"{name}rmse": float(np.sqrt(each.mean())) for name, each in errors.items()}
+        metrics |= {"mae": float(np.abs(predicted - stars).mean()), "rows": float(len(stars))}
+        earlier = prior_review_counts(snapshot, users, since)
+        slices = {
+            "metro": metro_names(snapshot, businesses),
+            "user's reviews": bucket_labels(earlier, (0, 1, 10)),
+            "restaurant's reviews": bucket_labels(ratings.by_business()[businesses], (0, 1, 20)),
+        }
+        mean_predicted, mean_observed, _ = calibration_curve(predicted, stars)
+        plots = {"calibration": calibration_plot(mean_predicted, mean_observed, "stars")}
+        return Evaluation(-errors[""], -errors["baseline/"], slices, metrics, plots)
+
+    def with_features(self, inputs: StepInputs, day: date | None = None) -> "RatingModel":
+        """`day`, if given, is before the as-of date and after the first review."""
+        ratings = RatingHistory.before(inputs, day or inputs.snapshot.as_of)
+        return RatingModel(self, _features(inputs, ratings), IdIndex.from_snapshot(inputs.snapshot))
 
 
 @dataclass
@@ -41,81 +96,47 @@ class RatingModel(Model):
     example: ClassVar[dict[str, Any]] = {"user_id": "a-user", "business_id": "a-restaurant"}
     required = ("user_id", "business_id")
 
-    blend: Blend
-    facts: Facts | None = None
-    ids: Ids | None = None
+    fitted_class = FittedRating
 
-    @classmethod
-    def train(cls, evidence: Evidence, until: date) -> Self:
-        """Learn how the facts at the start of past windows foretold the stars within them."""
-        snapshot, traits = evidence.snapshot, Traits.of(evidence.snapshot)
-        reviews_to_learn_from(snapshot, until)
-        rows, above_mean = [np.empty((0, len(TERMS) + 1))], [np.empty(0)]
-        for back in range(1, MOST_WINDOWS + 1):
-            start = until - back * WINDOW
-            if snapshot.reviews_before(start) < LEAST_REVIEWS or sum(map(len, rows)) >= ENOUGH_ROWS:
-                break
-            facts = Facts.of(Ratings.before(evidence, start), traits)
-            users, businesses, stars = _rated(evidence, start, start + WINDOW)
-            rows.append(terms(facts, users, businesses))
-            above_mean.append(stars - facts.mean)
-        return cls(Blend.fit(np.concatenate(rows), np.concatenate(above_mean)))
-
-    def measure(self, evidence: Evidence, since: date) -> Measurement:
-        snapshot, ratings = evidence.snapshot, Ratings.before(evidence, since)
-        users, businesses, stars = _rated(evidence, since, snapshot.as_of)
-        if not len(stars) or not len(ratings.stars):
-            return Measurement(np.empty(0), np.empty(0))
-        predicted, factorised = both(
-            lambda: self.blend.stars(Facts.of(ratings, Traits.of(snapshot)), users, businesses),
-            lambda: factorised_stars(ratings, users, businesses),
-        )
-        errors = {
-            "": (predicted - stars) ** 2,
-            "baseline/": (stars.mean() - stars) ** 2,
-            "factorisation/": (factorised - stars) ** 2,
-        }
-        metrics = {f"{name}rmse": float(np.sqrt(each.mean())) for name, each in errors.items()}
-        metrics |= {"mae": float(np.abs(predicted - stars).mean()), "rows": float(len(stars))}
-        slices = {
-            "metro": metro_names(snapshot, businesses),
-            "user's reviews": ranges(earlier_reviews(snapshot, users, since), (0, 1, 10)),
-            "restaurant's reviews": ranges(ratings.by_business()[businesses], (0, 1, 20)),
-        }
-        said, seen, _ = reliability(predicted, stars)
-        plots = {"calibration": calibration_plot(said, seen, "stars")}
-        return Measurement(-errors[""], -errors["baseline/"], slices, metrics, plots)
-
-    def at(self, evidence: Evidence, day: date | None = None) -> Self:
-        """`day`, if given, is an earlier one than the as-of date, and after the first review."""
-        ratings = Ratings.before(evidence, day or evidence.snapshot.as_of)
-        facts = Facts.of(ratings, Traits.of(evidence.snapshot))
-        return replace(self, facts=facts, ids=Ids.of(evidence.snapshot))
+    fitted: FittedRating
+    features: RatingFeatures
+    ids: IdIndex
 
     def stars(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
-        """Float32 stars for pairs of snapshot numbers, quickest when grouped by user."""
-        assert self.facts, "Call `at` or `load` first."
-        return self.blend.stars(self.facts, users, businesses)
+        """Float32 stars for pairs of snapshot numbers, fastest when grouped by user."""
+        return self.features.predict(self.fitted.weights, users, businesses)
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """An unknown user or business is treated as a newcomer, with no reviews."""
-        assert self.ids, "Call `at` or `load` first."
+        """An unknown user or business is treated as a new one, with no reviews."""
         stars = self.stars(self.ids.numbers(rows, "user_id"), self.ids.numbers(rows, "business_id"))
         return pd.DataFrame({"predicted_stars": stars}, rows.index, dtype=np.float64)
 
     def save(self, folder: Path) -> None:
-        assert self.ids, "Call `at` first."
-        save_arrays(self.blend, folder / "blend")
-        save_arrays(self.facts, folder / "facts")
+        save_arrays(self.fitted, folder / STORED_AS["fitted"])
+        save_arrays(self.features, folder / STORED_AS["features"])
         self.ids.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        blend, facts = load_arrays(Blend, folder / "blend"), load_arrays(Facts, folder / "facts")
-        return cls(blend, facts, Ids.load(folder))
+        fitted = load_arrays(FittedRating, folder / STORED_AS["fitted"])
+        features = load_arrays(RatingFeatures, folder / STORED_AS["features"])
+        return cls(fitted, features, IdIndex.load(folder))
 
 
-def _rated(evidence: Evidence, since: date, until: date) -> tuple[np.ndarray, ...]:
+def _fit_ridge(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Shrinks towards the priors, so that with few rows the model is the sum of the biases."""
+    prior = np.array([*TERMS.values(), 0], np.float64)
+    # A weight moves half way from its prior to its fit once `PRIOR_ROWS` have the term.
+    scales = ((rows**2).sum(axis=0) + 1e-6) / (np.count_nonzero(rows, axis=0) + 1)
+    gram = rows.T @ rows + np.diag(PRIOR_ROWS * scales)
+    return prior + np.linalg.solve(gram, rows.T @ (targets - rows @ prior))
+
+
+def _features(inputs: StepInputs, ratings: RatingHistory) -> RatingFeatures:
+    return RatingFeatures.compute(ratings, BusinessMetadata.from_snapshot(inputs.snapshot))
+
+
+def _window_ratings(inputs: StepInputs, since: date, until: date) -> tuple[np.ndarray, ...]:
     """The users, businesses and stars of a window's reviews in scope."""
-    rows = evidence.snapshot.reviews.iloc[evidence.snapshot.in_scope_between(since, until)]
+    rows = inputs.snapshot.reviews.iloc[inputs.snapshot.in_scope_between(since, until)]
     return rows["user"].to_numpy(), rows["business"].to_numpy(), rows["stars"].to_numpy(np.float64)

@@ -15,14 +15,14 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.evaluation.comparison import HISTORIES, compare_lists
 from yelp_pipeline.evaluation.held_out import HeldOutVisits
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.ids import Ids
-from yelp_pipeline.learning.model import Measurement, Model
+from yelp_pipeline.learning.ids import IdIndex
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.recommend.lists.builder import SCHEMA, ListBuilder, fill_up
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH, set_allowed
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.recommenders.base import RecommenderParameters
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 
 # These are import paths, so that only the chosen recommender loads its libraries.
 RECOMMENDERS = {
@@ -35,6 +35,46 @@ MOST_REVIEWED = "SELECT * REPLACE (reviews::FLOAT AS popularity) FROM catalogue"
 
 
 @dataclass(frozen=True)
+class FittedRecommender(FittedModel):
+    profiler: RestaurantProfiler
+    parameters: RecommenderParameters
+
+    @classmethod
+    def train(cls, inputs: StepInputs, until: date) -> Self:
+        profiler = RestaurantProfiler.load(inputs.folders["profiler"])
+        kind = resolve_name(RECOMMENDERS[inputs.settings.lists.recommender])
+        return cls(profiler, kind.train(inputs, profiler, until))
+
+    def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
+        """Score the lists of the day `since`, beside each metro's most reviewed restaurants."""
+        builder, snapshot = self.with_features(inputs, since).builder, inputs.snapshot
+        state, catalogue = builder.state, builder.state.tables["catalogue"]
+        placed, is_candidate = (
+            state.audience["user"].to_numpy(),
+            catalogue["is_candidate"].to_numpy(),
+        )
+        held_out = HeldOutVisits.since(snapshot, since, placed, is_candidate).sample(
+            MAX_EVALUATED_USERS
+        )
+        carried = {f"restaurants/{name}": value for name, value in self.profiler.metrics.items()}
+        if not held_out.is_scored.any():
+            return Evaluation(np.empty(0), np.empty(0), metrics=carried)
+        audience = state.audience[state.audience["user"].isin(held_out.users)]
+        baseline = fill_up(state, held_out.users, SCHEMA.empty_table(), MOST_REVIEWED)
+        slices = _user_slices(state, audience[held_out.is_scored])
+        found = compare_lists(
+            held_out, builder.make(audience), baseline, catalogue["categories"], slices
+        )
+        return replace(found, metrics=found.metrics | carried)
+
+    def with_features(self, inputs: StepInputs, day: date | None = None) -> "RecommenderModel":
+        day = day or inputs.snapshot.as_of
+        recommender = self.parameters.with_features(inputs, self.profiler, day)
+        state, variety = ListState.build(inputs.snapshot, day), inputs.settings.lists.variety
+        return RecommenderModel(self, ListBuilder(recommender, state, variety))
+
+
+@dataclass
 class RecommenderModel(Model):
     name = "recommender"
     features_version = 1
@@ -47,49 +87,10 @@ class RecommenderModel(Model):
     baseline_name = "popularity"
     example: ClassVar[dict[str, Any]] = {"user_id": "a-user-id"}
     required = ("user_id",)
+    fitted_class = FittedRecommender
 
-    profiler: Profiler
-    parameters: RecommenderParameters
-    as_of_builder: ListBuilder | None = None
-
-    @classmethod
-    def train(cls, evidence: Evidence, until: date) -> Self:
-        profiler = Profiler.load(evidence.folders["profiler"])
-        kind = resolve_name(RECOMMENDERS[evidence.settings.lists.recommender])
-        return cls(profiler, kind.train(evidence, profiler, until))
-
-    def measure(self, evidence: Evidence, since: date) -> Measurement:
-        """Score the lists of the day `since`, beside each metro's most reviewed restaurants."""
-        builder, snapshot = self.at(evidence, since).builder, evidence.snapshot
-        state, catalogue = builder.state, builder.state.tables["catalogue"]
-        placed, is_candidate = (
-            state.audience["user"].to_numpy(),
-            catalogue["is_candidate"].to_numpy(),
-        )
-        held_out = HeldOutVisits.since(snapshot, since, placed, is_candidate).sample(
-            MAX_EVALUATED_USERS
-        )
-        carried = {f"restaurants/{name}": value for name, value in self.profiler.metrics.items()}
-        if not held_out.is_scored.any():
-            return Measurement(np.empty(0), np.empty(0), metrics=carried)
-        audience = state.audience[state.audience["user"].isin(held_out.users)]
-        baseline = fill_up(state, held_out.users, SCHEMA.empty_table(), MOST_REVIEWED)
-        slices = _user_slices(state, audience[held_out.is_scored])
-        found = compare_lists(
-            held_out, builder.make(audience), baseline, catalogue["categories"], slices
-        )
-        return replace(found, metrics=found.metrics | carried)
-
-    def at(self, evidence: Evidence, day: date | None = None) -> Self:
-        day = day or evidence.snapshot.as_of
-        recommender = self.parameters.with_features(evidence, self.profiler, day)
-        state, variety = ListState.build(evidence.snapshot, day), evidence.settings.lists.variety
-        return replace(self, as_of_builder=ListBuilder(recommender, state, variety))
-
-    @property
-    def builder(self) -> ListBuilder:
-        assert self.as_of_builder, "Call `at` or `load` first."
-        return self.as_of_builder
+    fitted: FittedRecommender
+    builder: ListBuilder
 
     def predict(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The lists as published before any block, in the order asked, with each user once.
@@ -118,7 +119,7 @@ class RecommenderModel(Model):
         return self.builder.recommender.explain(int(user), businesses).set_axis(business_ids)
 
     def _numbers(self, table: str, column: str, ids: Collection[str]) -> np.ndarray:
-        known = Ids({column: self.builder.state.tables[table][column]})
+        known = IdIndex({column: self.builder.state.tables[table][column]})
         return known.numbers(pd.DataFrame({column: ids}, dtype=str), column)
 
     def save(self, folder: Path) -> None:
@@ -128,7 +129,7 @@ class RecommenderModel(Model):
         # The list state is stored under the name "facts".
         for name in ("profiler", "recommender", "facts"):
             (folder / name).mkdir()
-        self.profiler.save(folder / "profiler")
+        self.fitted.profiler.save(folder / "profiler")
         builder.recommender.save(folder / "recommender")
         builder.state.save(folder / "facts")
 
@@ -138,7 +139,8 @@ class RecommenderModel(Model):
         kind = resolve_name(RECOMMENDERS[settings["recommender"]])
         recommender = kind.load(folder / "recommender")
         builder = ListBuilder(recommender, ListState.load(folder / "facts"), settings["variety"])
-        return cls(Profiler.load(folder / "profiler"), recommender.parameters, builder)
+        profiler = RestaurantProfiler.load(folder / "profiler")
+        return cls(FittedRecommender(profiler, recommender.parameters), builder)
 
 
 def _user_slices(state: ListState, audience: pd.DataFrame) -> dict[str, np.ndarray]:

@@ -31,7 +31,7 @@ from yelp_pipeline.steps.plan import Plan, Request
 from yelp_pipeline.steps.work import Work
 
 if TYPE_CHECKING:
-    from yelp_pipeline.learning.evidence import Evidence
+    from yelp_pipeline.learning.inputs import StepInputs
 
 log = logging.getLogger(__name__)
 
@@ -84,15 +84,15 @@ def start(settings: Settings, request: Request) -> Plan | None:
 
 def run_step(plan: Plan, name: str, shard: int = 0) -> str | None:
     """Build the step's output unless it is there. Returns the MLflow run that records it."""
-    from yelp_pipeline.learning.evidence import Evidence
+    from yelp_pipeline.learning.inputs import StepInputs
 
     if is_built(plan):
         return plan.tracking_run
     step, folder = STEPS[name], output_of(plan, name, shard)
-    evidence = Evidence(plan.settings, inputs_of(plan, name))
+    inputs = StepInputs(plan.settings, inputs_of(plan, name))
     began = time.perf_counter()
     if build_once(
-        folder, lambda aside: step.function(Work(plan, evidence, folder.name, aside, shard))
+        folder, lambda aside: step.function(Work(plan, inputs, folder.name, aside, shard))
     ):
         seconds = round(time.perf_counter() - began, 2)
         write_json(plan.folder / "seconds" / f"{name}-{shard}.json", seconds)
@@ -137,9 +137,9 @@ def abandon(plan: Plan) -> None:
         store.end_run(str(plan.tracking_run), succeeded=False)
 
 
-def evidence_for(settings: Settings, as_of: date | None, through: str) -> "Evidence":
+def inputs_for(settings: Settings, as_of: date | None, through: str) -> "StepInputs":
     """The output of one step and all that it needs, with new models that are not registered."""
-    from yelp_pipeline.learning.evidence import Evidence
+    from yelp_pipeline.learning.inputs import StepInputs
 
     with warehouse.reading(settings.paths) as connection, retention.planning(settings.paths):
         basis = Basis.of(settings, connection, as_of)
@@ -155,4 +155,4 @@ def evidence_for(settings: Settings, as_of: date | None, through: str) -> "Evide
     for step in GRAPH:
         if step.name in folders:
             run_step(plan, step.name)
-    return Evidence(settings, folders)
+    return StepInputs(settings, folders)

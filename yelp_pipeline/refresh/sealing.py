@@ -63,7 +63,7 @@ def with_exclusions(release: Release, journal: Journal, settings: Settings) -> R
     changed = wanted | {"release_id": release_id, "variant_of": original}
     folder = settings.paths.outputs / f"variant-{release_id}"
     report = settings.paths.runs / release_id / "audit"
-    evidence = release.evidence(settings)
-    build_once(folder, lambda aside: assemble(evidence, release.manifest | changed, release, aside))
+    inputs = release.inputs(settings)
+    build_once(folder, lambda aside: assemble(inputs, release.manifest | changed, release, aside))
     draft = Release(folder)
     return seal(draft, audit(draft, None, settings, report), report, settings)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from yelp_pipeline.evaluation.bootstrap import Interval, interval
-from yelp_pipeline.learning.model import Measurement
+from yelp_pipeline.learning.model import Evaluation
 
 LEAST_ROWS = 30
 LARGE_SLICE_ROWS = 200
@@ -56,7 +56,7 @@ class Comparison:
         }
 
 
-def compare(challenger: Measurement, champion: Measurement | None) -> Comparison | None:
+def compare(challenger: Evaluation, champion: Evaluation | None) -> Comparison | None:
     """None when the window has too few rows to tell anything."""
     scores, baseline = challenger.scores, challenger.baseline
     if len(scores) < LEAST_ROWS:

@@ -10,7 +10,7 @@ import pandas as pd
 from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.files import checksum, write_json
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.lists.publish import add_published_views
 from yelp_pipeline.release.reader import DATABASE, FORMAT_VERSION, TABLES, Release
 from yelp_pipeline.release.stable_ids import carry_ids
@@ -21,11 +21,11 @@ LARGEST_COPY_BYTES = 50_000_000
 
 
 def assemble(
-    evidence: Evidence, manifest: dict[str, Any], previous: Release | None, folder: Path
+    inputs: StepInputs, manifest: dict[str, Any], previous: Release | None, folder: Path
 ) -> None:
     """Write the tables, look-ups and manifest. Metros and clusters keep the ids of `previous`."""
-    keep_lookups(evidence, folder / "lookup")
-    connection = published_views(evidence, manifest, previous)
+    keep_lookups(inputs, folder / "lookup")
+    connection = published_views(inputs, manifest, previous)
     # Other exclusions on the same steps' outputs changes only some tables.
     is_variant = previous and previous.manifest["built_from"] == manifest["built_from"]
     tables = {}
@@ -54,16 +54,16 @@ def assemble(
 
 
 def published_views(
-    evidence: Evidence, manifest: dict[str, Any], previous: Release | None
+    inputs: StepInputs, manifest: dict[str, Any], previous: Release | None
 ) -> sql.Connection:
-    connection = evidence.snapshot.connect()
+    connection = inputs.snapshot.connect()
     excluded = [*manifest["blocked"], *manifest["closed"]]
-    add_published_views(connection, evidence, excluded)
-    restaurants = evidence.folders["restaurants"] / "restaurants.parquet"
-    neighbours = evidence.folders["similarities"] / "similar_restaurants.parquet"
+    add_published_views(connection, inputs, excluded)
+    restaurants = inputs.folders["restaurants"] / "restaurants.parquet"
+    neighbours = inputs.folders["similarities"] / "similar_restaurants.parquet"
     sql.add_view(connection, "described_restaurants", restaurants)
     sql.add_view(connection, "neighbours", neighbours)
-    sql.add_view(connection, "scores", evidence.folders["review_scores"] / "scores.parquet")
+    sql.add_view(connection, "scores", inputs.folders["review_scores"] / "scores.parquet")
     connection.register("stable_ids", stable_ids(restaurants, previous))
     connection.execute("SET VARIABLE release_id = ?", [manifest["release_id"]])
     connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [excluded])
@@ -84,13 +84,13 @@ def stable_ids(restaurants: Path, previous: Release | None) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["kind", "found", "id"])
 
 
-def keep_lookups(evidence: Evidence, folder: Path) -> None:
+def keep_lookups(inputs: StepInputs, folder: Path) -> None:
     def keep(source: str, target: str) -> None:
         # A copy is safe from damage to the step's output, and a link costs no time or space.
         is_large = Path(source).stat().st_size > LARGEST_COPY_BYTES
         (os.link if is_large else shutil.copyfile)(source, target)
 
-    for step, output in evidence.folders.items():
+    for step, output in inputs.folders.items():
         if not step.startswith(("train_", "profiler")):
             hidden = shutil.ignore_patterns(".*")
             shutil.copytree(output, folder / step, copy_function=keep, ignore=hidden)

@@ -11,7 +11,7 @@ from yelp_pipeline.core.files import read_record
 from yelp_pipeline.core.home import Home
 
 if TYPE_CHECKING:
-    from yelp_pipeline.learning.evidence import Evidence
+    from yelp_pipeline.learning.inputs import StepInputs
     from yelp_pipeline.settings import Settings
 
 FORMAT_VERSION = 1
@@ -106,11 +106,11 @@ class Release:
     def model_folder(self, name: str) -> Path:
         return self.lookup(f"gate_{name}") / "model"
 
-    def evidence(self, settings: "Settings") -> "Evidence":
-        from yelp_pipeline.learning.evidence import Evidence
+    def inputs(self, settings: "Settings") -> "StepInputs":
+        from yelp_pipeline.learning.inputs import StepInputs
 
         steps = sorted(path for path in (self.folder / "lookup").iterdir() if path.is_dir())
-        return Evidence(settings, {path.name: path for path in steps})
+        return StepInputs(settings, {path.name: path for path in steps})
 
     def is_whole(self, *tables: str) -> bool:
         return not self.damaged_files(*tables)

@@ -9,7 +9,7 @@ from typing import Any
 
 from yelp_pipeline.core.errors import SuspectData
 from yelp_pipeline.core.files import link_tree, read_json, write_json
-from yelp_pipeline.learning.model import Measurement, Model
+from yelp_pipeline.learning.model import Evaluation, Model
 from yelp_pipeline.monitoring.drift import unexplained_batches
 from yelp_pipeline.registry import card, gate
 from yelp_pipeline.registry.models import MODELS, batches_digest, model_class, training_digest
@@ -34,7 +34,7 @@ class Incumbent:
 
 def serve_best(name: str, work: Work) -> None:
     """Write the served model to `model/`, and the record of the choice to `verdict.json`."""
-    plan, challenger = work.plan, work.evidence.folders[f"train_{name}"] / "model"
+    plan, challenger = work.plan, work.inputs.folders[f"train_{name}"] / "model"
     if plan.tracking_run is None:
         link_tree(challenger, work.folder / "model")
         return
@@ -57,7 +57,7 @@ def serve_best(name: str, work: Work) -> None:
         if incumbent and name in plan.champions and record["verdict"] != "promoted":
             number = plan.champions[name]
             (work.folder / "model").mkdir()
-            incumbent.model.at(work.evidence).save(work.folder / "model")
+            incumbent.model.fitted.with_features(work.inputs).save(work.folder / "model")
         else:
             number = record["challenger"]
             link_tree(challenger, work.folder / "model")
@@ -96,8 +96,8 @@ def find_incumbent(name: str, plan: Plan, registry: Registry) -> Iterator[Incumb
 def hold_contest(
     name: str, work: Work, incumbent: Incumbent | None, store: Tracking, run_id: str
 ) -> dict[str, Any]:
-    plan, evidence, registry = work.plan, work.evidence, Registry(store)
-    folder = evidence.folders[f"train_{name}"] / "model"
+    plan, inputs, registry = work.plan, work.inputs, Registry(store)
+    folder = inputs.folders[f"train_{name}"] / "model"
     challenger = model_class(name).load(folder)
     measured, comparison = compare(name, work, challenger, incumbent)
     verdict, objection = decide(name, work, challenger, comparison)
@@ -127,18 +127,18 @@ def hold_contest(
 
 def compare(
     name: str, work: Work, challenger: Model, incumbent: Incumbent | None
-) -> tuple[Measurement, gate.Comparison | None]:
+) -> tuple[Evaluation, gate.Comparison | None]:
     """Score both models on the rows that neither has learned from."""
-    plan, evidence = work.plan, work.evidence
+    plan, inputs = work.plan, work.inputs
     if incumbent:
         since = max(plan.trained_until, date.fromisoformat(incumbent.provenance.trained_until))
         if since < plan.as_of:
-            measured = challenger.measure(evidence, since)
-            comparison = gate.compare(measured, incumbent.model.measure(evidence, since))
+            measured = challenger.fitted.evaluate(inputs, since)
+            comparison = gate.compare(measured, incumbent.model.fitted.evaluate(inputs, since))
             if comparison or name in plan.champions:
                 return measured, comparison
     # With no such rows, as in a backfill, the audit's comparison of the lists is the only one.
-    measured = challenger.measure(evidence, plan.trained_until)
+    measured = challenger.fitted.evaluate(inputs, plan.trained_until)
     return measured, None if name in plan.champions else gate.compare(measured, None)
 
 
@@ -153,7 +153,7 @@ def decide(
     if name == "sentiment" and margin > 0:
         suspects = plan.drift.get("suspect_batches", [])
         if batches := unexplained_batches(
-            work.evidence.snapshot, challenger, suspects, plan.trained_until
+            work.inputs.snapshot, challenger, suspects, plan.trained_until
         ):
             named = ", ".join(map(str, batches))
             verdict = gate.Verdict("suspect", f"In batch {named}, the stars contradict the texts.")
@@ -176,7 +176,7 @@ def decide(
 
 
 def provenance(name: str, work: Work, comparison: gate.Comparison | None) -> Provenance:
-    plan, folders = work.plan, work.evidence.folders
+    plan, folders = work.plan, work.inputs.folders
     upstream = [other for other in MODELS if f"gate_{other}" in folders]
     return Provenance(
         training_key=read_json(folders[f"train_{name}"] / "training.json")["key"],
@@ -197,7 +197,7 @@ def provenance(name: str, work: Work, comparison: gate.Comparison | None) -> Pro
 
 def log_contest(
     name: str,
-    measured: Measurement,
+    measured: Evaluation,
     comparison: gate.Comparison | None,
     store: Tracking,
     run_id: str,

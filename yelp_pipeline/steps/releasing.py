@@ -12,20 +12,20 @@ from yelp_pipeline.steps.work import Work
 def look_back(work: Work) -> None:
     from yelp_pipeline.monitoring.backtest import later_scores
 
-    write_json(work.folder / "scores.json", later_scores(work.plan.home, work.evidence.snapshot))
+    write_json(work.folder / "scores.json", later_scores(work.plan.home, work.inputs.snapshot))
 
 
 def write_draft(work: Work) -> None:
     from yelp_pipeline.release.assemble import assemble
 
     previous = Release.find(work.plan.home, work.plan.previous)
-    assemble(work.evidence, manifest(work, previous), previous, work.folder)
+    assemble(work.inputs, manifest(work, previous), previous, work.folder)
 
 
 def audit_draft(work: Work) -> None:
     from yelp_pipeline.release.audit import audit
 
-    plan, draft = work.plan, Release(work.evidence.folders["assemble"])
+    plan, draft = work.plan, Release(work.inputs.folders["assemble"])
     live = Release.find(plan.home, plan.previous)
     # A release that goes live only on request is compared too, and publishing weighs the result.
     allow_changes = plan.request.accept or bool(plan.aside_reason)
@@ -36,7 +36,7 @@ def audit_draft(work: Work) -> None:
 
 
 def manifest(work: Work, previous: Release | None) -> dict[str, Any]:
-    plan, folders = work.plan, work.evidence.folders
+    plan, folders = work.plan, work.inputs.folders
     models = {name: read_json(folders[f"gate_{name}"] / "verdict.json") for name in MODELS}
     metrics = {name: record.pop("metrics", {}) for name, record in models.items()}
     for name, record in models.items():

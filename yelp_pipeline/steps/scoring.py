@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def tokenize(work: Work) -> None:
     from yelp_pipeline.text.tokens import tokenize_snapshot
 
-    tokenize_snapshot(work.evidence.snapshot, work.folder)
+    tokenize_snapshot(work.inputs.snapshot, work.folder)
 
 
 def score_reviews(work: Work) -> None:
@@ -23,9 +23,9 @@ def score_reviews(work: Work) -> None:
     from yelp_pipeline.quality.model import QualityModel
     from yelp_pipeline.sentiment.model import SentimentModel
 
-    evidence = work.evidence
-    sentiment = SentimentModel.load(evidence.model_folder("sentiment")).score(evidence)
-    quality = QualityModel.load(evidence.model_folder("quality")).score(evidence)
+    inputs = work.inputs
+    sentiment = SentimentModel.load(inputs.model_folder("sentiment")).fitted.score(inputs)
+    quality = QualityModel.load(inputs.model_folder("quality")).fitted.score(inputs)
     scores = pd.concat([sentiment, quality], axis=1)
     scores.to_parquet(work.folder / "scores.parquet", index=False, use_dictionary=False)
 
@@ -33,13 +33,13 @@ def score_reviews(work: Work) -> None:
 def describe(work: Work) -> None:
     from yelp_pipeline.restaurants.tables import write_restaurants
 
-    write_restaurants(work.evidence, served_recommender(work).profiler, work.folder)
+    write_restaurants(work.inputs, served_recommender(work).fitted.profiler, work.folder)
 
 
 def relate(work: Work) -> None:
     from yelp_pipeline.restaurants.tables import write_similarities
 
-    write_similarities(work.evidence, served_recommender(work).profiler, work.folder)
+    write_similarities(work.inputs, served_recommender(work).fitted.profiler, work.folder)
 
 
 def rank_popular(work: Work) -> None:
@@ -50,7 +50,7 @@ def make_lists(work: Work) -> None:
     from yelp_pipeline.rating.model import RatingModel
     from yelp_pipeline.recommend.shards import write_candidates
 
-    rating = RatingModel.load(work.evidence.model_folder("rating"))
+    rating = RatingModel.load(work.inputs.model_folder("rating"))
     model = served_recommender(work)
     write_candidates(model, rating, work.shard, work.plan.shards, work.folder)
 
@@ -58,4 +58,4 @@ def make_lists(work: Work) -> None:
 def served_recommender(work: Work) -> "RecommenderModel":
     from yelp_pipeline.recommend.model import RecommenderModel
 
-    return RecommenderModel.load(work.evidence.model_folder("recommender"))
+    return RecommenderModel.load(work.inputs.model_folder("recommender"))

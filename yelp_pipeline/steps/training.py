@@ -24,17 +24,17 @@ def gate_inputs(name: str, plan: Plan) -> object:
 def train(name: str, work: Work) -> None:
     if not is_due(name, work.plan):
         return
-    model = model_class(name).train(work.evidence, work.plan.trained_until)
+    fitted = model_class(name).fitted_class.train(work.inputs, work.plan.trained_until)
     (folder := work.folder / "model").mkdir()
-    model.at(work.evidence).save(folder)
+    fitted.with_features(work.inputs).save(folder)
     write_json(work.folder / "training.json", {"key": work.key})
 
 
 def train_profiler(work: Work) -> None:
     if is_due("recommender", work.plan):
-        from yelp_pipeline.restaurants.profiles import Profiler
+        from yelp_pipeline.restaurants.training import fit_profiler
 
-        Profiler.train(work.evidence, work.plan.trained_until).save(work.folder)
+        fit_profiler(work.inputs, work.plan.trained_until).save(work.folder)
 
 
 def gate(name: str, work: Work) -> None:

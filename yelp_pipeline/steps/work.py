@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from yelp_pipeline.steps.plan import Plan
 
 if TYPE_CHECKING:
-    from yelp_pipeline.learning.evidence import Evidence
+    from yelp_pipeline.learning.inputs import StepInputs
 
 
 @dataclass(frozen=True)
 class Work:
     plan: Plan
-    evidence: "Evidence"
+    inputs: "StepInputs"
     """The outputs of every step that this one needs, directly or not."""
     key: str
     folder: Path

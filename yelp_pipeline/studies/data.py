@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
-from yelp_pipeline.refresh.runner import evidence_for
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.refresh.runner import inputs_for
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.snapshot.tables import Snapshot
 from yelp_pipeline.studies.options import StudyOptions
@@ -37,27 +37,27 @@ class StudyData:
         return self.options.test_year or self.whole.as_of.year - 1
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def inputs(self) -> StepInputs:
         """The snapshot and the tokens of the whole period."""
-        return evidence_for(self.settings, self.whole.as_of, through="tokens")
+        return inputs_for(self.settings, self.whole.as_of, through="tokens")
 
     @cached_property
     def reviews(self) -> pd.DataFrame:
         """The reviews in scope, indexed by their numbers."""
-        return self.evidence.snapshot.reviews.query("in_scope")
+        return self.inputs.snapshot.reviews.query("in_scope")
 
     @cached_property
-    def earlier(self) -> Evidence:
+    def earlier(self) -> StepInputs:
         """What a refresh on the day of the split would have had, with all its models."""
-        return evidence_for(self.settings, self.split, through="gate_recommender")
+        return inputs_for(self.settings, self.split, through="gate_recommender")
 
     @cached_property
     def earlier_ratings(self) -> UserRatings:
         return UserRatings.before(self.earlier.snapshot, self.split)
 
     @cached_property
-    def profiler(self) -> Profiler:
-        return Profiler.load(self.earlier.folders["profiler"])
+    def profiler(self) -> RestaurantProfiler:
+        return RestaurantProfiler.load(self.earlier.folders["profiler"])
 
     @cached_property
     def all_later(self) -> pd.DataFrame:
@@ -82,13 +82,13 @@ class StudyData:
         return later.astype(np.int32).sort_values(["user", "business"], ignore_index=True)
 
     def texts(self, reviews: np.ndarray) -> list[str]:
-        connection = self.evidence.snapshot.connect()
+        connection = self.inputs.snapshot.connect()
         connection.register("wanted", pd.DataFrame({"review": reviews}).reset_index())
         query = "SELECT text FROM wanted JOIN texts USING (review) ORDER BY index"
         return [text for (text,) in connection.sql(query).fetchall()]
 
     def with_text(self, reviews: np.ndarray) -> np.ndarray:
-        return reviews[self.evidence.tokens.has_text[reviews]]
+        return reviews[self.inputs.tokens.has_text[reviews]]
 
 
 def count_of(used: int, available: int, what: str) -> str:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from wordcloud import WordCloud
 
-from yelp_pipeline.learning.plots import RAISES
+from yelp_pipeline.learning.plots import BLUE
 
 WIDTH = 11
 
@@ -28,7 +28,7 @@ def panels(count: int, columns: int = 0, height: float = 2.8) -> tuple[Figure, l
 
 def bars(axes: Axes, values: ArrayLike, quantity: str, counted: str = "Reviews") -> None:
     """How often each value occurs."""
-    axes.bar(*np.unique(values, return_counts=True), width=0.8 * _step(values), color=RAISES)
+    axes.bar(*np.unique(values, return_counts=True), width=0.8 * _step(values), color=BLUE)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel=quantity, ylabel=counted)
 
@@ -36,7 +36,7 @@ def bars(axes: Axes, values: ArrayLike, quantity: str, counted: str = "Reviews")
 def histogram(
     axes: Axes, values: ArrayLike, quantity: str, counted: str, log: bool = False
 ) -> None:
-    axes.hist(values, bins=30, color=RAISES, log=log)
+    axes.hist(values, bins=30, color=BLUE, log=log)
     axes.set(xlabel=quantity, ylabel=counted)
 
 

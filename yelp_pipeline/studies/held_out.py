@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from yelp_pipeline.core.arrays import cumcount, sample
 from yelp_pipeline.evaluation.held_out import HeldOutVisits
-from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.rating.model import RatingModel
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
 from yelp_pipeline.recommend.model import RecommenderModel
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.studies.data import StudyData, count_of, require
 from yelp_pipeline.studies.findings import Conclusion
 
@@ -49,7 +49,7 @@ class HoldoutSet:
         placed = np.intersect1d(study.later["user"], audience["user"])
         users = sample(placed, MAX_USERS)
         reviews = study.later[study.later["user"].isin(users)]
-        require(int((reviews["stars"] >= LIKED).sum()), 10, "later reviews with 4 or 5 stars")
+        require(int((reviews["stars"] >= LIKED_STARS).sum()), 10, "later reviews with 4 or 5 stars")
         reviewers, businesses = reviews["user"].to_numpy(), reviews["business"].to_numpy()
         audience, earlier = audience[audience["user"].isin(users)], study.earlier.snapshot.reviews
         visits = HeldOutVisits.from_reviews(

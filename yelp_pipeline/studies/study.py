@@ -9,7 +9,7 @@ from yelp_pipeline.core import progress
 from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.core.files import write_json
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.refresh.runner import evidence_for
+from yelp_pipeline.refresh.runner import inputs_for
 from yelp_pipeline.registry.tracking import Tracking, tracking
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.settings.lists import Lists
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 def run_papers(settings: Settings, options: StudyOptions) -> Path:
     """Write `report.html` and `verdicts.json` into a folder named after the MLflow run."""
-    whole = evidence_for(settings, options.as_of, through="snapshot").snapshot
+    whole = inputs_for(settings, options.as_of, through="snapshot").snapshot
     if options.split and options.split >= whole.as_of:
         fix = f"Choose a --split before {whole.as_of}."
         raise PipelineError(f"No review follows the split on {options.split}.", fix)

@@ -10,7 +10,7 @@ from yelp_pipeline.text.tokens import tokenize
 
 def commonest_terms(documents: Documents, limit: int) -> np.ndarray:
     """The ids of the commonest words that are not stop words, the commonest first."""
-    ids = documents.only_words().commonest()
+    ids = documents.only_words().most_common()
     return ids[~np.isin(ids, tokenize(ENGLISH_STOP_WORDS).ids)][:limit]
 
 

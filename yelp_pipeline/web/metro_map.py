@@ -7,7 +7,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 
 from yelp_pipeline.core.geo import KM_PER_DEGREE
-from yelp_pipeline.learning.labels import LIKED
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.web.charts import COLOURS, as_svg, canvas
 from yelp_pipeline.web.opened import OpenRelease, Row
 from yelp_pipeline.web.users import Located, User
@@ -49,8 +49,8 @@ def map_of(opened: OpenRelease, user: User) -> Markup | None:
     rated = [(each, each.stars if each.is_restaurant else None) for each in visits]
     marks = {
         ("s", "muted"): [each for each, stars in rated if not stars],
-        ("v", "bad"): [each for each, stars in rated if stars and stars < LIKED],
-        ("^", "good"): [each for each, stars in rated if stars and stars >= LIKED],
+        ("v", "bad"): [each for each, stars in rated if stars and stars < LIKED_STARS],
+        ("^", "good"): [each for each, stars in rated if stars and stars >= LIKED_STARS],
     }
     streets = frame(opened.restaurants_near(listed[0].business_id))
     with canvas(WIDTH, HEIGHT) as axes:

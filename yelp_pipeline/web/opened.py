@@ -12,6 +12,7 @@ from yelp_pipeline.recommend.model import RecommenderModel
 from yelp_pipeline.release.reader import DATABASE, Release
 from yelp_pipeline.sentiment.model import SentimentModel
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.snapshot.tables import define_macros
 
 Row = dict[str, Any]
 
@@ -35,8 +36,8 @@ class OpenRelease:
 
     def __init__(self, release: Release, settings: Settings) -> None:
         self.release, self.settings = release, settings
-        self.evidence = release.evidence(settings)
-        self.connection = connection = sql.connect()
+        self.inputs = release.inputs(settings)
+        self.connection = connection = define_macros(sql.connect())
         connection.execute("SET GLOBAL parquet_metadata_cache = true")
         database = sql.literal(release.folder / DATABASE)
         connection.execute(f"ATTACH {database} AS published (READ_ONLY)")
@@ -65,15 +66,15 @@ class OpenRelease:
 
     @cached_property
     def recommender(self) -> RecommenderModel:
-        return RecommenderModel.load(self.evidence.model_folder("recommender"))
+        return RecommenderModel.load(self.inputs.model_folder("recommender"))
 
     @cached_property
     def sentiment(self) -> SentimentModel:
-        return SentimentModel.load(self.evidence.model_folder("sentiment"))
+        return SentimentModel.load(self.inputs.model_folder("sentiment"))
 
     @cached_property
     def topic_words(self) -> list[list[str]]:
-        return self.recommender.profiler.topic_words(TOPIC_WORDS)
+        return self.recommender.fitted.profiler.topic_words(TOPIC_WORDS)
 
     @cached_property
     def sample_users(self) -> list[Row]:

@@ -39,7 +39,7 @@ pace AS (
     FROM own
 )
 SELECT date_trunc(unit, date)::DATE AS start, unit, count(*) AS reviews,
-    round(avg(sentiment), 4) AS sentiment, round(avg((stars >= 4)::INTEGER), 4) AS liked
+    round(avg(sentiment), 4) AS sentiment, round(avg(is_liked(stars)::INTEGER), 4) AS liked
 FROM own, pace GROUP BY start, unit ORDER BY start;
 
 CREATE MACRO best_reviews(id, size) AS TABLE

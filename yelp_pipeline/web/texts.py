@@ -7,7 +7,7 @@ from itertools import groupby
 import pandas as pd
 
 from yelp_pipeline.restaurants.search import similar_reviews
-from yelp_pipeline.sentiment.words import Weighted
+from yelp_pipeline.sentiment.explain import WeightedWords
 from yelp_pipeline.text.scanner import alphabet
 from yelp_pipeline.web.answers import Answer, Shape
 from yelp_pipeline.web.opened import OpenRelease
@@ -61,7 +61,7 @@ def read_sentiment(opened: OpenRelease, text: str) -> Sentiment:
     return Sentiment.model_validate({**opened.stamp, **phrases, **scores})
 
 
-def passages(text: str, deciding: Weighted) -> Weighted:
+def passages(text: str, deciding: WeightedWords) -> WeightedWords:
     """Where phrases overlap, the stronger one has the shared word."""
     # Spelled as the model spells, one character for each of the text's, with NUL for a space.
     folded = "".join(map(chr, alphabet()[1][[ord(character) for character in text]]))
@@ -77,5 +77,5 @@ def passages(text: str, deciding: Weighted) -> Weighted:
 
 
 def find_reviews(opened: OpenRelease, text: str) -> SimilarReviews:
-    found = similar_reviews(opened.evidence, text, SIMILAR_REVIEWS)
+    found = similar_reviews(opened.inputs, text, SIMILAR_REVIEWS)
     return SimilarReviews.model_validate(opened.stamp | {"reviews": found})

@@ -88,7 +88,7 @@ def describe_user(opened: OpenRelease, user_id: str) -> User:
     if not (found := opened.rows("SELECT user FROM users WHERE user_id = ?", user_id)):
         cause = f"Release {opened.release.id} has no user {user_id!r}."
         raise NotFound(cause, "Search for the start of the id, or pick a sample.")
-    number, restaurants = found[0]["user"], opened.evidence.snapshot.restaurant_count
+    number, restaurants = found[0]["user"], opened.inputs.snapshot.restaurant_count
     [home] = opened.rows("FROM home_of(?)", number) or [{"metro_name": None, "by_friends": False}]
     history = opened.rows("FROM history_of(?, ?, ?)", number, restaurants, NEWEST_VISITS)
     listed = opened.rows("FROM list_of(?)", user_id)

@@ -172,7 +172,7 @@ def test_random_towns_keep_every_rule(build, make_snapshot, town, seed):
 
 
 def test_the_views_can_be_defined_again_with_other_blocks(built, rows):
-    connection = built.evidence.snapshot.connect()
-    add_published_views(connection, built.evidence, ["a29"])
-    add_published_views(connection, built.evidence, [])
+    connection = built.inputs.snapshot.connect()
+    add_published_views(connection, built.inputs, ["a29"])
+    add_published_views(connection, built.inputs, [])
     assert connection.sql("FROM recommendations").df().equals(rows)

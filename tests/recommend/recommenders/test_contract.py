@@ -12,8 +12,8 @@ from pandas.testing import assert_frame_equal
 
 from yelp_pipeline.core import resources
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.recommend.model import RECOMMENDERS, RecommenderModel
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.recommend.model import RECOMMENDERS, FittedRecommender, RecommenderModel
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
@@ -25,12 +25,14 @@ COLUMNS = {"user", "business", "score", "distance_km", "like_business", "like_st
 class Case:
     """A model that was trained and brought up to date on a day well before the as-of date."""
 
-    evidence: Evidence
+    inputs: StepInputs
 
     def __post_init__(self):
-        self.snapshot = snapshot = self.evidence.snapshot
+        self.snapshot = snapshot = self.inputs.snapshot
         self.day = snapshot.as_of - timedelta(days=180)
-        self.model = RecommenderModel.train(self.evidence, self.day).at(self.evidence, self.day)
+        self.model = FittedRecommender.train(self.inputs, self.day).with_features(
+            self.inputs, self.day
+        )
         self.earlier = snapshot.reviews.iloc[snapshot.in_scope_between(None, self.day)]
         self.audience = self.model.builder.state.audience.query("not by_friends").sample(
             frac=1, random_state=0
@@ -44,9 +46,9 @@ class Case:
 
 @pytest.fixture(scope="module", params=list(RECOMMENDERS))
 def case(request, published_home):
-    folders = Release.live(published_home.paths).evidence(published_home).folders
+    folders = Release.live(published_home.paths).inputs(published_home).folders
     folders["profiler"] = folders["gate_recommender"] / "model/profiler"
-    return Case(Evidence(Settings(lists={"recommender": request.param}), folders))
+    return Case(StepInputs(Settings(lists={"recommender": request.param}), folders))
 
 
 def test_rows_come_in_the_order_of_the_users_and_best_first(case):
@@ -124,7 +126,7 @@ def test_rows_do_not_depend_on_the_batch_or_the_threads(case, monkeypatch):
 def test_a_loaded_model_answers_and_refreshes_alike(case, tmp_path):
     case.model.save(tmp_path)
     loaded = RecommenderModel.load(tmp_path)
-    for model in (loaded, loaded.at(case.evidence, case.day)):
+    for model in (loaded, loaded.fitted.with_features(case.inputs, case.day)):
         assert_frame_equal(case.ask(case.audience, model), case.rows, check_exact=True)
     asked = pd.DataFrame({"user_id": case.model.builder.state.column("users", "user_id")[:40]})
     assert_frame_equal(loaded.predict(asked), case.model.predict(asked))
@@ -132,7 +134,7 @@ def test_a_loaded_model_answers_and_refreshes_alike(case, tmp_path):
 
 def test_nothing_from_the_day_on_reaches_the_lists(case, tmp_path):
     """The later reviews trade authors, restaurants, stars, votes and scores, and so their texts."""
-    folders, random = dict(case.evidence.folders), np.random.default_rng(0)
+    folders, random = dict(case.inputs.folders), np.random.default_rng(0)
     first = case.snapshot.reviews_before(case.day)
     for step, file, groups in [
         ("snapshot", "reviews", [["user"], ["business", "in_scope"], ["stars"], ["votes"]]),
@@ -148,7 +150,7 @@ def test_nothing_from_the_day_on_reaches_the_lists(case, tmp_path):
                 )
         pq.write_table(table, path)
 
-    changed = Case(replace(case.evidence, folders=folders))
+    changed = Case(replace(case.inputs, folders=folders))
 
     assert not changed.snapshot.reviews.equals(case.snapshot.reviews)
     assert_frame_equal(changed.rows, case.rows, check_exact=True)

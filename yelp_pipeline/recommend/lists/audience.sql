@@ -45,7 +45,7 @@ WITH latest_reviews AS (
 -- Only each friend's newest likes count, or one very active friend would fill the whole list.
 likes AS (
     SELECT friend, business, metro, popularity
-    FROM latest_reviews JOIN catalogue USING (business) WHERE stars >= 4 AND is_candidate
+    FROM latest_reviews JOIN catalogue USING (business) WHERE is_liked(stars) AND is_candidate
     QUALIFY row_number() OVER (PARTITION BY friend, metro ORDER BY latest DESC) <= 20
 )
 SELECT "user", business, count(*)::INTEGER AS friends, row_number() OVER (

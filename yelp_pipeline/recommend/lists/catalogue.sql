@@ -4,15 +4,10 @@
 CREATE TEMP MACRO recency(moment, half_life_days) AS
     (1e15 * pow(0.5, (getvariable('day') - moment::DATE) / half_life_days))::BIGINT;
 
--- "The Rosé & Vine - Downtown" and "Rose and Vine #2" are branches of one chain.
-CREATE TEMP MACRO chain_name(name) AS nullif(regexp_replace(
-    regexp_replace(replace(lower(strip_accents(name)), '&', 'and'), '^the | [-–(#@][ \pL\pN].*', '', 'g'),
-    '[^\pL\pN]', '', 'g'), '');
-
 CREATE TEMP TABLE catalogue AS
 WITH reviewed AS (
     SELECT business, count(*)::INTEGER AS reviews, sum(stars) AS total,
-        coalesce(sum(recency(date, 180)) FILTER (stars >= 4) / 1e15, 0) AS likes
+        coalesce(sum(recency(date, 180)) FILTER (is_liked(stars)) / 1e15, 0) AS likes
     FROM reviews WHERE in_scope AND date < getvariable('day') GROUP BY business
 ),
 tagged AS (

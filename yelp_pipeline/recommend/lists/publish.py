@@ -8,17 +8,17 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.recommend.lists.fill import fill_lists, set_allowed
 
 if TYPE_CHECKING:
-    from yelp_pipeline.learning.evidence import Evidence
+    from yelp_pipeline.learning.inputs import StepInputs
 
 
 def add_published_views(
-    connection: sql.Connection, evidence: "Evidence", blocked_ids: Iterable[str]
+    connection: sql.Connection, inputs: "StepInputs", blocked_ids: Iterable[str]
 ) -> None:
     """Define `recommendations`, `popular_restaurants` and `expected_lists (user_id, length)`.
 
     Reading `recommendations` sorts every row, so copy it once. Unknown blocked ids do no harm.
     """
-    add_list_views(connection, evidence.folders)
+    add_list_views(connection, inputs.folders)
     set_allowed(connection, "FROM catalogue", blocked_ids)
     connection.execute(sql.script(__file__, "blocks"))
     fill_lists(

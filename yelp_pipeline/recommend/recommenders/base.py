@@ -8,14 +8,16 @@ from typing import ClassVar, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 
 
 class RecommenderParameters(Protocol):
     """What training learns. It holds nothing about any one user or restaurant."""
 
-    def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "Recommender":
+    def with_features(
+        self, inputs: StepInputs, profiler: RestaurantProfiler, day: date
+    ) -> "Recommender":
         """A recommender with these parameters, and features from the data before `day`."""
 
 
@@ -27,7 +29,9 @@ class Recommender(ABC):
 
     @classmethod
     @abstractmethod
-    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> RecommenderParameters:
+    def train(
+        cls, inputs: StepInputs, profiler: RestaurantProfiler, until: date
+    ) -> RecommenderParameters:
         """Learn parameters from the reviews before `until`."""
 
     @abstractmethod

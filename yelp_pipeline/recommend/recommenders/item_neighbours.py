@@ -17,7 +17,7 @@ from numba import njit
 
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import StoredAs, from_stored, load_arrays, save_arrays, to_stored
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.ratings import (
@@ -26,7 +26,7 @@ from yelp_pipeline.recommend.recommenders.ratings import (
     top_recommendations,
 )
 from yelp_pipeline.restaurants.pearson import pearson_neighbours
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.settings.lists import NeighbourOrder
 
 
@@ -42,8 +42,10 @@ class ItemKNNParameters:
     damping: Annotated[float, StoredAs("shrinkage")] = 5
     """Reviews at the overall mean that are added to each bias. The thesis has none."""
 
-    def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "ItemKNN":
-        return ItemKNN.fit(UserRatings.before(evidence.snapshot, day), self)
+    def with_features(
+        self, inputs: StepInputs, profiler: RestaurantProfiler, day: date
+    ) -> "ItemKNN":
+        return ItemKNN.fit(UserRatings.before(inputs.snapshot, day), self)
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,11 @@ class ItemKNN(Recommender):
     neighbours: ItemNeighbours
 
     @classmethod
-    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> ItemKNNParameters:
+    def train(
+        cls, inputs: StepInputs, profiler: RestaurantProfiler, until: date
+    ) -> ItemKNNParameters:
         """Nothing is learned: the biases and the neighbours are computed anew for each day."""
-        return ItemKNNParameters(order=evidence.settings.lists.neighbour_order)
+        return ItemKNNParameters(order=inputs.settings.lists.neighbour_order)
 
     @classmethod
     def fit(cls, ratings: UserRatings, parameters: ItemKNNParameters) -> Self:

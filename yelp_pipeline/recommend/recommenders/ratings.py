@@ -9,8 +9,7 @@ import pandas as pd
 
 from yelp_pipeline.core.arrays import cumcount
 from yelp_pipeline.learning.arrays import StoredAs
-from yelp_pipeline.learning.labels import LIKED
-from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.snapshot.tables import LIKED_STARS, Snapshot
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,8 @@ class UserRatings:
                 "slot": slots,
                 "user": users[slots],
                 "business": neighbours[seed, column],
-                "like_business": np.where(stars >= LIKED, origins, -1),
-                "like_stars": np.where(stars >= LIKED, stars, 0),
+                "like_business": np.where(stars >= LIKED_STARS, origins, -1),
+                "like_stars": np.where(stars >= LIKED_STARS, stars, 0),
             }
         )
         found = found.drop_duplicates(["slot", "business"])

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.model_selection import GridSearchCV
 
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.quality.model import QualityModel
+from yelp_pipeline.quality.model import FittedQuality
 from yelp_pipeline.studies.data import StudyData
 from yelp_pipeline.studies.findings import OURS, Conclusion, Finding, ReportTable, Rows
 from yelp_pipeline.studies.quality_paper import classifiers, feature_sets
@@ -136,8 +136,8 @@ def _grid_searches(study: StudyData) -> dict[str, dict[str, TunedModel]]:
 @lru_cache(1)
 def _default_predictions(study: StudyData) -> np.ndarray:
     features = features_of(study)
-    model = QualityModel.train(study.evidence, date(study.test_year, 1, 1))
-    return model.score(study.evidence)["quality"].to_numpy()[features.reviews[features.is_test]]
+    model = FittedQuality.train(study.inputs, date(study.test_year, 1, 1))
+    return model.score(study.inputs)["quality"].to_numpy()[features.reviews[features.is_test]]
 
 
 def _scored(features: PaperFeatures, predicted: Probabilities) -> dict[str, Rows]:

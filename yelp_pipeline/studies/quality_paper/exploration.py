@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from yelp_pipeline.core.arrays import sample
-from yelp_pipeline.learning.plots import GUIDE, RAISES
-from yelp_pipeline.quality.ledger import MANY_VOTES
+from yelp_pipeline.learning.plots import BLUE, GREY
+from yelp_pipeline.quality.running_totals import HIGH_QUALITY_VOTES
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import polarity, quantile_match
 from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.figures import bars, cloud, heatmap, panels
@@ -32,14 +32,14 @@ from yelp_pipeline.studies.terms import commonest_terms, term_counts
 
 MAX_VOTES_SHOWN = 15
 OPINION_SAMPLE = 1_000
-CLASSES = {"Low quality": (False, GUIDE), "High quality": (True, RAISES)}
+CLASSES = {"Low quality": (False, GREY), "High quality": (True, BLUE)}
 
 
 def explore(study: StudyData) -> Iterator[Finding]:
-    reviews, restaurants = study.reviews, study.evidence.snapshot.restaurants
+    reviews, restaurants = study.reviews, study.inputs.snapshot.restaurants
     sizes = {"Reviews": len(reviews)}
     for name, year in ("Training", study.test_year - 1), ("Test", study.test_year):
-        high = reviews["votes"].loc[labelled(study, year)] >= MANY_VOTES
+        high = reviews["votes"].loc[labelled(study, year)] >= HIGH_QUALITY_VOTES
         sizes[f"{name} year, low quality"] = int((~high).sum())
         sizes[f"{name} year, high quality"] = int(high.sum())
     note = f"The years are {study.test_year - 1} and {study.test_year}; the paper's, 2018 and 2019."
@@ -49,7 +49,7 @@ def explore(study: StudyData) -> Iterator[Finding]:
     yield Conclusion.that("Five stars is the commonest rating.", shares.idxmax() == 5, evidence)
 
     figure, axes = panels(3)
-    axes[0].scatter(restaurants["longitude"], restaurants["latitude"], 2, RAISES, alpha=0.4)
+    axes[0].scatter(restaurants["longitude"], restaurants["latitude"], 2, BLUE, alpha=0.4)
     axes[0].set(xlabel="Longitude", ylabel="Latitude")
     axes[0].ticklabel_format(useOffset=False)
     axes[0].locator_params(nbins=4)
@@ -60,12 +60,12 @@ def explore(study: StudyData) -> Iterator[Finding]:
 
     votes = reviews["votes"].dropna()
     require(len(votes), 1, "reviews with votes")
-    few = (votes < MANY_VOTES).mean()
+    few = (votes < HIGH_QUALITY_VOTES).mean()
     claim = "Close to 80% of reviews have at most two votes (taken as 70% to 90%)."
     yield Conclusion.that(claim, 0.7 <= few <= 0.9, f"{few:.1%} do.")
     figure, axes = panels(2)
     bars(axes[0], votes.clip(upper=MAX_VOTES_SHOWN), f"Votes, with {MAX_VOTES_SHOWN} for more")
-    axes[1].plot(votes.value_counts(normalize=True).sort_index().cumsum(), "o-", color=RAISES)
+    axes[1].plot(votes.value_counts(normalize=True).sort_index().cumsum(), "o-", color=BLUE)
     axes[1].set(xlabel="Votes", ylabel="Share with at most so many", xlim=(-1, MAX_VOTES_SHOWN))
     yield Plot("votes", "Figure 4: votes on reviews", figure)
 
@@ -118,13 +118,13 @@ def _clouds(study: StudyData, features: PaperFeatures) -> Plot:
         terms = commonest_terms(documents, 100)
         require(len(terms), 1, "words other than stop words")
         times = term_counts(documents, terms).sum(axis=0)
-        cloud(panel, dict(zip(study.evidence.tokens.words(terms), times, strict=True)), name, 480)
+        cloud(panel, dict(zip(study.inputs.tokens.words(terms), times, strict=True)), name, 480)
     return Plot("words", "Figure 6: the commonest words of each class", figure)
 
 
 def _opinions(study: StudyData, reviews: np.ndarray) -> ReportTable:
     stars = study.reviews["stars"].loc[reviews].to_numpy()
-    opinions = quantile_match(polarity(study.evidence.snapshot, reviews), stars)
+    opinions = quantile_match(polarity(study.inputs.snapshot, reviews), stars)
     rows = {}
     for name, chosen in (
         ("Text kinder than the stars", opinions > stars),

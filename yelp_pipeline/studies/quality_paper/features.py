@@ -12,8 +12,8 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.quality.features import MARKS, feature_table
-from yelp_pipeline.quality.ledger import MANY_VOTES
+from yelp_pipeline.quality.features import PUNCTUATION, feature_table
+from yelp_pipeline.quality.running_totals import HIGH_QUALITY_VOTES
 from yelp_pipeline.restaurants.categories import category_matrix
 from yelp_pipeline.studies.data import StudyData, count_of, require
 from yelp_pipeline.text.documents import Documents
@@ -65,38 +65,38 @@ def features_of(study: StudyData) -> PaperFeatures:
     ]
     train, test = (sample(each, MAX_PER_YEAR) for each in years)
     reviews = np.concatenate([train, test])
-    is_high = study.reviews["votes"].loc[reviews].to_numpy() >= MANY_VOTES
+    is_high = study.reviews["votes"].loc[reviews].to_numpy() >= HIGH_QUALITY_VOTES
     for year, labels in enumerate(np.split(is_high, [len(train)]), study.test_year - 1):
         what = f"reviews of {year} with text and votes in the rarer class of quality"
         require(np.bincount(labels, minlength=2).min(), 20, what)
 
-    own = feature_table(study.evidence, reviews).reset_index(drop=True)
+    own = feature_table(study.inputs, reviews).reset_index(drop=True)
     shared = pd.concat([own[SHARED_FEATURES], _categories(study, reviews)], axis=1)
     totals = {WITH_TOTALS: export_totals(study, reviews), WITHOUT_TOTALS: own[FROM_EARLIER_REVIEWS]}
     non_text = {
         name: pd.concat([each.assign(user_elite=each["user_elite_years"] > 0), shared], axis=1)
         for name, each in totals.items()
     }
-    documents = study.evidence.tokens.take(reviews)
-    statistics = text_statistics(study.texts(reviews), documents, study.evidence.tokens)
+    documents = study.inputs.tokens.take(reviews)
+    statistics = text_statistics(study.texts(reviews), documents, study.inputs.tokens)
     learned = count_of(len(train), len(years[0]), f"reviews of {study.test_year - 1}")
     tested = count_of(len(test), len(years[1]), f"of {study.test_year}")
     description = f"Learned from {learned} and tested on {tested}, all with text."
     is_test = np.arange(len(reviews)) >= len(train)
-    statistics = pd.concat([statistics, own[list(MARKS)]], axis=1)
+    statistics = pd.concat([statistics, own[list(PUNCTUATION)]], axis=1)
     return PaperFeatures(reviews, is_test, is_high, non_text, statistics, documents, description)
 
 
 def labelled(study: StudyData, year: int) -> np.ndarray:
     """The year's reviews in scope whose votes are known."""
-    snapshot = study.evidence.snapshot
+    snapshot = study.inputs.snapshot
     reviews = snapshot.in_scope_between(date(year, 1, 1), date(year + 1, 1, 1))
     return reviews[snapshot.reviews["votes"].notna().to_numpy()[reviews]]
 
 
 def export_totals(study: StudyData, reviews: np.ndarray) -> pd.DataFrame:
     """Snapshots leave these out, so they come from the warehouse. `reviews` must ascend."""
-    connection = study.evidence.snapshot.connect()
+    connection = study.inputs.snapshot.connect()
     connection.register("asked", pd.DataFrame({"review": reviews}))
     wanted = connection.sql("""
         SELECT review, user_id, business_id FROM asked JOIN reviews USING (review)
@@ -125,7 +125,7 @@ def without_categories(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _categories(study: StudyData, reviews: np.ndarray) -> pd.DataFrame:
-    listed = study.evidence.snapshot.restaurants["categories"]
+    listed = study.inputs.snapshot.restaurants["categories"]
     names = listed.explode().value_counts().index[:TOP_CATEGORIES].to_numpy(str)
     rows = category_matrix(listed, names)[study.reviews["business"].loc[reviews].to_numpy()]
     return pd.DataFrame(rows.toarray(), columns=[f"category: {name}" for name in names])

@@ -7,10 +7,10 @@ from operator import itemgetter
 import numpy as np
 import pandas as pd
 
-from yelp_pipeline.restaurants.clusters import MOST_ROWS, Clusters, search_clusters
+from yelp_pipeline.restaurants.clusters import MAX_TRAINING_ROWS, ClusterModel, search_clusters
 from yelp_pipeline.restaurants.lda import search_topics
-from yelp_pipeline.restaurants.pooling import NEWEST_REVIEWS, Pools
-from yelp_pipeline.restaurants.topics import Topics
+from yelp_pipeline.restaurants.pooling import NEWEST_REVIEWS, PooledReviews
+from yelp_pipeline.restaurants.topics import TopicModel
 from yelp_pipeline.settings.restaurants import Clustering
 from yelp_pipeline.studies.data import StudyData, count_of, require
 from yelp_pipeline.studies.figures import cloud, panels
@@ -26,12 +26,12 @@ BY_SILHOUETTE = itemgetter(0)
 
 
 def choose_topics(study: StudyData) -> Iterator[Finding]:
-    evidence, lexicon = study.earlier, study.profiler.lexicon
+    inputs, lexicon = study.earlier, study.profiler.vocabulary
     require(len(lexicon.words), 10, "telling words")
-    everyone = np.arange(evidence.snapshot.restaurant_count)
-    counts = Pools.before(evidence, study.split).documents(everyone).counts(lexicon.word_ids)
+    everyone = np.arange(inputs.snapshot.restaurant_count)
+    counts = PooledReviews.before(inputs, study.split).documents(everyone).counts(lexicon.word_ids)
     models = search_topics(counts, "auto")
-    best = max(models, key=Topics.mean_divergence)
+    best = max(models, key=TopicModel.mean_divergence)
     rows = {
         f"{len(each)} topics": {"Mean KL divergence": each.mean_divergence()} for each in models
     }
@@ -71,7 +71,7 @@ def choose_clusters(study: StudyData) -> Iterator[Finding]:
         for at, group in enumerate(groups[:SHOWN_GROUPS])
     }
     note = (
-        f"The largest of {len(groups)} groups of {len(profiler.lexicon.categories)} categories. "
+        f"The largest of {len(groups)} groups of {len(profiler.vocabulary.categories)} categories. "
         "The paper has 246 groups of 546, corrected by hand."
     )
     yield ReportTable.of(
@@ -82,7 +82,9 @@ def choose_clusters(study: StudyData) -> Iterator[Finding]:
     best = {name: _summary(*max(found, key=BY_SILHOUETTE)) for name, found in searches.items()}
     winner = max(best, key=lambda name: best[name]["Silhouette"])
     best[OURS] = _summary(profiler.clusters.silhouette(features), profiler.clusters)
-    used = count_of(min(len(features), MOST_ROWS["hierarchical"]), len(features), "restaurants")
+    used = count_of(
+        min(len(features), MAX_TRAINING_ROWS["hierarchical"]), len(features), "restaurants"
+    )
     method = study.settings.restaurants.clustering
     note = f"On {used}. The counts tried stop at a third of them. Our model's method is {method}."
     yield ReportTable.beside_printed("quality_clusters", {MEASURED: best}, note)
@@ -95,7 +97,7 @@ def choose_clusters(study: StudyData) -> Iterator[Finding]:
     figure, [axes] = panels(1)
     for name, found in searches.items():
         curve = pd.DataFrame(_summary(*each) for each in found)
-        axes.semilogx(curve["Clusters"], curve["Silhouette"], "o-", label=name)
+        axes.semilogx(curve["ClusterModel"], curve["Silhouette"], "o-", label=name)
     axes.set(xlabel="Clusters", ylabel="Silhouette")
     axes.legend(frameon=False)
     yield Plot("silhouette", "Silhouette by the number of clusters", figure)
@@ -110,12 +112,12 @@ def best_clusters(study: StudyData) -> dict[str, np.ndarray]:
 
 
 @lru_cache(1)
-def _search(study: StudyData) -> tuple[np.ndarray, dict[str, list[tuple[float, Clusters]]]]:
+def _search(study: StudyData) -> tuple[np.ndarray, dict[str, list[tuple[float, ClusterModel]]]]:
     features = study.profiler.describe(study.earlier, study.split).features
     return features, {
         name: search_clusters(features, method, "auto") for name, method in METHODS.items()
     }
 
 
-def _summary(silhouette: float, clusters: Clusters) -> dict[str, float]:
+def _summary(silhouette: float, clusters: ClusterModel) -> dict[str, float]:
     return {"Clusters": len(clusters.centres), "Silhouette": silhouette}

@@ -16,8 +16,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.svm import SVC, LinearSVC
 
 from yelp_pipeline.core.arrays import sample
-from yelp_pipeline.learning.labels import LIKED
-from yelp_pipeline.sentiment.reader import Reader
+from yelp_pipeline.sentiment.classifier import SentimentClassifier
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
 from yelp_pipeline.text.documents import Documents
@@ -56,11 +56,11 @@ class LabelledTexts:
     @classmethod
     def of(cls, study: StudyData, reviews: np.ndarray) -> Self:
         stars = study.reviews["stars"].loc[reviews].to_numpy()
-        return cls(reviews, study.evidence.tokens.take(reviews), stars)
+        return cls(reviews, study.inputs.tokens.take(reviews), stars)
 
     @property
     def positive(self) -> np.ndarray:
-        return self.stars >= LIKED
+        return self.stars >= LIKED_STARS
 
 
 @dataclass
@@ -89,10 +89,10 @@ class TextSplit:
         fitted = clone(estimator).fit(train[rows], self.train.positive[rows])
         return fitted, fitted.predict(test)
 
-    def classify_by_default(self) -> tuple[Reader, np.ndarray]:
+    def classify_by_default(self) -> tuple[SentimentClassifier, np.ndarray]:
         in_scope = np.ones(len(self.train.stars), bool)
-        reader = Reader.fit(self.train.documents, self.train.stars, in_scope)
-        return reader, reader.read(self.test.documents)[:, 0] > 0.5
+        reader = SentimentClassifier.fit(self.train.documents, self.train.stars, in_scope)
+        return reader, reader.predict(self.test.documents)[:, 0] > 0.5
 
 
 def seventy_thirty(study: StudyData) -> TextSplit:
@@ -111,6 +111,6 @@ def folds(study: StudyData) -> list[TextSplit]:
 
 def _labelled(study: StudyData) -> tuple[np.ndarray, np.ndarray]:
     reviews = sample(study.with_text(study.reviews.index.to_numpy()), MAX_REVIEWS)
-    positive = study.reviews["stars"].loc[reviews].to_numpy() >= LIKED
+    positive = study.reviews["stars"].loc[reviews].to_numpy() >= LIKED_STARS
     require(np.bincount(positive, minlength=2).min(), 50, "texts of the rarer sentiment")
     return reviews, positive

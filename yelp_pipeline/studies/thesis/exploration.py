@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.arrays import sample
-from yelp_pipeline.learning.labels import LIKED
-from yelp_pipeline.restaurants.pearson import preferences
+from yelp_pipeline.restaurants.pearson import centred_ratings
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.figures import bars, histogram, panels
 from yelp_pipeline.studies.findings import (
@@ -25,7 +25,7 @@ MAX_PAIRED = 3_000
 def explore(study: StudyData) -> Iterator[Finding]:
     reviews, scope = study.reviews, study.settings.scope
     users, businesses, stars = (reviews[name].to_numpy() for name in ("user", "business", "stars"))
-    centred = preferences(users, businesses, stars, study.evidence.snapshot.restaurant_count)
+    centred = centred_ratings(users, businesses, stars, study.inputs.snapshot.restaurant_count)
     paired = centred[:, sample(np.arange(centred.shape[1]), MAX_PAIRED)]
     paired.data[:] = 1
     support = (paired.T @ paired).toarray()[np.triu_indices(paired.shape[1], 1)]
@@ -40,7 +40,7 @@ def explore(study: StudyData) -> Iterator[Finding]:
     sampled = f"Pairs are among a sample of {MAX_PAIRED:,} restaurants."
     note = sampled if paired.shape != centred.shape else ""
     yield ReportTable.beside_printed("thesis_scope", {MEASURED: one_column(sizes)}, note)
-    positive = np.mean(stars >= LIKED)
+    positive = np.mean(stars >= LIKED_STARS)
     claim = "Nearly three quarters of the reviews give 4 or 5 stars (taken as 70% to 80%)."
     yield Conclusion.that(claim, 0.7 <= positive <= 0.8, f"{positive:.1%} do.")
 
@@ -67,7 +67,7 @@ def _text_lengths(study: StudyData) -> Iterator[Finding]:
     query = (
         "SELECT stars, length(text) AS size FROM texts JOIN reviews USING (review) WHERE in_scope"
     )
-    rows: pd.DataFrame = study.evidence.snapshot.connect().sql(f"{query} ORDER BY review").df()
+    rows: pd.DataFrame = study.inputs.snapshot.connect().sql(f"{query} ORDER BY review").df()
     require(len(rows), 2, "reviews with text")
     sizes = rows["size"]
     summary = {"Count": len(sizes), "Mean": sizes.mean(), "Standard deviation": sizes.std()}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from yelp_pipeline.learning.plots import GUIDE, RAISES
+from yelp_pipeline.learning.plots import BLUE, GREY
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
 from yelp_pipeline.recommend.recommenders.item_neighbours import (
     ItemKNN,
@@ -24,7 +24,7 @@ STARS = {stars: str(stars) for stars in range(1, 6)}
 
 
 def predict_stars(study: StudyData) -> Iterator[Finding]:
-    everything = UserRatings.before(study.evidence.snapshot, study.whole.as_of)
+    everything = UserRatings.before(study.inputs.snapshot, study.whole.as_of)
     seen = _predictions(everything, everything.users, everything.businesses)
     later = HoldoutSet.of(study)
     unseen = _predictions(study.earlier_ratings, *later.pairs)
@@ -62,10 +62,8 @@ def predict_stars(study: StudyData) -> Iterator[Finding]:
     parts = {"Training rows": (seen, everything.stars), "Later rows": (unseen, actual)}
     for at, (title, (predicted, stars)) in enumerate(parts.items()):
         counts = confusion(stars, whole_stars(predicted[THESIS]), STARS)
-        axes[at].bar(np.arange(1, 6) - 0.2, counts.sum(axis=1), 0.4, label="Actual", color=GUIDE)
-        axes[at].bar(
-            np.arange(1, 6) + 0.2, counts.sum(axis=0), 0.4, label="Predicted", color=RAISES
-        )
+        axes[at].bar(np.arange(1, 6) - 0.2, counts.sum(axis=1), 0.4, label="Actual", color=GREY)
+        axes[at].bar(np.arange(1, 6) + 0.2, counts.sum(axis=0), 0.4, label="Predicted", color=BLUE)
         axes[at].set(title=title, xlabel="Stars", ylabel="Reviews")
         axes[at].legend(frameon=False)
         heatmap(axes[at + 2], counts, ",")

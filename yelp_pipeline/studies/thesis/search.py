@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from yelp_pipeline.core.arrays import sample
-from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.restaurants.review_index import cosines, write_index
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.studies.data import StudyData, count_of
 from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, ReportTable, excerpt
 from yelp_pipeline.studies.thesis.classifiers import seventy_thirty
@@ -19,13 +19,13 @@ THESIS, PRODUCT = "Cosine on 2,000 TF-IDF features", "Our review search"
 
 
 def vote(study: StudyData) -> Iterator[Finding]:
-    split, tokens = seventy_thirty(study), study.evidence.tokens
+    split, tokens = seventy_thirty(study), study.inputs.tokens
     asked = sample(np.arange(len(split.test.stars)), MAX_QUERIES)
     texts, actual = study.texts(split.test.reviews[asked]), split.test.positive[asked]
     train, test = split.matrices["TF-IDF"]
     nearest = {THESIS: top_voters((test[asked] @ train.T).toarray())}
     with TemporaryDirectory() as scratch:
-        write_index(study.evidence, Path(scratch))
+        write_index(study.inputs, Path(scratch))
         found = [cosines(tokens, Path(scratch), text)[split.train.reviews] for text in texts]
     nearest[PRODUCT] = top_voters(np.stack(found))
 
@@ -67,4 +67,4 @@ def top_voters(similarities: np.ndarray) -> np.ndarray:
 
 def votes_positive(stars: np.ndarray) -> np.ndarray:
     """Whether each row's mean reaches four stars."""
-    return stars.mean(axis=1) >= LIKED
+    return stars.mean(axis=1) >= LIKED_STARS

@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.metrics import f1_score
 
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.sentiment.words import telling_words
+from yelp_pipeline.sentiment.explain import strongest_words
 from yelp_pipeline.studies.data import StudyData, count_of
 from yelp_pipeline.studies.figures import confusion, heatmap, panels
 from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, Plot, ReportTable
@@ -47,12 +47,12 @@ def on_one_split(study: StudyData) -> Iterator[Finding]:
         panel.set_title(name, fontsize=9)
     yield Plot("confusion", "Table 3.2: each classifier's confusion matrix", figure)
 
-    terms = np.array(study.evidence.tokens.words(split.terms))
+    terms = np.array(study.inputs.tokens.words(split.terms))
     words = {}
     for name in LOGISTIC:
         ordered = terms[np.argsort(results[name][0].coef_[0], kind="stable")]
         words[name] = _word_row(ordered[::-1].tolist(), ordered.tolist())
-    telling = telling_words(results[OURS][0], split.train.documents, study.evidence.tokens)
+    telling = strongest_words(results[OURS][0], split.train.documents, study.inputs.tokens)
     words[OURS] = _word_row(*([word for word, _ in side] for side in telling.values()))
     yield ReportTable.beside_printed("thesis_words", {MEASURED: words})
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.quality_hybrid import estimator
 from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import (
@@ -71,10 +71,10 @@ def test_opinions_come_from_the_texts_and_else_from_the_stars(make_snapshot, opi
         for number, (stars, text) in enumerate(texts.items())
     ]
     snapshot = make_snapshot([{"business_id": "b"}], reviews)
-    evidence = Evidence(Settings(), {"snapshot": snapshot.folder})
-    evidence.review_scores = pd.DataFrame({"opinion": [4.5, 1.5, np.nan], "quality": [0.5, 0, 0.5]})
+    inputs = StepInputs(Settings(), {"snapshot": snapshot.folder})
+    inputs.review_scores = pd.DataFrame({"opinion": [4.5, 1.5, np.nan], "quality": [0.5, 0, 0.5]})
     signals = ReviewSignals.read(
-        evidence, UserRatings.before(snapshot, snapshot.as_of), HybridOptions(opinion=opinion)
+        inputs, UserRatings.before(snapshot, snapshot.as_of), HybridOptions(opinion=opinion)
     )
     assert list(signals.values["opinion"]) == expected
     assert list(signals.weights) == [1, 0, 1]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.recommenders.ranker.dataset import read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.model import Ranker
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.training import fit_profiler
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.text.tokens import tokenize_snapshot
 
@@ -41,12 +41,12 @@ def bare(make_snapshot, tmp_path_factory):
         tmp_path_factory.mktemp("tokens"),
     )
     tokenize_snapshot(snapshot, tokens)
-    evidence = Evidence(Settings(), {"snapshot": snapshot.folder, "tokens": tokens})
-    profiler = Profiler.train(evidence, AS_OF)
+    inputs = StepInputs(Settings(), {"snapshot": snapshot.folder, "tokens": tokens})
+    profiler = fit_profiler(inputs, AS_OF)
     return (
-        evidence,
+        inputs,
         profiler,
-        Ranker.train(evidence, profiler, AS_OF).with_features(evidence, profiler, AS_OF),
+        Ranker.train(inputs, profiler, AS_OF).with_features(inputs, profiler, AS_OF),
     )
 
 
@@ -59,9 +59,9 @@ def test_a_short_bare_source_trains_and_serves_everyone(bare):
 
 
 def test_price_and_attributes_are_read_where_they_are_given(bare):
-    evidence, profiler, ranker = bare
+    inputs, profiler, ranker = bare
 
-    dataset = read_dataset(evidence, profiler, ranker.parameters.encoder, AS_OF, AS_OF)
+    dataset = read_dataset(inputs, profiler, ranker.parameters.encoder, AS_OF, AS_OF)
 
     assert dataset.price[0] == 3
     assert np.isnan(dataset.price[1:]).all()
@@ -70,7 +70,7 @@ def test_price_and_attributes_are_read_where_they_are_given(bare):
 
 @pytest.mark.parametrize("days", [0, 1])
 def test_a_day_of_reviews_or_none_is_too_little(bare, days):
-    evidence, profiler, _ = bare
+    inputs, profiler, _ = bare
 
     with pytest.raises(PipelineError, match="Too little data"):
-        Ranker.train(evidence, profiler, FIRST_DAY + timedelta(days))
+        Ranker.train(inputs, profiler, FIRST_DAY + timedelta(days))

@@ -12,7 +12,7 @@ import pandas as pd
 from yelp_pipeline.core.arrays import cumcount
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import from_stored, load_arrays, save_arrays, to_stored
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.quality_hybrid.autoencoder import Autoencoder
@@ -24,7 +24,7 @@ from yelp_pipeline.recommend.recommenders.quality_hybrid.estimator import (
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import HybridOptions, ReviewSignals
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings, top_recommendations
 from yelp_pipeline.restaurants.content import content_neighbours
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 
 # Kept beyond the pool's size, to stand in for the restaurants that a user has visited.
 SPARE_NEIGHBOURS = 60
@@ -35,9 +35,11 @@ class HybridParameters:
     options: HybridOptions
     autoencoders: dict[str, Autoencoder]
 
-    def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "QualityHybrid":
-        ratings, estimator = _fit(evidence, profiler, day, self.options, self.autoencoders)
-        similar = content_neighbours(evidence, day, self.options.pool_size + SPARE_NEIGHBOURS)
+    def with_features(
+        self, inputs: StepInputs, profiler: RestaurantProfiler, day: date
+    ) -> "QualityHybrid":
+        ratings, estimator = _fit(inputs, profiler, day, self.options, self.autoencoders)
+        similar = content_neighbours(inputs, day, self.options.pool_size + SPARE_NEIGHBOURS)
         return QualityHybrid(estimator, ratings, similar)
 
 
@@ -50,10 +52,12 @@ class QualityHybrid(Recommender):
     similar: ItemNeighbours
 
     @classmethod
-    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> HybridParameters:
-        lists = evidence.settings.lists
+    def train(
+        cls, inputs: StepInputs, profiler: RestaurantProfiler, until: date
+    ) -> HybridParameters:
+        lists = inputs.settings.lists
         options = HybridOptions(lists.pool_size, lists.opinion, lists.quality_use)
-        return HybridParameters(options, _fit(evidence, profiler, until, options)[1].autoencoders)
+        return HybridParameters(options, _fit(inputs, profiler, until, options)[1].autoencoders)
 
     @cached_property
     def parameters(self) -> HybridParameters:  # type: ignore[override]
@@ -106,15 +110,15 @@ class QualityHybrid(Recommender):
 
 
 def _fit(
-    evidence: Evidence,
-    profiler: Profiler,
+    inputs: StepInputs,
+    profiler: RestaurantProfiler,
     day: date,
     options: HybridOptions,
     autoencoders: dict[str, Autoencoder] | None = None,
 ) -> tuple[UserRatings, RatingEstimator]:
-    ratings, count = UserRatings.before(evidence.snapshot, day), profiler.cluster_count
+    ratings, count = UserRatings.before(inputs.snapshot, day), profiler.cluster_count
     # Check this before reading the texts, which can take minutes.
     check_size(ratings, count)
-    signals = ReviewSignals.read(evidence, ratings, options)
-    clusters = profiler.describe(evidence, day).cluster
+    signals = ReviewSignals.read(inputs, ratings, options)
+    clusters = profiler.describe(inputs, day).cluster
     return ratings, RatingEstimator.fit(ratings, signals, clusters, count, options, autoencoders)

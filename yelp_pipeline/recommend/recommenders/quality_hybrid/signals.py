@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.arrays import StoredAs
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.settings.lists import Opinion, QualityUse
 from yelp_pipeline.snapshot.tables import Snapshot
@@ -39,15 +39,15 @@ class ReviewSignals:
     """0 for a review that the filter drops."""
 
     @classmethod
-    def read(cls, evidence: Evidence, ratings: UserRatings, options: HybridOptions) -> Self:
+    def read(cls, inputs: StepInputs, ratings: UserRatings, options: HybridOptions) -> Self:
         def scores(column: str) -> np.ndarray:
-            return evidence.review_scores[column].to_numpy()[ratings.reviews]
+            return inputs.review_scores[column].to_numpy()[ratings.reviews]
 
         values = {"rating": ratings.stars.astype(np.float32)}
         if options.opinion == "sentiment":
             values["opinion"] = scores("opinion")
         elif options.opinion == "textblob":
-            polarities = polarity(evidence.snapshot, ratings.reviews)
+            polarities = polarity(inputs.snapshot, ratings.reviews)
             values["opinion"] = quantile_match(polarities, ratings.stars)
         values = {
             name: np.where(np.isnan(each), ratings.stars, each) for name, each in values.items()

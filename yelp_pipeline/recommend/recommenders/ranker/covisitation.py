@@ -12,7 +12,7 @@ from numba import njit
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.top_k import ItemNeighbours, top_k_product
-from yelp_pipeline.learning.vectors import main_axes
+from yelp_pipeline.learning.vectors import truncated_svd
 from yelp_pipeline.recommend.recommenders.ranker.arrays import group_sums, hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 
@@ -72,7 +72,7 @@ def spectral_embedding(visits: UserVisits, metro: np.ndarray, rank: int) -> np.n
     def fill(each: tuple[int, tuple[int, int]]) -> None:
         number, (first, last) = each
         restaurants = np.flatnonzero((metro == number) & (degrees > 0))
-        vectors[restaurants] = main_axes(graph[first:last][:, restaurants], rank)
+        vectors[restaurants] = truncated_svd(graph[first:last][:, restaurants], rank)
 
     list(parallel_map(fill, zip(metros, pairwise([*firsts, len(visits)]), strict=True)))
     return vectors

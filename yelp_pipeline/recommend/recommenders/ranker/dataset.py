@@ -9,12 +9,12 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.geo import to_space
 from yelp_pipeline.learning.days import day_number
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.vectors import unit
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.learning.vectors import normalize_rows
 from yelp_pipeline.recommend.lists.state import add_catalogue
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.restaurants.categories import category_matrix
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.snapshot.tables import Snapshot
 
 TEXT_DAYS = 4 * 365
@@ -61,13 +61,13 @@ class RankerDataset:
 
 
 def read_dataset(
-    evidence: Evidence, profiler: Profiler, encoder: LsaEncoder, first: date, last: date
+    inputs: StepInputs, profiler: RestaurantProfiler, encoder: LsaEncoder, first: date, last: date
 ) -> RankerDataset:
     """What `build_state` needs for any day from `first` to `last`."""
-    snapshot = evidence.snapshot
+    snapshot = inputs.snapshot
     start, stop = map(snapshot.reviews_before, (first - timedelta(TEXT_DAYS), last))
-    with_text = start + np.flatnonzero(evidence.tokens.has_text[start:stop])
-    listed = category_matrix(snapshot.restaurants["categories"], profiler.lexicon.categories)
+    with_text = start + np.flatnonzero(inputs.tokens.has_text[start:stop])
+    listed = category_matrix(snapshot.restaurants["categories"], profiler.vocabulary.categories)
     place = snapshot.businesses[["latitude", "longitude"]].to_numpy(float, na_value=np.nan)
     with snapshot.connect() as connection:
         add_catalogue(connection, last)
@@ -77,11 +77,11 @@ def read_dataset(
             FROM restaurants JOIN catalogue USING (business) ORDER BY business""").fetchnumpy()
         return RankerDataset(
             log=_read_log(connection, snapshot, with_text).between(-np.inf, day_number(last)),
-            texts=encoder.vectors(evidence.tokens, with_text),
+            texts=encoder.vectors(inputs.tokens, with_text),
             friends=_read_friends(connection, snapshot.user_count),
             metro=snapshot.businesses["metro"].to_numpy(np.int32),
             position=to_space(*place.T).astype(np.float32),
-            categories=unit(listed @ profiler.embedding.categories),
+            categories=normalize_rows(listed @ profiler.lsa.categories),
             attributes=_attribute_vectors(connection, snapshot.restaurant_count),
             **restaurants,
         )
@@ -115,4 +115,4 @@ def _attribute_vectors(connection: sql.Connection, restaurant_count: int) -> np.
     signs = np.where(hashes >> SIGN_BIT, -1, 1)
     vectors = np.zeros((restaurant_count, ATTRIBUTE_BUCKETS), np.float32)
     np.add.at(vectors, (businesses, hashes % ATTRIBUTE_BUCKETS), signs)
-    return unit(vectors)
+    return normalize_rows(vectors)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.learning.arrays import StoredAs
-from yelp_pipeline.learning.vectors import unit
+from yelp_pipeline.learning.vectors import normalize_rows
 from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro, hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.dataset import TEXT_DAYS, RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
@@ -41,7 +41,7 @@ class UserItemEmbedding:
         total = visits.matrix(hyperbolic_decay(visits.age, USER_DECAY_DAYS), len(items)) @ items
         if len(self.user_texts):
             total += self.user_texts[users]
-        return unit(total, USER_DAMPING)
+        return normalize_rows(total, USER_DAMPING)
 
     def with_visitor_means(
         self, users: np.ndarray, visits: UserVisits, metro: np.ndarray, popularity: np.ndarray
@@ -77,6 +77,6 @@ def text_embedding(dataset: RankerDataset, day: int, popularity: np.ndarray) -> 
     by_restaurant = summed(log.business, np.ones(len(rows), np.float32), len(dataset.metro))[:count]
     recency = hyperbolic_decay(day - log.time[has_text], USER_DECAY_DAYS)
     by_user = summed(log.user, recency, dataset.user_count)
-    items = unit(by_restaurant, TEXT_DAMPING)
+    items = normalize_rows(by_restaurant, TEXT_DAMPING)
     embedding = UserItemEmbedding.from_vectors(items, dataset.metro[:count], popularity)
     return replace(embedding, user_texts=by_user.astype(np.float16))

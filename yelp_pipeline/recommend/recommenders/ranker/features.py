@@ -13,12 +13,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.recommenders.ranker.arrays import csr_heads
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch, gather
 from yelp_pipeline.recommend.recommenders.ranker.covisitation import ColumnIndex, neighbour_scores
 from yelp_pipeline.recommend.recommenders.ranker.proximity import RADII, proximity
 from yelp_pipeline.recommend.recommenders.ranker.state import RestaurantFeatures
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 
 # Added before the logarithm, so it sets the penalty for sharing no visitors.
 COVISITATION_FLOOR = 5e-5
@@ -89,7 +89,7 @@ def _friends_likes(batch: UserBatch, rows: slice, candidates: Candidates) -> Col
     friends, count = batch.state.friends, batch.restaurant_count
     indptr, entries = csr_heads(friends.indptr, batch.users, len(friends.friend))
     theirs = batch.state.visits.of(friends.friend[entries], VISITS_PER_FRIEND)
-    likes = theirs.where((theirs.stars >= LIKED) & (theirs.business < count))
+    likes = theirs.where((theirs.stars >= LIKED_STARS) & (theirs.business < count))
     cells = np.ones(len(likes.business), np.float32), likes.business, likes.indptr[indptr]
     by_user = csr_array(cells, (len(batch.users), count))
     return [np.log1p(gather(by_user, rows, candidates.businesses))]

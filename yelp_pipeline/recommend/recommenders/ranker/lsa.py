@@ -12,8 +12,8 @@ from scipy import sparse
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import StoredAs
-from yelp_pipeline.learning.evidence import Evidence
-from yelp_pipeline.learning.vectors import main_axes, unit
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.learning.vectors import normalize_rows, truncated_svd
 from yelp_pipeline.recommend.recommenders.ranker.arrays import EPSILON
 from yelp_pipeline.text.tokens import Tokens
 
@@ -30,12 +30,12 @@ class LsaEncoder:
     components: Annotated[np.ndarray, StoredAs("directions")]
 
     @classmethod
-    def fit(cls, evidence: Evidence, ids: np.ndarray, until: date) -> "LsaEncoder":
+    def fit(cls, inputs: StepInputs, ids: np.ndarray, until: date) -> "LsaEncoder":
         """Fit on the texts pooled by restaurant, and also pooled by author.
 
         Authors add the words that tell kinds of people apart, which restaurants alone leave out.
         """
-        snapshot, tokens = evidence.snapshot, evidence.tokens
+        snapshot, tokens = inputs.snapshot, inputs.tokens
         reviews = snapshot.in_scope_between(None, until)
         reviews = reviews[tokens.has_text[reviews]][-MAX_TRAINING_TEXTS:]
         terms = _term_presence(tokens, reviews, ids)
@@ -47,7 +47,7 @@ class LsaEncoder:
             shape = cells[0].max(initial=0) + 1, len(reviews)
             owned = sparse.csr_array((np.ones(len(reviews), np.float32), cells), shape)
             pools.append(_unit_rows(owned[owned.sum(axis=1) >= min_texts] @ terms))
-        return cls(ids, main_axes(sparse.vstack(pools), DIMENSIONS) * idf[:, None])
+        return cls(ids, truncated_svd(sparse.vstack(pools), DIMENSIONS) * idf[:, None])
 
     def vectors(self, tokens: Tokens, reviews: np.ndarray) -> np.ndarray:
         """A unit vector for each review, or zero if it has none of the words."""
@@ -55,7 +55,9 @@ class LsaEncoder:
 
         def embed(start: int) -> None:
             rows = slice(start, start + BATCH_SIZE)
-            vectors[rows] = unit(_term_presence(tokens, reviews[rows], self.ids) @ self.components)
+            vectors[rows] = normalize_rows(
+                _term_presence(tokens, reviews[rows], self.ids) @ self.components
+            )
 
         list(parallel_map(embed, range(0, len(reviews), BATCH_SIZE)))
         return vectors

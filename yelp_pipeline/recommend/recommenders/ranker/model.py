@@ -12,7 +12,7 @@ import xgboost
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.days import day_number
-from yelp_pipeline.learning.evidence import Evidence
+from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.ranker import reasons, training
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
@@ -21,7 +21,7 @@ from yelp_pipeline.recommend.recommenders.ranker.logit import ConditionalLogit
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
-from yelp_pipeline.restaurants.profiles import Profiler
+from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 
 BATCH_SIZE = 1440
 # The second stage reranks this many candidates, or as many as are asked for if that is more.
@@ -40,8 +40,10 @@ class RankerParameters:
     encoder: LsaEncoder
     stages: TwoStageModel
 
-    def with_features(self, evidence: Evidence, profiler: Profiler, day: date) -> "Ranker":
-        dataset = read_dataset(evidence, profiler, self.encoder, day, day)
+    def with_features(
+        self, inputs: StepInputs, profiler: RestaurantProfiler, day: date
+    ) -> "Ranker":
+        dataset = read_dataset(inputs, profiler, self.encoder, day, day)
         return Ranker(self, build_state(dataset, day_number(day)))
 
 
@@ -53,16 +55,18 @@ class Ranker(Recommender):
     state: RankerState
 
     @classmethod
-    def train(cls, evidence: Evidence, profiler: Profiler, until: date) -> RankerParameters:
-        snapshot = evidence.snapshot
+    def train(
+        cls, inputs: StepInputs, profiler: RestaurantProfiler, until: date
+    ) -> RankerParameters:
+        snapshot = inputs.snapshot
         days = snapshot.reviews["date"].iloc[: snapshot.reviews_before(until)]
         first, last = (days.iloc[at].date() if len(days) else until for at in (0, -1))
         end = day_number(last) + 1
         starts = training.window_starts(day_number(first), end)
         earliest = last - timedelta(day_number(last) - min(starts, default=end - 1))
         # The encoder is fitted before the oldest window, so no labelled text leaks into features.
-        encoder = LsaEncoder.fit(evidence, profiler.lexicon.word_ids, earliest)
-        dataset = read_dataset(evidence, profiler, encoder, earliest, until)
+        encoder = LsaEncoder.fit(inputs, profiler.vocabulary.word_ids, earliest)
+        dataset = read_dataset(inputs, profiler, encoder, earliest, until)
         batches = training.training_batches(dataset, starts, end)
         return RankerParameters(encoder, training.fit_stages(batches))
 

@@ -4,9 +4,9 @@ import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.arrays import frozen, pair_keys
-from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 
 # Two restaurants are called similar above this cosine of their texts and categories.
 MIN_COSINE = 0.6
@@ -23,7 +23,7 @@ def similar_likes(batch: UserBatch, candidates: np.ndarray) -> tuple[np.ndarray,
     reviewed, content = batch.reviewed, batch.restaurants.content
     is_latest = np.zeros(len(reviewed.business), bool)
     is_latest[np.unique(pair_keys(reviewed.row, reviewed.business), return_index=True)[1]] = True
-    likes = reviewed.where(is_latest & (reviewed.stars >= LIKED))
+    likes = reviewed.where(is_latest & (reviewed.stars >= LIKED_STARS))
     likes = likes.where(content[likes.business].any(axis=1)).of(np.arange(len(likes)))
     # Between unit vectors, the squared distance is 2 - 2 * cosine.
     _, closest = _closest(likes, content, candidates, 2 - 2 * MIN_COSINE)

@@ -10,7 +10,7 @@ from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.core.parallel import both, parallel_map
 from yelp_pipeline.learning.arrays import StoredAs, load_arrays, save_arrays
 from yelp_pipeline.learning.top_k import ItemNeighbours
-from yelp_pipeline.learning.vectors import unit
+from yelp_pipeline.learning.vectors import normalize_rows
 from yelp_pipeline.recommend.recommenders.ranker import arrays, covisitation, proximity
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding, text_embedding
@@ -128,7 +128,7 @@ def build_state(
         )
         own = {"text": text}
         for rank in ranks:
-            vectors = unit(spectral[:, :rank], SPECTRAL_DAMPING)
+            vectors = normalize_rows(spectral[:, :rank], SPECTRAL_DAMPING)
             own[f"visitors/rank_{rank}"] = UserItemEmbedding.from_vectors(
                 vectors, metro, popularity
             )
@@ -174,7 +174,7 @@ def _restaurant_features(
         age=age,
         is_candidate=dataset.is_open & (popularity > 0),
         chain=dataset.chain,
-        content=unit(np.hstack([embeddings["text"].item_vectors[0], dataset.categories])),
+        content=normalize_rows(np.hstack([embeddings["text"].item_vectors[0], dataset.categories])),
         features=arrays.centre_by_metro(
             np.column_stack([*features.values()]), metro, popularity
         ).T.copy(),

@@ -13,7 +13,6 @@ from yelp_pipeline.core.arrays import pair_keys, sample, split_keys
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.ranking import values_at
-from yelp_pipeline.learning.labels import LIKED
 from yelp_pipeline.recommend.recommenders.ranker.arrays import csr_heads
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog, RankerDataset
@@ -26,6 +25,7 @@ from yelp_pipeline.recommend.recommenders.ranker.logit import (
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel, fit_trees
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 
 WINDOW_DAYS, MAX_WINDOWS = 91, 10
 # A window is at most a sixth of the history. The first third only provides features.
@@ -84,7 +84,7 @@ def label_window(
     usable &= (metro >= 0) & ~np.isin(pair_keys(user, business), reviewed)
 
     keys, rows = np.unique(metro_user[usable], return_inverse=True)
-    weights = np.where(later.stars[wanted] >= LIKED, 1, UNLIKED_WEIGHT).astype(np.float32)
+    weights = np.where(later.stars[wanted] >= LIKED_STARS, 1, UNLIKED_WEIGHT).astype(np.float32)
     labels = csr_array((weights[usable], (rows, business[usable])), (len(keys), count)).minimum(1)
     sampled = sample(np.arange(len(keys)), max_users)
     for start in range(0, len(sampled), BATCH_SIZE):
