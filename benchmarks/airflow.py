@@ -59,19 +59,17 @@ def year(bench: Bench) -> Iterator[Row]:
             megabytes.append({path.name: size(path) / 1e6 for path in home.root.iterdir()})
 
     for manifest, following, used in zip(manifests, [*manifests[1:], None], megabytes, strict=True):
-        verdicts = (f"{name} {each['verdict']}" for name, each in manifest["models"].items())
+        verdicts = (f"{name} {each.verdict}" for name, each in manifest.models.items())
         scores = (
             {each["release_id"]: each["metrics"] for each in following["later_scores"]}
             if following
             else {}
         )
-        later = scores.get(manifest["release_id"])
+        later = scores.get(manifest.release_id)
         score = f"; NDCG@10 over the next month {later['ndcg_at_10']:.4f}" if later else ""
         folders = (f"{name} {used[name]:.0f}" for name in ("published", "outputs", "mlflow"))
         disk = f"home {sum(used.values()):.0f} MB ({', '.join(folders)})"
-        yield Row(
-            f"As of {manifest['as_of']}", f"{', '.join(verdicts)}{score}; {disk}", "", "", None
-        )
+        yield Row(f"As of {manifest.as_of}", f"{', '.join(verdicts)}{score}; {disk}", "", "", None)
     count, kept = len({each["release_id"] for each in manifests}), len(Release.all(home))
     yield Row(
         "Monthly releases", f"{count}, of which {kept} are kept", "", str(MONTHS), count == MONTHS

@@ -50,7 +50,7 @@ def commands(bench: Bench) -> Iterator[Row]:
     for label, home in {"large": bench.built_home(), "Phoenix": bench.phoenix_home}.items():
         sample = "SELECT user_id FROM review_scores USING SAMPLE 200 (reservoir, 0)"
         users = [each for (each,) in Release.live(Home(home)).connect().sql(sample).fetchall()]
-        as_of = Release.live(Home(home)).manifest["as_of"]
+        as_of = Release.live(Home(home)).manifest.as_of
         limits = {
             "run --help": (["run", "--help"], 0.3),
             "status": (["status"], 0.5),

@@ -29,7 +29,7 @@ def views_of(home: Path) -> Iterator[Row]:
     settings = Settings(home=home)
     settings.apply_limits()
     release, client = Release.live(settings.paths), TestClient(create_app(settings, lambda: True))
-    size = f"{release.manifest['tables']['review_scores']['rows']:,} reviews in scope"
+    size = f"{release.manifest.tables['review_scores'].rows:,} reviews in scope"
 
     def seconds(path: str, query: dict[str, str]) -> float:
         start = time.perf_counter()

@@ -8,6 +8,6 @@ from yelp_pipeline.web import mount
 
 class YelpPlugin(AirflowPlugin):
     name = "yelp_pipeline"
-    operator_extra_links = [MlflowLink()]  # noqa: RUF012
-    fastapi_apps = [mount.APP]  # noqa: RUF012
-    external_views = [mount.NAVIGATION]  # noqa: RUF012
+    operator_extra_links = [MlflowLink()]
+    fastapi_apps = [mount.APP]
+    external_views = [mount.NAVIGATION]

@@ -101,8 +101,8 @@ def small_inputs(small_source, tmp_path_factory):
 def published_home(small_source, tmp_path_factory):
     """The settings of a home with one live release. Tests share it, so they must not change it."""
     from yelp_pipeline.ingest.load import ingest
+    from yelp_pipeline.refresh.plan import Request
     from yelp_pipeline.refresh.runner import refresh
-    from yelp_pipeline.steps.plan import Request
 
     settings = Settings(home=tmp_path_factory.mktemp("home"))
     ingest(settings, small_source)

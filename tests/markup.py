@@ -19,6 +19,6 @@ def write_markup(folder, release):
     user_id, shared = place.pop("user_id"), {"business_id": BUSINESS_ID, "synthetic": True}
     business = place | {"name": NAME, "address": NAME, "categories": "Restaurants, <u>Soup</u>"}
     review = {"review_id": "markup", "user_id": user_id, "stars": 5, "text": REVIEW}
-    review["date"] = f"{release.manifest['as_of']} 12:00:00"
+    review["date"] = f"{release.manifest.as_of} 12:00:00"
     write_tables(folder, {"business": [shared | business], "review": [shared | review]})
     return user_id

@@ -93,7 +93,7 @@ class Scenario:
             store.client.set_registered_model_alias(name, "champion", number)
 
     def verdicts(self):
-        return {name: each["verdict"] for name, each in self.live.manifest["models"].items()}
+        return {name: each["verdict"] for name, each in manifest_of(self.live)["models"].items()}
 
 
 def write_tables(folder, tables):
@@ -106,3 +106,8 @@ def write_tables(folder, tables):
 def contents(folder):
     """The checksum of every file in the folder, to tell later that none has changed."""
     return {path: checksum(path) for path in folder.rglob("*") if path.is_file()}
+
+
+def manifest_of(release):
+    """The manifest as a consumer reads it."""
+    return json.loads((release.folder / "manifest.json").read_text())

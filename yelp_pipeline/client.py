@@ -40,7 +40,7 @@ class LiveRelease:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        return self._release.manifest
+        return self._release.manifest.model_dump(mode="json")
 
     def for_user(self, user_id: str) -> list[Recommendation]:
         """Best first. It is empty for a user who has no list."""

@@ -7,8 +7,8 @@ import pytest
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import bundled
+from yelp_pipeline.refresh.graph import GROUPS, SNAPSHOT, STEPS, ancestors
 from yelp_pipeline.settings import load_settings
-from yelp_pipeline.steps import GRAPH, SNAPSHOT
 
 # In a process of its own, because importing Airflow takes over logging and writes to its home.
 DESCRIBE = """
@@ -28,7 +28,8 @@ print(json.dumps({
     "dags": {name: {
         "doc": dag.doc_md,
         "cron": getattr(getattr(dag.timetable, "timetable", dag.timetable), "expression", None),
-        "needs": {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks},
+        "after": {task.task_id: list(task.get_flat_relative_ids(upstream=True)) for task in dag.tasks},
+        "groups": {task.task_id: task.task_group.group_id for task in dag.tasks},
         "endless": [task.task_id for task in dag.tasks if not task.execution_timeout],
     } for name, dag in bag.dags.items()},
 }))
@@ -63,13 +64,12 @@ def test_parsing_imports_no_heavy_library(parsed):
 
 
 def test_the_refresh_is_the_graph(parsed):
-    expected = {
-        step.name: {"plan" if name == SNAPSHOT else name for name in step.needs}
-        | ({"plan"} if step.sharded else set())
-        for step in GRAPH
-    } | {"plan": set(), "publish": {"audit"}}
-    needs = parsed["dags"]["yelp_refresh"]["needs"]
-    assert {name: set(upstream) for name, upstream in needs.items()} == expected
+    dag = parsed["dags"]["yelp_refresh"]
+    expected = {name: ancestors(name) - {SNAPSHOT} | {"plan"} for name in STEPS}
+    expected |= {"plan": set(), "publish": {"plan", *STEPS}}
+    assert {name: set(upstream) for name, upstream in dag["after"].items()} == expected
+    groups = {step.name: group for group, steps in GROUPS.items() for step in steps}
+    assert dag["groups"] == groups | {"plan": None, "publish": None}
 
 
 def test_only_what_a_retry_cannot_mend_fails_at_once(parsed):

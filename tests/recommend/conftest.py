@@ -7,15 +7,13 @@ import pytest
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.core.files import write_json
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.lists.builder import ListBuilder
-from yelp_pipeline.recommend.lists.publish import add_published_views
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.model import FittedRecommender, RecommenderModel
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.recommend.shards import write_candidates
-from yelp_pipeline.release.reader import Release
+from yelp_pipeline.release.tables import add_final_lists
 from yelp_pipeline.settings import Settings
 
 NO_REASON = {"distance_km": np.nan, "like_business": None, "like_stars": 0}
@@ -60,7 +58,7 @@ class Built:
 
     def view(self, name, blocked=()):
         with sql.connect() as connection:
-            add_published_views(connection, self.inputs, blocked)
+            add_final_lists(connection, self.inputs, blocked)
             return connection.sql(f"FROM {name}").df()
 
     def lists(self, blocked=(), column="business_id"):
@@ -68,9 +66,7 @@ class Built:
         return rows.groupby("user_id")[column].agg(list).to_dict()
 
     def release(self, blocked=()):
-        manifest = {"release_id": "r1", "format_version": 1, "blocked": list(blocked)}
-        write_json(self.folder / "manifest.json", manifest)
-        return Release(self.folder)
+        return SimpleNamespace(excluded=list(blocked), lookup=(self.folder / "lookup").joinpath)
 
 
 @pytest.fixture(scope="session")

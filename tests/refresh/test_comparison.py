@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from tests.scenario import FIRST_AS_OF, write_tables
+from tests.scenario import FIRST_AS_OF, manifest_of, write_tables
 from yelp_pipeline.refresh import runner
+from yelp_pipeline.refresh.plan import Request
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
-from yelp_pipeline.steps.plan import Request
 
 ALL_FIRST = dict.fromkeys(MODELS, "1")
 FRENCH = [
@@ -19,7 +19,7 @@ FRENCH = [
 
 
 def compared(scenario, name):
-    return scenario.live.manifest["models"][name]["comparison"]["over_champion"] is not None
+    return manifest_of(scenario.live)["models"][name]["comparison"]["over_champion"] is not None
 
 
 def test_a_setting_that_a_model_reads_retrains_and_compares_that_model(first, monkeypatch):
@@ -63,14 +63,14 @@ def test_a_replace_with_shuffled_stars_stops_and_accepting_it_is_recorded(first)
     assert (first.live.id, first.aliases()) == (before, ALL_FIRST)
 
     assert first.ask("run", "--accept")["live"]
-    overruled = first.live.manifest["overruled"]
+    overruled = manifest_of(first.live)["overruled"]
     assert overruled["by"] == "accept"
     assert any("data looks wrong" in each for each in overruled["objections"])
 
 
 def test_a_worse_challenger_waits_for_a_person(first):
     """Most older reviews come again without their texts, so the new model learns from few."""
-    before, until = first.live.id, first.live.manifest["models"]["sentiment"]["trained_until"]
+    before, until = first.live.id, manifest_of(first.live)["models"]["sentiment"]["trained_until"]
     tables = {name: first.rows(name) for name in ("business", "user", "tip")}
     tables["review"] = [row for row in first.rows("review") if row["date"] < FIRST_AS_OF]
     for row in [row for row in tables["review"] if row["date"] < until][150:]:
@@ -95,33 +95,36 @@ def test_a_worse_challenger_waits_for_a_person(first):
 
 
 def test_another_recommender_is_compared_and_audited_before_a_person_serves_it(first):
-    checks = len(first.live.manifest["audit"]["checks"])
+    checks = len(manifest_of(first.live)["audit"]["checks"])
     result = first.invoke("run", "--recommender", "item_neighbours", "--go-live")
 
     assert "for the model in service" in result.output
     assert compared(first, "recommender")
-    assert len(first.live.manifest["audit"]["checks"]) == checks + 4
-    assert first.live.manifest["overruled"]["by"] == "go_live"
+    assert len(manifest_of(first.live)["audit"]["checks"]) == checks + 4
+    assert manifest_of(first.live)["overruled"]["by"] == "go_live"
 
 
 def test_a_date_past_the_data_is_the_day_after_the_newest_review(first):
-    as_of = first.live.manifest["as_of"]
+    as_of = manifest_of(first.live)["as_of"]
     assert first.ask("run", "--as-of", "2035-01-01")["as_of"] == as_of
     first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
     assert first.aliases() == ALL_FIRST
 
 
-@pytest.mark.parametrize("kind", ["french", "three stars", "one star"])
+@pytest.mark.parametrize("kind", ["french", "french complaints", "three stars", "one star"])
 def test_an_unusual_delivery_of_genuine_reviews_is_not_suspect(first, kind):
-    stars, chance = {"three stars": 3, "one star": 1}.get(kind), random.Random(0)
+    stars, chance = (
+        {"three stars": 3, "one star": 1, "french complaints": 2}.get(kind),
+        random.Random(0),
+    )
     reviews = [row for row in first.rows("review") if stars in (None, row["stars"])][:60]
     for number, row in enumerate(reviews):
         row |= {"review_id": f"new-{number}", "date": FIRST_AS_OF}
-        row |= {"text": chance.choice(FRENCH)} if kind == "french" else {}
+        row |= {"text": chance.choice(FRENCH)} if "french" in kind else {}
     assert first.ask("run", "--source", write_tables(first.root / "new", {"review": reviews}))[
         "live"
     ]
-    assert first.live.manifest["drift"]["suspect_batches"] == []
+    assert manifest_of(first.live)["drift"]["suspect_batches"] == []
 
 
 def test_declined_models_restart_the_retraining_clock(first):

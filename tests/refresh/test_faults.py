@@ -7,11 +7,10 @@ from threading import Thread
 
 import pytest
 
-from tests.scenario import FIRST_AS_OF, write_tables
+from tests.scenario import FIRST_AS_OF, manifest_of, write_tables
 from yelp_pipeline.refresh import runner
-from yelp_pipeline.steps import GRAPH
-from yelp_pipeline.steps.naming import output_of
-from yelp_pipeline.steps.plan import Request
+from yelp_pipeline.refresh.graph import STEPS, output_of
+from yelp_pipeline.refresh.plan import Request
 
 pytestmark = pytest.mark.system
 
@@ -47,8 +46,8 @@ def webhook(monkeypatch):
 
 
 def run_steps(plan):
-    for step in GRAPH:
-        runner.run_step(plan, step.name)
+    for name in STEPS:
+        runner.run_step(plan, name)
 
 
 def test_an_unreachable_mlflow_is_named_and_reaches_the_webhook(
@@ -83,9 +82,9 @@ def test_drift_is_reported_and_brings_retraining_forward(first, webhook):
     reviews = [padded(row, number) for number, row in enumerate(first.rows("review")[:500])]
     first.ask("run", "--source", write_tables(first.root / "long", {"review": reviews}), "--accept")
 
-    assert "text_length" in first.live.manifest["drift"]["drifted"]
-    assert "stars" not in first.live.manifest["drift"]["drifted"]
-    assert "drifted" in first.live.manifest["retrain_reason"]
+    assert "text_length" in manifest_of(first.live)["drift"]["drifted"]
+    assert "stars" not in manifest_of(first.live)["drift"]["drifted"]
+    assert "drifted" in manifest_of(first.live)["retrain_reason"]
     assert [each["kind"] for each in webhook] == ["drift"]
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.scenario import FIRST_AS_OF
+from tests.scenario import FIRST_AS_OF, manifest_of
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
@@ -99,7 +99,7 @@ def test_a_backfill_is_healthy_and_new_data_under_other_settings_is_not(first):
 @pytest.mark.parametrize("text", ["", "[]", "{}"])
 def test_damaged_records_stop_no_command(second, first_release, text):
     second.ask("block", *second.most_listed(1))
-    damaged = second.home.releases / second.live.manifest["variant_of"]
+    damaged = second.home.releases / manifest_of(second.live)["variant_of"]
     for path in [*second.home.state.glob("*.json"), *second.home.runs.glob("*/plan.json")]:
         path.write_text(text)
     (damaged / "manifest.json").write_text(text)

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.scenario import FIRST_AS_OF
+from tests.scenario import FIRST_AS_OF, manifest_of
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
@@ -57,7 +57,7 @@ def test_a_block_refills_the_lists_and_survives_a_rollback_and_a_refresh(second,
         second.ask(*command)
         assert not second.served() & set(blocked)
         if command == ("rollback",):
-            assert second.live.manifest["variant_of"] == first_release.live.id
+            assert manifest_of(second.live)["variant_of"] == first_release.live.id
 
     second.ask("unblock", *blocked)
     assert second.lists() == before
@@ -115,11 +115,13 @@ def test_retention_keeps_what_is_live_fresh_or_needed_for_a_rollback(second, mon
     with tracking(second.home) as store:
         versions = [each.number for each in Registry(store).versions("sentiment")]
     assert "1" not in versions
-    assert {each.manifest["model_versions"]["sentiment"] for each in kept} <= set(versions)
+    assert {manifest_of(each)["model_versions"]["sentiment"] for each in kept} <= set(versions)
     assert second.ask("rollback")["release_id"] == before
 
 
 def test_a_newer_format_is_refused(first):
-    write_json(first.live.folder / "manifest.json", first.live.manifest | {"format_version": 99})
+    write_json(
+        first.live.folder / "manifest.json", manifest_of(first.live) | {"format_version": 99}
+    )
     for command in ("status", "run"):
         assert "format 99" in first.refuse(command)

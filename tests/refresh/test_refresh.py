@@ -1,9 +1,12 @@
 """What a refresh does as data comes in, through the command line and on real stores."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
-from tests.scenario import FIRST_AS_OF, Scenario, write_tables
+from tests.scenario import FIRST_AS_OF, Scenario, manifest_of, write_tables
+from yelp_pipeline.refresh.graph import STEPS
 from yelp_pipeline.registry.models import MODELS, model_class
 from yelp_pipeline.registry.tracking import tracking
 
@@ -11,7 +14,7 @@ ALL_FIRST = dict.fromkeys(MODELS, "1")
 
 
 def test_the_first_release_goes_live_with_its_models(first_release):
-    manifest = first_release.live.manifest
+    manifest = manifest_of(first_release.live)
     assert manifest["as_of"] <= FIRST_AS_OF
     assert manifest["synthetic"] is True
     assert manifest["model_versions"] == first_release.aliases() == ALL_FIRST
@@ -33,15 +36,15 @@ def test_a_few_days_are_scored_by_the_champions(first):
     before = first.live
     first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
 
-    assert first.live.manifest["as_of"] > before.manifest["as_of"]
+    assert manifest_of(first.live)["as_of"] > manifest_of(before)["as_of"]
     assert set(first.verdicts().values()) == {"kept"}
     assert first.aliases() == ALL_FIRST
-    tables = (each.manifest["tables"]["review_scores"]["rows"] for each in (first.live, before))
+    tables = (manifest_of(each)["tables"]["review_scores"]["rows"] for each in (first.live, before))
     assert next(tables) > next(tables)
 
 
 def test_models_that_are_behind_are_retrained_and_compared(second_release):
-    manifest = second_release.live.manifest
+    manifest = manifest_of(second_release.live)
     assert "days of data behind" in manifest["retrain_reason"]
     assert manifest["model_versions"] == second_release.aliases()
     for record in manifest["models"].values():
@@ -51,7 +54,7 @@ def test_models_that_are_behind_are_retrained_and_compared(second_release):
 
 
 def test_earlier_releases_are_scored_on_what_came_since(first_release, second_release):
-    [scores] = second_release.live.manifest["later_scores"]
+    [scores] = manifest_of(second_release.live)["later_scores"]
     reviews = pd.DataFrame(second_release.rows("review"))
     served = first_release.live.connect()
     places = served.sql("SELECT business_id FROM restaurants WHERE is_open").df()
@@ -81,7 +84,7 @@ def test_a_really_better_challenger_is_promoted(small_source, tmp_path):
     scenario.ask("run", "--source", scenario.batch(until=reviews[600]["date"], whole=True))
     scenario.ask("run", "--source", scenario.batch(), "--accept")
 
-    record = scenario.live.manifest["models"]["sentiment"]
+    record = manifest_of(scenario.live)["models"]["sentiment"]
     assert record["comparison"]["over_champion"]["low"] > 0
     assert (record["verdict"], scenario.aliases()["sentiment"]) == ("promoted", "2")
 
@@ -117,8 +120,12 @@ def test_a_backfill_uses_no_later_model_and_stays_aside(second):
     assert (second.live.id, second.aliases()) == (live, aliases)
 
     assert second.ask("run", "--as-of", "2021-01-01", "--go-live")["path"] == outcome["path"]
-    assert second.aliases() == second.live.manifest["model_versions"] == dict.fromkeys(MODELS, "3")
-    assert max(each["trained_until"] for each in second.live.manifest["models"].values()) < "2021"
+    assert (
+        second.aliases() == manifest_of(second.live)["model_versions"] == dict.fromkeys(MODELS, "3")
+    )
+    assert (
+        max(each["trained_until"] for each in manifest_of(second.live)["models"].values()) < "2021"
+    )
 
 
 @pytest.mark.parametrize("recommender", ["item_neighbours", "quality_hybrid"])
@@ -137,7 +144,9 @@ def test_a_champion_moved_by_hand_is_served_and_holds_until_resume(second):
     second.move_champion("sentiment", "1")
     second.ask("run", "--retrain")
     assert (
-        second.live.manifest["model_versions"]["sentiment"] == second.aliases()["sentiment"] == "1"
+        manifest_of(second.live)["model_versions"]["sentiment"]
+        == second.aliases()["sentiment"]
+        == "1"
     )
     assert second.verdicts()["sentiment"] == "held"
 
@@ -152,7 +161,7 @@ def test_a_champion_whose_features_no_longer_match_is_replaced(first):
         store.client.set_model_version_tag("quality", "1", "features_version", outdated)
     first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
 
-    assert "no longer computes" in first.live.manifest["models"]["quality"]["reason"]
+    assert "no longer computes" in manifest_of(first.live)["models"]["quality"]["reason"]
     assert first.aliases() == ALL_FIRST | {"quality": "2"}
 
 
@@ -168,7 +177,10 @@ def test_the_future_and_the_totals_of_the_export_day_do_not_reach_the_lists(
     first_release, tmp_path, monkeypatch
 ):
     """The thread and shard counts differ too."""
-    other, as_of = Scenario(first_release.source, tmp_path), first_release.live.manifest["as_of"]
+    other, as_of = (
+        Scenario(first_release.source, tmp_path),
+        manifest_of(first_release.live)["as_of"],
+    )
     reviews, businesses, users = map(other.rows, ("review", "business", "user"))
     for row, stranger in zip(reviews, reviews[1:] + reviews[:1], strict=True):
         if row["date"] >= as_of:
@@ -186,3 +198,19 @@ def test_the_future_and_the_totals_of_the_export_day_do_not_reach_the_lists(
 
     assert other.live.lookup("lists_001").exists()
     assert other.lists() == first_release.lists()
+
+
+def test_a_step_receives_only_the_outputs_that_it_declares(first, monkeypatch):
+    received = {}
+
+    def recording(step):
+        def function(context):
+            received[step.name] = {name.removesuffix("_000") for name in context.inputs.folders}
+            step.function(context)
+
+        return replace(step, function=function)
+
+    for name, step in STEPS.items():
+        monkeypatch.setitem(STEPS, name, recording(step))
+    first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
+    assert received == {name: set(step.needs) for name, step in STEPS.items()}

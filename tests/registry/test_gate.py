@@ -1,9 +1,12 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
 
 from yelp_pipeline.learning.model import Evaluation
-from yelp_pipeline.registry.gate import compare, judge
+from yelp_pipeline.registry.gate import compare, decide
 
+Decision = namedtuple("Decision", "outcome reason")
 ROWS = 2000
 METRO = np.repeat(["large", "small", "tiny"], [1500, 450, 50])
 
@@ -17,8 +20,9 @@ def measured(gain, seed, rows=ROWS):
 
 
 def verdict(challenger, champion, earlier_margin=0.5, rows=ROWS):
-    rival = None if champion is None else measured(champion, 2, rows)
-    return judge(compare(measured(challenger, 1, rows), rival), rival is not None, earlier_margin)
+    other = None if champion is None else measured(champion, 2, rows)
+    comparison = compare(measured(challenger, 1, rows), other)
+    return Decision(*decide(comparison, other is not None, earlier_margin))
 
 
 @pytest.mark.parametrize(
@@ -51,7 +55,7 @@ def test_a_gain_within_chance_is_not_called_a_win():
 @pytest.mark.parametrize(("challenger", "outcome"), [(0.3, "waiting"), (0.48, "promoted")])
 def test_a_worse_challenger_waits_where_the_champion_cannot_stay(challenger, outcome):
     comparison = compare(measured(challenger, 1), measured(0.5, 2))
-    assert judge(comparison, False, 0.5).outcome == outcome
+    assert decide(comparison, False, 0.5)[0] == outcome
 
 
 def test_a_large_slice_may_not_be_sacrificed():

@@ -5,11 +5,11 @@ import sys
 import pandas as pd
 import pytest
 
-from tests.scenario import write_tables
+from tests.scenario import manifest_of, write_tables
 from yelp_pipeline.refresh import runner
+from yelp_pipeline.refresh.plan import Request
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking, tracking_uri
-from yelp_pipeline.steps.plan import Request
 
 ASK_CHAMPIONS = """
 import json, sys, mlflow, pandas
@@ -53,7 +53,7 @@ def test_champions_load_in_a_new_process_and_answer_as_the_release_does(first_re
 
 
 def test_a_refresh_is_a_run_with_a_child_and_a_reviewable_version_for_each_model(second_release):
-    manifest = second_release.live.manifest
+    manifest = manifest_of(second_release.live)
     with tracking(second_release.home) as store:
         client, parent = store.client, manifest["mlflow_run_ids"]["refresh"]
         children = client.search_runs(
@@ -81,7 +81,7 @@ def test_a_refresh_is_a_run_with_a_child_and_a_reviewable_version_for_each_model
 @pytest.mark.parametrize("deleted", ["run", "experiment"])
 def test_a_failed_refresh_is_taken_up_after_someone_tidied_mlflow(first, deleted):
     plan = runner.start(first.settings, Request(retrain=True))
-    runner.abandon(plan)
+    runner.mark_failed(plan)
     with tracking(first.home) as store:
         ids = {"run": plan.tracking_run, "experiment": store.experiment_id}
         getattr(store.client, f"delete_{deleted}")(ids[deleted])

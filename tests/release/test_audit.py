@@ -43,7 +43,7 @@ def test_one_faulty_list_fails_the_audit_even_when_accepted(first_release, tmp_p
 
 def test_a_blocked_restaurant_fails_the_audit(first_release, tmp_path):
     draft = first_release.live
-    draft.manifest["blocked"] = [first_release.lists()[0][2]]
+    draft.manifest.blocked = [first_release.lists()[0][2]]
     with pytest.raises(AuditFailed, match="is blocked"):
         audit(draft, None, first_release.settings, tmp_path)
 
@@ -53,4 +53,4 @@ def test_a_jump_in_fallbacks_fails_unless_accepted(first_release, tmp_path):
     arguments = draft, first_release.live, first_release.settings, tmp_path / "report"
     with pytest.raises(AuditFailed, match="popular list"):
         audit(*arguments)
-    assert audit(*arguments, accept=True)["figures"]["churn"] == 0
+    assert audit(*arguments, accept=True).figures["churn"] == 0

@@ -4,6 +4,7 @@ import duckdb
 import pandas as pd
 import pytest
 
+from tests.scenario import manifest_of
 from yelp_pipeline.release.reader import TABLES
 
 
@@ -19,8 +20,12 @@ def test_the_database_the_files_and_the_manifest_agree(second_release, tables):
         for name, table in tables.items():
             stored = database.table(name).df()
             assert list(stored) == list(table)
-            assert len(stored) == len(table) == second_release.live.manifest["tables"][name]["rows"]
-    assert second_release.live.is_whole()
+            assert (
+                len(stored)
+                == len(table)
+                == manifest_of(second_release.live)["tables"][name]["rows"]
+            )
+    assert second_release.live.is_intact()
 
 
 def test_every_reviewer_has_ten_open_restaurants_that_are_new_to_them(second_release, tables):

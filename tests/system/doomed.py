@@ -5,9 +5,8 @@ import signal
 import sys
 from dataclasses import replace
 
-from yelp_pipeline import steps
 from yelp_pipeline.cli import app
-from yelp_pipeline.refresh import publishing, retention
+from yelp_pipeline.refresh import graph, publishing, retention
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.snapshot import build
@@ -16,7 +15,7 @@ from yelp_pipeline.snapshot import build
 FUNCTIONS = {
     "snapshot": (build, "build_snapshot"),
     "registered": (Registry, "register"),
-    "sealed": (publishing, "seal"),
+    "committed": (publishing, "commit"),
     "journalled": (Journal, "write"),
     "switched": (Journal, "switch"),
     "one_alias_moved": (Registry, "point_champion"),
@@ -37,7 +36,7 @@ if __name__ == "__main__":
     if point in FUNCTIONS:
         setattr(*FUNCTIONS[point], fatal(getattr(*FUNCTIONS[point])))
     else:
-        steps.STEPS[point] = replace(
-            steps.STEPS[point], function=fatal(steps.STEPS[point].function)
+        graph.STEPS[point] = replace(
+            graph.STEPS[point], function=fatal(graph.STEPS[point].function)
         )
     app(words)

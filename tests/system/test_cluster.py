@@ -21,10 +21,10 @@ from yelp_pipeline.orchestration import reaper
 from yelp_pipeline.orchestration.client import is_responding
 from yelp_pipeline.orchestration.local import wait_for_airflow
 from yelp_pipeline.orchestration.services import LOOPBACK, Services, free_ports
+from yelp_pipeline.refresh.graph import output_of
+from yelp_pipeline.refresh.plan import Plan
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.steps.naming import output_of
-from yelp_pipeline.steps.plan import Plan
 
 # Debian keeps PostgreSQL's server programs off the path.
 PATH = os.pathsep.join(

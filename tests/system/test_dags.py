@@ -8,13 +8,14 @@ from contextlib import closing
 import psutil
 import pytest
 
+from tests.scenario import manifest_of
 from yelp_pipeline.monitoring.status import status
 from yelp_pipeline.orchestration.client import DagRun
 from yelp_pipeline.orchestration.local import airflow_environment, clean_database
+from yelp_pipeline.refresh.graph import STEPS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.journal import Journal, switching
-from yelp_pipeline.steps import STEPS
+from yelp_pipeline.release.journal import Journal, publish_lock
 
 pytestmark = pytest.mark.system
 
@@ -89,7 +90,7 @@ def test_a_gate_links_to_its_run_in_mlflow(up, first_refresh):
     found = up.mlflow.get("/api/2.0/mlflow/runs/get", params=query)
     info = found.json()["run"]["info"]
     assert page == f"experiments/{info['experiment_id']}/runs/{info['run_id']}"
-    assert info["run_id"] == release.manifest["models"]["sentiment"]["run_id"]
+    assert info["run_id"] == manifest_of(release)["models"]["sentiment"]["run_id"]
 
 
 def test_unchanged_input_is_skipped(published, small_source):
@@ -113,7 +114,7 @@ def test_a_failed_step_fails_the_run_although_approval_follows(published):
 
 def test_a_task_that_is_killed_on_its_last_try_is_reported(up):
     # A rollback has one try, and waits for this lock.
-    with switching(up.settings.paths):
+    with publish_lock(up.settings.paths):
         run = up.airflow.trigger("yelp_rollback")
         [pid] = up.wait(lambda: [task["pid"] for task in run.tasks() if is_rolling_back(task)])
         [task] = [each for each in psutil.Process(up.process.pid).children(True) if each.pid == pid]
@@ -162,8 +163,8 @@ def test_rejection_silence_approval_and_rollback(published, small_source):
     assert up.finish(rejected).states()["publish"] == "skipped"
     finish_newest_refresh(up)
     second = up.live
-    assert second.manifest["as_of"] == "2022-01-28"
-    assert second.manifest["model_versions"] == champions(up) == first_champions
+    assert manifest_of(second)["as_of"] == "2022-01-28"
+    assert manifest_of(second)["model_versions"] == champions(up) == first_champions
 
     # Silence is a rejection too.
     run = up.airflow.trigger("yelp_refresh", retrain="now")
@@ -181,7 +182,7 @@ def test_rejection_silence_approval_and_rollback(published, small_source):
     question(up, run)
     answer(up, run, "Approve")
     assert up.finish(run).states()["serve_champions"] == "skipped"
-    assert up.live.manifest["model_versions"] == champions(up) != first_champions
+    assert manifest_of(up.live)["model_versions"] == champions(up) != first_champions
 
     up.finish(up.airflow.trigger("yelp_rollback"))
     assert (up.live.id, champions(up)) == (second.id, first_champions)

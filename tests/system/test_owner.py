@@ -23,7 +23,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from tests.scenario import FIRST_AS_OF, Scenario, contents, write_tables
+from tests.scenario import FIRST_AS_OF, Scenario, contents, manifest_of, write_tables
 from yelp_pipeline.core.files import checksum, remove
 from yelp_pipeline.ingest import warehouse
 
@@ -198,7 +198,10 @@ class Owner(RuleBasedStateMachine):
 
     def data_is_unpublished(self):
         data = warehouse.state(self.scenario.home)
-        return bool(self.live_id()) and self.scenario.live.manifest["inputs"]["data"] != data.digest
+        return (
+            bool(self.live_id())
+            and manifest_of(self.scenario.live)["inputs"]["data"] != data.digest
+        )
 
     @invariant()
     def the_live_release_is_whole_and_serves_nothing_closed_or_blocked(self):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.scenario import FIRST_AS_OF
-from yelp_pipeline.steps import GRAPH
+from tests.scenario import FIRST_AS_OF, manifest_of
+from yelp_pipeline.refresh.graph import STEPS
 
 pytestmark = pytest.mark.system
 
@@ -44,7 +44,7 @@ def watched_by_a_reader(scenario):
 def test_a_run_that_is_killed_in_every_step_ends_as_an_undisturbed_one(first, second_release):
     first.ask("ingest", "--source", first.batch(since=FIRST_AS_OF))
     before = first.live.id, first.aliases()
-    tokens, train_sentiment, *rest = (step.name for step in GRAPH)
+    tokens, train_sentiment, *rest = STEPS
 
     with watched_by_a_reader(first) as seen:
         for point in (
@@ -53,7 +53,7 @@ def test_a_run_that_is_killed_in_every_step_ends_as_an_undisturbed_one(first, se
             train_sentiment,
             "registered",
             *rest,
-            "sealed",
+            "committed",
             "journalled",
         ):
             kill(first, point, "run")
@@ -63,7 +63,7 @@ def test_a_run_that_is_killed_in_every_step_ends_as_an_undisturbed_one(first, se
 
     assert seen == [before[0], outcome["release_id"]]
     assert first.lists() == second_release.lists()
-    assert first.aliases() == first.live.manifest["model_versions"] == second_release.aliases()
+    assert first.aliases() == manifest_of(first.live)["model_versions"] == second_release.aliases()
     assert not list(first.home.root.rglob("*.partial"))
 
 

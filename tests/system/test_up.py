@@ -11,6 +11,7 @@ import httpx2
 import psutil
 import pytest
 
+from tests.scenario import manifest_of
 from yelp_pipeline.orchestration.services import LOOPBACK, free_ports
 
 pytestmark = pytest.mark.system
@@ -68,7 +69,10 @@ def test_only_the_owner_has_the_password(up):
 def test_mlflow_needs_the_printed_login(published):
     assert published.printed["login_for"] == ["Airflow", "MLflow"]
     alias = {"name": "rating", "alias": "trial", "version": "1"}
-    report = {"run_id": published.live.manifest["mlflow_run_ids"]["refresh"], "path": "report.html"}
+    report = {
+        "run_id": manifest_of(published.live)["mlflow_run_ids"]["refresh"],
+        "path": "report.html",
+    }
     with published.mlflow as mlflow:
         for login in None, ("admin", "not the password"):
             assert mlflow.get("/", auth=login).status_code == 401

@@ -9,11 +9,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.markup import NAME, REVIEW, write_markup
+from tests.scenario import manifest_of
 from yelp_pipeline.ingest.load import ingest
 from yelp_pipeline.ingest.undo import undo
 from yelp_pipeline.refresh.operations import resume, rollback
+from yelp_pipeline.refresh.plan import Request
 from yelp_pipeline.refresh.runner import refresh
-from yelp_pipeline.steps.plan import Request
 from yelp_pipeline.web import api, pages
 
 pytestmark = pytest.mark.system
@@ -195,7 +196,7 @@ def test_a_person_uses_every_view(visitor):
 
 
 def test_the_links_lead_to_data_docs_the_report_mlflow_and_the_dag_run(visitor):
-    view, manifest = visitor.view, visitor.up.live.manifest
+    view, manifest = visitor.view, manifest_of(visitor.up.live)
     view.get_by_role("link", name="Data Docs", exact=True).click()
     visitor.sees("Data Docs")
     visitor.start()

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from tests.scenario import manifest_of
 from yelp_pipeline.core.files import PACKAGE
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.web.texts import passages
@@ -21,7 +22,7 @@ def regular(ask):
 
 
 def test_the_overview_gives_the_manifest_s_verdicts_and_the_trend(ask, second_release):
-    overview, manifest = ask("overview"), second_release.live.manifest
+    overview, manifest = ask("overview"), manifest_of(second_release.live)
     live = overview["live"]
     assert overview["healthy"] and live["synthetic"]
     for model in live["models"]:
@@ -42,7 +43,7 @@ def test_the_overview_gives_the_manifest_s_verdicts_and_the_trend(ask, second_re
 def test_a_kept_champion_shows_its_last_contest(client_of, marked_up, first_release):
     model = client_of(marked_up[0].settings).get("/api/overview").json()["live"]["models"][0]
     assert model["verdict"] == "kept"
-    assert model["contest"]["as_of"] == first_release.live.manifest["as_of"]
+    assert model["contest"]["as_of"] == manifest_of(first_release.live)["as_of"]
 
 
 def test_a_user_has_the_published_list_and_their_own_history(regular, second_release):

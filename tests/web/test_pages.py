@@ -107,7 +107,7 @@ def test_the_report_of_a_block_needs_no_model(second, tmp_path):
     for name in ("recommender", "sentiment"):
         shutil.rmtree(second.live.lookup(f"gate_{name}") / "model")
     variant = second.live
-    variant.manifest["variant_of"] = variant.manifest["previous"]
+    variant.manifest.variant_of = variant.manifest.previous
     write_report(variant, second.settings, tmp_path / REPORT)
     assert "Data checks" in (tmp_path / REPORT).read_text()
 

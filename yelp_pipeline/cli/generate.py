@@ -5,18 +5,12 @@ from typing import Annotated
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    print_table,
-    working,
-)
+from yelp_pipeline.cli.common import Invocation, command, print_table
 
 
+@command
 def generate(
+    cli: Invocation,
     out: Annotated[Path, typer.Option(help="The folder to write the five files to.")],
     reviews: Annotated[
         int, typer.Option(help="How many reviews; the official download has 6990280.")
@@ -25,18 +19,14 @@ def generate(
     metros: Annotated[
         int | None, typer.Option(help="How many metros.", show_default="11 at the official size")
     ] = None,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Write synthetic data in the layout of the official download."""
-    with command(home, config) as settings:
-        from yelp_pipeline.demo import generator
+    from yelp_pipeline.demo import generator
 
-        with working(settings):
-            counts = generator.generate(out, reviews, seed, metros)
-        files = [(str(path), rows, path.stat().st_size) for path, rows in counts.items()]
-        columns = "path", "rows", "bytes"
-        result = {"synthetic": True, "files": [dict(zip(columns, f, strict=True)) for f in files]}
-        cells = ((path, f"{rows:,}", f"{size:,}") for path, rows, size in files)
-        answer(result, as_json, lambda: print_table(columns, cells, "Synthetic data"))
+    with cli.working():
+        counts = generator.generate(out, reviews, seed, metros)
+    files = [(str(path), rows, path.stat().st_size) for path, rows in counts.items()]
+    columns = "path", "rows", "bytes"
+    result = {"synthetic": True, "files": [dict(zip(columns, f, strict=True)) for f in files]}
+    cells = ((path, f"{rows:,}", f"{size:,}") for path, rows, size in files)
+    cli.print(result, lambda: print_table(columns, cells, "Synthetic data"))

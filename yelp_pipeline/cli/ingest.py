@@ -6,23 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    plain,
-    print_table,
-    working,
-)
+from yelp_pipeline.cli.common import Invocation, command, print_table, printable
 from yelp_pipeline.core.errors import PipelineError
 
 if TYPE_CHECKING:
     from yelp_pipeline.ingest.report import Report
 
 
+@command
 def ingest(
+    cli: Invocation,
     source: Annotated[
         Path | None, typer.Option(help="The Yelp zip or tar, a folder, or one file.")
     ] = None,
@@ -39,33 +32,29 @@ def ingest(
             help="Apply all rows of a repeated file, a mass closure, or reviews dated far ahead.",
         ),
     ] = False,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Load and validate Yelp files as one batch, or undo a batch."""
     from yelp_pipeline.ingest import load
     from yelp_pipeline.ingest.undo import undo as undo_batch
     from yelp_pipeline.refresh.operations import apply_closures
 
-    with command(home, config) as settings:
-        if source is not None and undo is None:
-            with working(settings):
-                report = load.ingest(settings, source, replace, accept)
-                apply_closures(settings)
-            answer(asdict(report), as_json, lambda: print_report(report))
-        elif undo is not None and source is None and not replace:
-            with working(settings):
-                state = undo_batch(settings, undo, accept)
-                apply_closures(settings)
-            left = [batch["id"] for batch in state.batches] if state else []
-            done = f"Batch {undo} is undone. The next run publishes without it."
-            answer({"undone": undo, "batches": left}, as_json, lambda: print(done))
-        else:
-            raise PipelineError(
-                "Say what to do.",
-                "Give either --source PATH, perhaps with --replace, or --undo BATCH.",
-            )
+    if source is not None and undo is None:
+        with cli.working():
+            report = load.ingest(cli.settings, source, replace, accept)
+            apply_closures(cli.settings)
+        cli.print(asdict(report), lambda: print_report(report))
+    elif undo is not None and source is None and not replace:
+        with cli.working():
+            state = undo_batch(cli.settings, undo, accept)
+            apply_closures(cli.settings)
+        left = [batch["id"] for batch in state.batches] if state else []
+        done = f"Batch {undo} is undone. The next run publishes without it."
+        cli.print({"undone": undo, "batches": left}, done)
+    else:
+        raise PipelineError(
+            "Say what to do.",
+            "Give either --source PATH, perhaps with --replace, or --undo BATCH.",
+        )
 
 
 def print_report(report: "Report") -> None:
@@ -78,4 +67,4 @@ def print_report(report: "Report") -> None:
         )
         print_table(["file", "table", *COUNTS], rows)
     for line in report.notes():
-        print(plain(line))
+        print(printable(line))

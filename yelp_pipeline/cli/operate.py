@@ -4,113 +4,97 @@ from typing import Annotated, Any
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    print_table,
-    working,
-)
+from yelp_pipeline.cli.common import Invocation, command, print_table
 from yelp_pipeline.cli.run import print_outcome
 
 BusinessIds = Annotated[list[str], typer.Argument(metavar="BUSINESS_ID...", show_default=False)]
 
 
+@command
 def rollback(
+    cli: Invocation,
     release_id: Annotated[
         str | None, typer.Argument(help="The release to serve.", show_default="the one live before")
     ] = None,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Serve an earlier release and its models, until `resume`."""
-    with command(home, config) as settings:
-        from yelp_pipeline.refresh import operations
+    from yelp_pipeline.refresh import operations
 
-        with working(settings):
-            outcome = operations.rollback(settings, release_id)
-        print_outcome(outcome, as_json)
+    with cli.working():
+        outcome = operations.rollback(cli.settings, release_id)
+    print_outcome(cli, outcome)
 
 
+@command
 def resume(
-    home: HomeOption = None, config: ConfigOption = None, as_json: JsonOption = False
+    cli: Invocation,
 ) -> None:
     """Let refreshes go live and promote models again, after a rollback or a moved alias."""
-    with command(home, config) as settings:
-        from yelp_pipeline.refresh import operations
+    from yelp_pipeline.refresh import operations
 
-        with working(settings):
-            ended = operations.resume(settings)
-        said = f"Ended {' and '.join(ended)}." if ended else "Nothing was held."
-        answer({"ended": ended}, as_json, lambda: print(said))
+    with cli.working():
+        ended = operations.resume(cli.settings)
+    said = f"Ended {' and '.join(ended)}." if ended else "Nothing was held."
+    cli.print({"ended": ended}, said)
 
 
+@command
 def take_over(
-    home: HomeOption = None, config: ConfigOption = None, as_json: JsonOption = False
+    cli: Invocation,
 ) -> None:
     """Make a moved or restored home the owner of the MLflow server that it used before."""
-    with command(home, config) as settings:
-        from yelp_pipeline.refresh import operations
+    from yelp_pipeline.refresh import operations
 
-        with working(settings):
-            champions = operations.take_over(settings)
-        said = "This home now owns the MLflow store, and no other home can use it."
-        answer({"champions": champions}, as_json, lambda: print(said))
+    with cli.working():
+        champions = operations.take_over(cli.settings)
+    said = "This home now owns the MLflow store, and no other home can use it."
+    cli.print({"champions": champions}, said)
 
 
+@command
 def block(
+    cli: Invocation,
     business_ids: BusinessIds,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Take restaurants out of the live lists now, and out of every later release."""
-    with command(home, config) as settings:
-        from yelp_pipeline.refresh import operations
+    from yelp_pipeline.refresh import operations
 
-        with working(settings):
-            outcome = operations.block(settings, business_ids)
-        print_outcome(outcome, as_json)
+    with cli.working():
+        outcome = operations.block(cli.settings, business_ids)
+    print_outcome(cli, outcome)
 
 
+@command
 def unblock(
+    cli: Invocation,
     business_ids: BusinessIds,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Let blocked restaurants back into the lists."""
-    with command(home, config) as settings:
-        from yelp_pipeline.refresh import operations
+    from yelp_pipeline.refresh import operations
 
-        with working(settings):
-            outcome = operations.unblock(settings, business_ids)
-        print_outcome(outcome, as_json)
+    with cli.working():
+        outcome = operations.unblock(cli.settings, business_ids)
+    print_outcome(cli, outcome)
 
 
+@command
 def diff(
+    cli: Invocation,
     old: Annotated[str | None, typer.Argument(show_default="the release live before")] = None,
     new: Annotated[str | None, typer.Argument(show_default="the live release")] = None,
     user: Annotated[str | None, typer.Option(help="Compare only this user's lists.")] = None,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Compare two releases: their inputs, their models and their lists."""
-    with command(home, config) as settings:
-        from yelp_pipeline.release.diff import diff
-        from yelp_pipeline.release.journal import Journal
-        from yelp_pipeline.release.reader import Release
+    from yelp_pipeline.release.diff import diff
+    from yelp_pipeline.release.journal import Journal
+    from yelp_pipeline.release.reader import Release
 
-        paths = settings.paths
-        after = Release.named(paths, new) if new else Release.live(paths)
-        before = Release.named(paths, old or Journal.read(paths).release_before(paths, after.id))
-        with working(settings):
-            result = diff(before, after, user)
-        answer(result, as_json, lambda: print_diff(result))
+    paths = cli.settings.paths
+    after = Release.named(paths, new) if new else Release.live(paths)
+    before = Release.named(paths, old or Journal.read(paths).release_before(paths, after.id))
+    with cli.working():
+        result = diff(before, after, user)
+    cli.print(result, lambda: print_diff(result))
 
 
 def print_diff(result: dict[str, Any]) -> None:

@@ -6,10 +6,12 @@ from typing import Annotated, Literal
 
 import typer
 
-from yelp_pipeline.cli.common import ConfigOption, HomeOption, JsonOption, command
+from yelp_pipeline.cli.common import Invocation, command
 
 
+@command
 def predict(
+    cli: Invocation,
     model: Annotated[Literal["sentiment", "quality", "rating"], typer.Argument(show_default=False)],
     file: Annotated[
         Path,
@@ -19,17 +21,13 @@ def predict(
             show_default=False,
         ),
     ],
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Print one JSON line for each line of the file, in order, from the live release's model."""
-    with command(home, config) as settings:
-        from yelp_pipeline.registry.models import model_class
-        from yelp_pipeline.release.predictions import predict_lines
-        from yelp_pipeline.release.reader import Release
+    from yelp_pipeline.registry.models import model_class
+    from yelp_pipeline.release.predictions import predict_lines
+    from yelp_pipeline.release.reader import Release
 
-        settings.apply_limits()
-        served = model_class(model).load(Release.live(settings.paths).model_folder(model))
-        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as lines:
-            sys.stdout.writelines(predict_lines(served, lines))
+    cli.settings.apply_limits()
+    served = model_class(model).load(Release.live(cli.settings.paths).model_folder(model))
+    with sys.stdin.buffer if str(file) == "-" else file.open("rb") as lines:
+        sys.stdout.writelines(predict_lines(served, lines))

@@ -4,14 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    print_table,
-)
+from yelp_pipeline.cli.common import Invocation, command, print_table
 from yelp_pipeline.core.errors import PipelineError
 
 COLUMNS = {
@@ -24,7 +17,9 @@ COLUMNS = {
 }
 
 
+@command
 def recommend(
+    cli: Invocation,
     user_id: Annotated[
         str | None,
         typer.Argument(help="A Yelp user id. Leave it out for a visitor.", show_default=False),
@@ -46,36 +41,32 @@ def recommend(
             metavar="BUSINESS_ID", help="With quality_hybrid: start from this restaurant."
         ),
     ] = None,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Show a user's list with its reasons, or a visitor's for a position or a city."""
-    with command(home, config) as settings:
-        from yelp_pipeline.recommend.lookup import user_list, visitor_list
-        from yelp_pipeline.release.reader import Release
+    from yelp_pipeline.recommend.lookup import user_list, visitor_list
+    from yelp_pipeline.release.reader import Release
 
-        release, position = Release.live(settings.paths), parse_position(near)
-        if user_id is not None:
-            rows = user_list(release, user_id, category, within_km, position, city, like)
-        elif like is None:
-            rows = visitor_list(release, position, city, category, within_km)
-        else:
-            raise PipelineError("--like needs a user.", "Use `yelp-pipeline similar restaurant`.")
-        result = {
-            "user_id": user_id,
-            "release_id": release.id,
-            "as_of": release.manifest["as_of"],
-            "synthetic": release.manifest["synthetic"],
-            "recommendations": rows,
-        }
+    release, position = Release.live(cli.settings.paths), parse_position(near)
+    if user_id is not None:
+        rows = user_list(release, user_id, category, within_km, position, city, like)
+    elif like is None:
+        rows = visitor_list(release, position, city, category, within_km)
+    else:
+        raise PipelineError("--like needs a user.", "Use `yelp-pipeline similar restaurant`.")
+    result = {
+        "user_id": user_id,
+        "release_id": release.id,
+        "as_of": release.manifest.as_of,
+        "synthetic": release.manifest.synthetic,
+        "recommendations": rows,
+    }
 
-        def describe() -> None:
-            print_list(rows, user_id or "a visitor")
-            origin = ", from synthetic data" if result["synthetic"] else ""
-            print(f"Release {release.id}, as of {result['as_of']}{origin}.")
+    def describe() -> None:
+        print_list(rows, user_id or "a visitor")
+        origin = ", from synthetic data" if result["synthetic"] else ""
+        print(f"Release {release.id}, as of {result['as_of']}{origin}.")
 
-        answer(result, as_json, describe)
+    cli.print(result, describe)
 
 
 def parse_position(text: str | None) -> tuple[float, float] | None:

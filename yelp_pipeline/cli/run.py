@@ -10,15 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    plain,
-    working,
-)
+from yelp_pipeline.cli.common import Invocation, command, printable
 
 if TYPE_CHECKING:
     from yelp_pipeline.refresh.publishing import Outcome
@@ -26,7 +18,9 @@ if TYPE_CHECKING:
 DEMO_REVIEWS = 20_000
 
 
+@command
 def run(
+    cli: Invocation,
     source: Annotated[
         Path | None,
         typer.Option(help="Yelp files to ingest first: the zip, a tar, a folder or a file."),
@@ -61,62 +55,58 @@ def run(
             help="Go on past a doubtful delivery, suspect data, or a great change in the lists.",
         ),
     ] = False,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Retrain if it is due, score, audit and publish."""
-    with command(home, config, lists={"recommender": recommender}) as settings:
-        from yelp_pipeline.ingest.load import ingest
-        from yelp_pipeline.monitoring.alerts import watched
-        from yelp_pipeline.refresh.runner import refresh
-        from yelp_pipeline.steps.plan import Request
+    from yelp_pipeline.ingest.load import ingest
+    from yelp_pipeline.monitoring.alerts import alert_on_failure
+    from yelp_pipeline.refresh.plan import Request
+    from yelp_pipeline.refresh.runner import refresh
 
-        with working(settings):
-            if source:
-                with watched(settings, "ingest"):
-                    print(plain(ingest(settings, source, accept=accept)), file=sys.stderr)
-            outcome = refresh(settings, Request(as_of and as_of.date(), retrain, go_live, accept))
-        print_outcome(outcome, as_json)
+    cli.settings = cli.load_settings(lists={"recommender": recommender})
+    with cli.working():
+        if source:
+            with alert_on_failure(cli.settings, "ingest"):
+                print(printable(ingest(cli.settings, source, accept=accept)), file=sys.stderr)
+        outcome = refresh(cli.settings, Request(as_of and as_of.date(), retrain, go_live, accept))
+    print_outcome(cli, outcome)
 
 
-def demo(home: HomeOption = None, config: ConfigOption = None, as_json: JsonOption = False) -> None:
+@command
+def demo(
+    cli: Invocation,
+) -> None:
     """Generate synthetic data and run it, in ./var/demo unless --home names another folder."""
     # Models of made-up data have no place in a registry that real ones use.
     os.environ.pop("MLFLOW_TRACKING_URI", None)
-    with command(home or Path("var/demo"), config) as settings:
-        from yelp_pipeline.cli.recommend import print_list
-        from yelp_pipeline.demo.generator import generate
-        from yelp_pipeline.ingest.load import ingest
-        from yelp_pipeline.recommend.lookup import user_list
-        from yelp_pipeline.refresh.runner import refresh
-        from yelp_pipeline.release.reader import Release
-        from yelp_pipeline.steps.plan import Request
+    cli.home = cli.home or Path("var/demo")
+    from yelp_pipeline.cli.recommend import print_list
+    from yelp_pipeline.demo.generator import generate
+    from yelp_pipeline.ingest.load import ingest
+    from yelp_pipeline.recommend.lookup import user_list
+    from yelp_pipeline.refresh.plan import Request
+    from yelp_pipeline.refresh.runner import refresh
+    from yelp_pipeline.release.reader import Release
 
-        with working(settings):
-            settings.paths.claim()
-            generate(source := settings.paths.root / "generated", DEMO_REVIEWS)
-            ingest(settings, source)
-            outcome = refresh(settings, Request())
-        release = Release(outcome.path)
-        busiest = "SELECT user_id FROM review_scores GROUP BY ALL ORDER BY count(*) DESC, user_id"
-        [(user_id,)] = release.connect().sql(f"{busiest} LIMIT 1 OFFSET 20").fetchall()
-        rows = user_list(release, user_id)
+    with cli.working():
+        cli.settings.paths.claim()
+        generate(source := cli.settings.paths.root / "generated", DEMO_REVIEWS)
+        ingest(cli.settings, source)
+        outcome = refresh(cli.settings, Request())
+    release = Release(outcome.path)
+    busiest = "SELECT user_id FROM review_scores GROUP BY ALL ORDER BY count(*) DESC, user_id"
+    [(user_id,)] = release.connect().sql(f"{busiest} LIMIT 1 OFFSET 20").fetchall()
+    rows = user_list(release, user_id)
 
-        def describe() -> None:
-            print_list(rows, user_id)
-            print_outcome(outcome, as_json=False)
-            print(f"\nNext: yelp-pipeline up --home {shlex.quote(str(settings.home))}")
-
-        answer(asdict(outcome) | {"user_id": user_id, "recommendations": rows}, as_json, describe)
-
-
-def print_outcome(outcome: "Outcome", as_json: bool) -> None:
     def describe() -> None:
-        label = ", from synthetic data," if outcome.synthetic else ""
-        state = "is live" if outcome.live else "is not live"
-        print(f"Release {outcome.release_id}{label} {state}. {plain(outcome.reason)}")
-        print(f"Tables: {outcome.path}")
-        print(f"Report: {outcome.report}")
+        print_list(rows, user_id)
+        print_outcome(cli, outcome)
+        print(f"\nNext: yelp-pipeline up --home {shlex.quote(str(cli.settings.home))}")
 
-    answer(asdict(outcome), as_json, describe)
+    cli.print(asdict(outcome) | {"user_id": user_id, "recommendations": rows}, describe)
+
+
+def print_outcome(cli: Invocation, outcome: "Outcome") -> None:
+    label = ", from synthetic data," if outcome.synthetic else ""
+    state = "is live" if outcome.live else "is not live"
+    headline = f"Release {outcome.release_id}{label} {state}. {outcome.reason}"
+    cli.print(asdict(outcome), f"{headline}\nTables: {outcome.path}\nReport: {outcome.report}")

@@ -4,36 +4,25 @@ from typing import Annotated, Any
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    plain,
-    print_table,
-    working,
-)
+from yelp_pipeline.cli.common import Invocation, command, print_table, printable
 
 
+@command
 def status(
+    cli: Invocation,
     full: Annotated[
         bool, typer.Option("--full", help="Also verify every checksum and ask MLflow, and alert.")
     ] = False,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Say what is live and what failed last. Exits with 1 if anything needs attention."""
-    with command(home, config) as settings:
-        from yelp_pipeline.monitoring.status import check_everything, status
+    from yelp_pipeline.monitoring.status import check_everything, status
 
-        if full:
-            with working(settings):
-                check_everything(settings)
-        found = status(settings)
-        answer(found, as_json, lambda: print_status(found))
-        raise typer.Exit(0 if found["healthy"] else 1)
+    if full:
+        with cli.working():
+            check_everything(cli.settings)
+    found = status(cli.settings)
+    cli.print(found, lambda: print_status(found))
+    raise typer.Exit(0 if found["healthy"] else 1)
 
 
 def print_status(found: dict[str, Any]) -> None:
@@ -58,7 +47,7 @@ def print_status(found: dict[str, Any]) -> None:
     if failure := found["last_failure"]:
         lines.append(f"Last failure: {when(failure['at'])}, in {failure['stage']}")
         lines.append(f"  {failure['cause']} {failure['fix']}")
-    print(plain("\n".join(lines)))
+    print(printable("\n".join(lines)))
     if live:
         print()
         rows = (

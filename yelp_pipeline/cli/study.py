@@ -5,16 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    plain,
-    print_table,
-    working,
-)
+from yelp_pipeline.cli.common import Invocation, command, print_table, printable
 
 THESIS, QUALITY = "The thesis's scope", "The quality paper's scope"
 
@@ -27,7 +18,9 @@ def day(meaning: str, default: str) -> Any:
     return option(meaning, default, formats=["%Y-%m-%d"], metavar="DATE")
 
 
+@command
 def study(
+    cli: Invocation,
     paper: Annotated[str, option("thesis, quality or both.", True)] = "both",
     as_of: Annotated[datetime | None, day("Use only what is dated before this day.", "all")] = None,
     split: Annotated[
@@ -46,36 +39,32 @@ def study(
         int | None,
         option("Learn quality from the year before this.", "the last whole year", QUALITY),
     ] = None,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Run both papers' experiments on the warehouse, and set their tables beside ours."""
-    with command(home, config) as settings:
-        from yelp_pipeline.core.files import read_json
-        from yelp_pipeline.studies.options import read_options
-        from yelp_pipeline.studies.run import run_studies
+    from yelp_pipeline.core.files import read_json
+    from yelp_pipeline.studies.options import read_options
+    from yelp_pipeline.studies.run import run_studies
 
-        options = read_options(
-            paper=paper,
-            as_of=as_of,
-            split=split,
-            city=city,
-            years=years,
-            min_user_reviews=min_user_reviews,
-            min_restaurant_reviews=min_restaurant_reviews,
-            state=state,
-            test_year=test_year,
-        )
-        with working(settings):
-            report = run_studies(settings, options)
-        found = read_json(report.with_name("verdicts.json"))
+    options = read_options(
+        paper=paper,
+        as_of=as_of,
+        split=split,
+        city=city,
+        years=years,
+        min_user_reviews=min_user_reviews,
+        min_restaurant_reviews=min_restaurant_reviews,
+        state=state,
+        test_year=test_year,
+    )
+    with cli.working():
+        report = run_studies(cli.settings, options)
+    found = read_json(report.with_name("verdicts.json"))
 
-        def describe() -> None:
-            rows = [(each["paper"], each["outcome"], each["claim"]) for each in found["verdicts"]]
-            print_table(("Paper", "Verdict", "Claim"), rows)
-            if found["synthetic"]:
-                print("The data is synthetic, so these are not results.")
-            print(f"Report: {plain(report)}")
+    def describe() -> None:
+        rows = [(each["paper"], each["outcome"], each["claim"]) for each in found["verdicts"]]
+        print_table(("Paper", "Verdict", "Claim"), rows)
+        if found["synthetic"]:
+            print("The data is synthetic, so these are not results.")
+        print(f"Report: {printable(report)}")
 
-        answer({"report": report} | found, as_json, describe)
+    cli.print({"report": report} | found, describe)

@@ -7,15 +7,7 @@ from typing import Annotated
 
 import typer
 
-from yelp_pipeline.cli.common import (
-    ConfigOption,
-    HomeOption,
-    JsonOption,
-    answer,
-    command,
-    plain,
-    working,
-)
+from yelp_pipeline.cli.common import Invocation, command
 
 SUMMARY = """\
 Airflow          {airflow_url}
@@ -25,33 +17,32 @@ Log in to {servers} as {user}, with the password in {password_file}
 Put Yelp files in {inbox}, or trigger yelp_ingest. Ctrl-C stops everything."""
 
 
+@command
 def up(
+    cli: Invocation,
     airflow_port: Annotated[int, typer.Option(min=1, max=65535, help="Airflow's port.")] = 8080,
     mlflow_port: Annotated[int, typer.Option(min=1, max=65535, help="MLflow's port.")] = 5000,
-    home: HomeOption = None,
-    config: ConfigOption = None,
-    as_json: JsonOption = False,
 ) -> None:
     """Run Airflow and MLflow on loopback, until interrupted."""
     for stop in signal.SIGINT, signal.SIGTERM:
         signal.signal(stop, signal.default_int_handler)
-    with command(home, config) as settings, suppress(KeyboardInterrupt), working(settings):
+    with suppress(KeyboardInterrupt), cli.working():
         from yelp_pipeline.orchestration.client import USER
         from yelp_pipeline.orchestration.credentials import password_file
         from yelp_pipeline.orchestration.local import local_stack
 
-        with local_stack(settings.paths, config, airflow_port, mlflow_port) as stack:
+        with local_stack(cli.settings.paths, cli.config, airflow_port, mlflow_port) as stack:
             servers = ["Airflow", "MLflow"] if stack.serves_mlflow else ["Airflow"]
             result = {
                 "airflow_url": stack.airflow.url,
                 "recommendations_url": stack.page_url,
                 "mlflow_url": stack.mlflow_url,
                 "user": USER,
-                "password_file": password_file(settings.paths),
+                "password_file": password_file(cli.settings.paths),
                 "login_for": servers,
-                "inbox": settings.paths.inbox,
+                "inbox": cli.settings.paths.inbox,
             }
             summary = SUMMARY.format(servers=" and ".join(servers), **result)
-            answer(result, as_json, lambda: print(plain(summary)))
+            cli.print(result, summary)
             sys.stdout.flush()
             stack.serve()

@@ -1,1 +1,1 @@
-"""Plumbing that every other package stands on. Nothing here knows about restaurants."""
+"""General utilities that all other packages use. Nothing here is specific to restaurants."""

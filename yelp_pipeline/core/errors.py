@@ -39,7 +39,7 @@ class AuditFailed(PipelineError):
 
 
 def explain(error: BaseException) -> PipelineError:
-    """Any failure as a cause and a fix."""
+    """Convert any exception to one with a cause and a fix."""
     if isinstance(error, PipelineError):
         return error
     # DuckDB, Arrow and SQLite each wrap a full disk in an error of their own.

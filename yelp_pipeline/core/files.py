@@ -21,7 +21,7 @@ def bundled(name: str) -> Path:
 
 
 def digest(*values: Any) -> str:
-    """A short name for JSON-like values, equal whenever they are."""
+    """A short hash of JSON-like values."""
     return xxhash.xxh3_64_hexdigest(json.dumps(values, sort_keys=True, default=str).encode())
 
 
@@ -45,26 +45,28 @@ def read_record(path: Path) -> dict[str, Any]:
 
 
 def write_json(path: Path, value: Any) -> None:
-    with replacing(path) as aside:
-        aside.write_text(json.dumps(value, indent=2, default=str), encoding="utf-8")
+    """`value` may be a pydantic model."""
+    value = value.model_dump(mode="json") if hasattr(value, "model_dump") else value
+    with atomic_write(path) as temporary:
+        temporary.write_text(json.dumps(value, indent=2, default=str), encoding="utf-8")
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[Path]:
+def atomic_write(target: Path) -> Iterator[Path]:
     """Yield an unused path, and rename what is built there to `target` if the block succeeds."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    aside = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    temporary = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        yield aside
-        if aside.is_file() and not aside.is_symlink():
-            sync(aside)
-        aside.replace(target)
+        yield temporary
+        if temporary.is_file() and not temporary.is_symlink():
+            sync(temporary)
+        temporary.replace(target)
     finally:
-        remove(aside)
+        remove(temporary)
 
 
 def sync(path: Path) -> None:
-    """Put a file or a folder's entries on disk, so that a power cut cannot take them back."""
+    """Flush a file or a folder's entries to disk, so that they survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -24,10 +24,10 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
         yield from _in_order(_worker.pool, function, items)
         return
 
-    def enlist() -> None:
+    def register_worker() -> None:
         _worker.pool = pool
 
-    with ThreadPoolExecutor(limits.threads, initializer=enlist) as pool:
+    with ThreadPoolExecutor(limits.threads, initializer=register_worker) as pool:
         yield from _in_order(pool, function, items)
 
 
@@ -44,7 +44,7 @@ def _in_order(
     pending: list[tuple[Item, Future[Result]]] = []
 
     def next_result() -> Result:
-        # A worker that only waited would leave its core idle, and might wait for ever.
+        # A worker runs queued items itself. Waiting would idle its core, and could deadlock.
         for place, (item, future) in enumerate(pending if hasattr(_worker, "pool") else []):
             if not pending[0][1].done() and future.cancel():
                 pending[place] = item, Future()

@@ -1,4 +1,4 @@
-"""Progress reports from any depth, for whichever way in is listening."""
+"""Progress reports, which any function can make and the command line shows."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar

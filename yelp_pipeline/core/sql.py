@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from yelp_pipeline.core.files import replacing
+from yelp_pipeline.core.files import atomic_write
 from yelp_pipeline.core.resources import limits
 
 Connection = duckdb.DuckDBPyConnection
@@ -21,7 +21,7 @@ DUCKDB_SHARE_OF_MEMORY = 0.5
 
 
 def connect() -> Connection:
-    """An in-memory database. Attach files to it, or a replaced file can be served."""
+    """An in-memory database. Attach files to it, since `connect(path)` may read a stale one."""
     connection = duckdb.connect(
         config={
             "threads": limits.threads,
@@ -54,7 +54,7 @@ def writable(database: Path) -> Iterator[Path]:
         yield copy
         with connect() as connection:
             connection.execute(f"ATTACH {literal(copy)} AS copy (TYPE duckdb); CHECKPOINT copy")
-        with replacing(database) as temporary:
+        with atomic_write(database) as temporary:
             shutil.copy(copy, temporary)
         wal_path(database).unlink(missing_ok=True)
 

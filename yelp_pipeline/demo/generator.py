@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import replacing
+from yelp_pipeline.core.files import atomic_write
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.demo.rows import ArrowColumns, RowGenerator
 from yelp_pipeline.demo.size import DatasetSize
@@ -59,7 +59,7 @@ def write(
             return connection.register("chunk", chunk).sql(AS_JSON).to_arrow_table()
 
     written = 0
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
         for lines in parallel_map(render, progress.track(starts, path.name)):
             written += len(lines)
             for chunk in lines.column(0).chunks:

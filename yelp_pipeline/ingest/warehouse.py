@@ -9,7 +9,7 @@ from typing import Any
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
-from yelp_pipeline.core.files import digest, read_record, replacing, write_json
+from yelp_pipeline.core.files import atomic_write, digest, read_record, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import ledger, locking
 from yelp_pipeline.ingest.closures import ClosureBaseline
@@ -123,7 +123,11 @@ def require_known_format(path: Path, version: int) -> None:
 
 def create(path: Path) -> None:
     sql.wal_path(path).unlink(missing_ok=True)
-    with replacing(path) as temporary, sql.writable(temporary) as file, sql.connect() as connection:
+    with (
+        atomic_write(path) as temporary,
+        sql.writable(temporary) as file,
+        sql.connect() as connection,
+    ):
         locking.attach(connection, file, write=True, seconds=0)
         connection.execute(f"""BEGIN; {sql.script(__file__, "schema")}
             INSERT INTO warehouse.ledger.format VALUES (1);

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.core.files import remove, replacing, sync
+from yelp_pipeline.core.files import atomic_write, remove, sync
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import ledger, locking, warehouse
 
@@ -49,7 +49,7 @@ def switch_to(home: Home, path: Path, keep_as: Path | None = None) -> None:
             with warehouse.opened(each, write=True, seconds=0) as connection:
                 connection.execute("CHECKPOINT warehouse")
     if keep_as:
-        with replacing(keep_as) as temporary:
+        with atomic_write(keep_as) as temporary:
             os.link(home.warehouse, temporary)
     path.replace(home.warehouse)
     sync(home.root)

@@ -1,1 +1,1 @@
-"""Knowing that all is well, and saying so when it is not."""
+"""Monitoring: the status, alerts, data drift, and backtests of earlier releases."""

@@ -1,4 +1,4 @@
-"""Telling the person on call, and remembering it for `status`."""
+"""Alerts for the person on call, and the last events, which `status` reports."""
 
 import html
 import json
@@ -38,7 +38,7 @@ def post(settings: Settings, kind: Kind, message: str) -> None:
     from urllib.request import Request, urlopen
 
     if url := settings.monitoring.webhook_url:
-        # `text` is what Slack and its imitators show, and they take <...> in it as a command.
+        # Slack and compatible services show `text`, and would take <...> in it as a command.
         text = html.escape(f"yelp-pipeline {kind}: {message}", quote=False)
         body = {"kind": kind, "message": message, "at": now(), "text": text}
         try:
@@ -59,7 +59,7 @@ def record_failure(settings: Settings, stage: str, error: BaseException) -> None
     kind, failure = kinds.get(type(error), "failed"), explain(error)
     # On a full disk, or in a folder that is no home, only the alert can go out.
     with suppress(OSError, PipelineError):
-        remember(
+        save_event(
             settings.paths,
             "last_failure",
             stage=stage,
@@ -73,8 +73,8 @@ def record_failure(settings: Settings, stage: str, error: BaseException) -> None
 
 
 @contextmanager
-def watched(settings: Settings, stage: str) -> Iterator[None]:
-    """Record and alert on a failure in the block, and let it go on."""
+def alert_on_failure(settings: Settings, stage: str) -> Iterator[None]:
+    """Record and alert on a failure in the block, and raise it again."""
     try:
         yield
     except NoData:
@@ -84,10 +84,10 @@ def watched(settings: Settings, stage: str) -> Iterator[None]:
         raise
 
 
-def remember(home: Home, event: Event, **facts: Any) -> None:
+def save_event(home: Home, event: Event, **facts: Any) -> None:
     home.claim()
     write_json(home.state / f"{event}.json", {"at": now()} | facts)
 
 
-def recall(home: Home, event: Event) -> dict[str, Any] | None:
+def read_event(home: Home, event: Event) -> dict[str, Any] | None:
     return read_record(home.state / f"{event}.json") or None

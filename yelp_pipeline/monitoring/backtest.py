@@ -1,6 +1,5 @@
 """A backtest: how the lists of earlier releases score on the reviews that have come since."""
 
-from datetime import date
 from typing import Any
 
 import numpy as np
@@ -24,18 +23,18 @@ def later_scores(home: Home, snapshot: Snapshot) -> list[dict[str, Any]]:
     earlier = [
         release
         for release in Release.all(home)
-        if release.id in served and release.manifest["as_of"] < str(snapshot.as_of)
+        if release.id in served and release.manifest.as_of < snapshot.as_of
     ]
     return [
-        {"release_id": release.id, "as_of": release.manifest["as_of"], "metrics": metrics}
+        {"release_id": release.id, "as_of": release.manifest.as_of, "metrics": metrics}
         for release in earlier
-        if release.is_whole(*SCORED_TABLES) and (metrics := score_release(release, snapshot))
+        if release.is_intact(*SCORED_TABLES) and (metrics := score_release(release, snapshot))
     ]
 
 
 def score_release(release: Release, snapshot: Snapshot) -> dict[str, float]:
     """The candidates are the release's open restaurants, and the users are those with a list."""
-    day = date.fromisoformat(release.manifest["as_of"])
+    day = release.manifest.as_of
     lists, restaurants = (sql.parquet(release.parquet(table)) for table in SCORED_TABLES)
     with snapshot.connect() as connection:
         candidates = connection.sql(f"""

@@ -1,4 +1,8 @@
-"""Whether the reviews that came since the live release look like those before them."""
+"""Data drift: whether the reviews since the live release look like those before them.
+
+Each signal is compared by the population stability index over the deciles of the earlier reviews:
+PSI = sum((new share - old share) * ln(new share / old share)).
+"""
 
 from datetime import date
 from typing import Any
@@ -9,7 +13,8 @@ import pandas as pd
 from yelp_pipeline.core import sql
 from yelp_pipeline.evaluation.bootstrap import Interval, interval
 from yelp_pipeline.learning.model import Model
-from yelp_pipeline.registry.gate import LEAST_ROWS
+from yelp_pipeline.registry.gate import MIN_ROWS
+from yelp_pipeline.release.manifest import Drift
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.sentiment.model import SentimentModel
 from yelp_pipeline.snapshot.tables import LIKED_STARS, Snapshot
@@ -18,7 +23,7 @@ from yelp_pipeline.text.tokens import tokenize
 
 SAMPLE = 2000
 # Below this, chance alone moves the index by a good part of the limit.
-LEAST_DRIFT_ROWS = 200
+MIN_DRIFT_ROWS = 200
 # The customary reading of a population stability index: past this, the population has changed.
 DRIFT_LIMIT = 0.25
 COMMON_WORDS = 300
@@ -30,35 +35,30 @@ EXCESS_ERROR_LIMIT = 0.1
 FOREIGN_WORD_RATIO = 0.5
 
 
-def measure_drift(snapshot: Snapshot, live: Release) -> dict[str, Any]:
-    """The stability index of each signal, those past the limit, and batches that make no sense."""
-    published = [batch["id"] for batch in live.manifest["batches"]]
+def measure_drift(snapshot: Snapshot, live: Release) -> Drift:
     is_fresh = "(NOT list_contains($published, batch_id) OR date >= $since::DATE)"
-    values = {"published": published, "since": live.manifest["as_of"]}
+    values = {"published": live.manifest.batch_ids, "since": live.manifest.as_of}
     fresh = sample(snapshot, is_fresh, "hash(review_id)", values)
     if fresh.empty:
-        return {"rows": 0, "shifts": {}, "drifted": [], "suspect_batches": []}
+        return Drift()
 
     model = SentimentModel.load(live.model_folder("sentiment"))
     before = sample(snapshot, f"NOT {is_fresh}", "review DESC", values, group="true")
     shifts = {}
-    if min(len(fresh), len(before)) >= LEAST_DRIFT_ROWS:
+    if min(len(fresh), len(before)) >= MIN_DRIFT_ROWS:
         both = signals(pd.concat([before, fresh], ignore_index=True), len(before), model)
         shifts = {
             name: stability_index(each[: len(before)], each[len(before) :])
             for name, each in both.items()
         }
     batches = checkable(fresh, snapshot).groupby("batch_id")
-    return {
-        "rows": len(fresh),
-        "shifts": shifts,
-        "drifted": [name for name, shift in shifts.items() if shift > DRIFT_LIMIT],
-        "suspect_batches": [
-            int(rows["batch_id"].iloc[0])
-            for _, rows in batches
-            if len(rows) >= LEAST_ROWS and excess_error(model, rows).low > EXCESS_ERROR_LIMIT
-        ],
-    }
+    suspects = [
+        int(batch)
+        for batch, rows in batches
+        if len(rows) >= MIN_ROWS and excess_error(model, rows).low > EXCESS_ERROR_LIMIT
+    ]
+    drifted = [name for name, shift in shifts.items() if shift > DRIFT_LIMIT]
+    return Drift(rows=len(fresh), shifts=shifts, drifted=drifted, suspect_batches=suspects)
 
 
 def unexplained_batches(
@@ -71,7 +71,7 @@ def unexplained_batches(
         values = {"batch": batch, "since": trained_until}
         rows = sample(snapshot, held_out, "hash(review_id)", values)
         rows = checkable(rows, snapshot)
-        return len(rows) >= LEAST_ROWS and beats_guessing(challenger, rows)
+        return len(rows) >= MIN_ROWS and beats_guessing(challenger, rows)
 
     return [batch for batch in suspects if not is_explained(batch)]
 

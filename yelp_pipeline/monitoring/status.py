@@ -11,35 +11,27 @@ from typing import Any
 from yelp_pipeline.core.errors import DamagedRelease, PipelineError
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.monitoring.alerts import alert, recall, remember
+from yelp_pipeline.monitoring.alerts import alert, read_event, save_event
 from yelp_pipeline.registry.local_store import champion_problems
 from yelp_pipeline.registry.tracking import is_own_database, tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.exclusions import exclusions_of
+from yelp_pipeline.release.exclusions import Exclusions
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.reader import Release, kept_ids
 from yelp_pipeline.settings import Settings
 
 RUN_TO_REPAIR = "`yelp-pipeline run` repairs that."
-SHOWN = (
-    "release_id",
-    "as_of",
-    "created_at",
-    "synthetic",
-    "inputs",
-    "model_versions",
-    "models",
-    "tables",
-    "drift",
-    "later_scores",
-)
+SHOWN = {
+    "release_id", "as_of", "created_at", "synthetic", "inputs", "model_versions", "models",
+    "tables", "drift", "later_scores", "overruled",
+}  # fmt: skip
 
 
 def status(settings: Settings) -> dict[str, Any]:
     home = settings.paths
     journal, releases = Journal.read(home), [release.id for release in Release.all(home)]
     live = Release.find(home, home.current.resolve().name)
-    success, failure = recall(home, "last_success"), recall(home, "last_failure")
+    success, failure = read_event(home, "last_success"), read_event(home, "last_failure")
     problems = [*damage(home, journal), *staleness(settings)]
     if failure and is_unresolved(home, failure):
         stage = (
@@ -48,7 +40,7 @@ def status(settings: Settings) -> dict[str, Any]:
             else f"The last attempt failed in {failure['stage']}: "
         )
         problems.append(stage + failure["cause"])
-    if (check := recall(home, "last_check")) and is_unresolved(home, check):
+    if (check := read_event(home, "last_check")) and is_unresolved(home, check):
         is_of_live = check["release_id"] == (live and live.id)
         problems += [each for each in check["problems"] if is_of_live and each not in problems]
     return {
@@ -66,7 +58,7 @@ def status(settings: Settings) -> dict[str, Any]:
 
 def is_unresolved(home: Home, event: dict[str, Any]) -> bool:
     """Whether no refresh has succeeded since the event."""
-    success = recall(home, "last_success")
+    success = read_event(home, "last_success")
     return not success or success["at"] <= event["at"]
 
 
@@ -76,12 +68,12 @@ def damage(home: Home, journal: Journal, quick: bool = True) -> Iterator[str]:
         if not (live := Release.find_live(home)):
             yield "Nothing is published. Run `yelp-pipeline run --source PATH`."
             return
-        live.require_whole(quick)
+        live.require_intact(quick)
     except DamagedRelease as error:
         yield str(error)
         return
-    wanted = exclusions_of(live, journal)
-    if listed := {*wanted["blocked"], *wanted["closed"]} - set(live.excluded):
+    wanted = Exclusions.required(live, journal)
+    if listed := {*wanted.blocked, *wanted.closed} - set(live.excluded):
         yield f"{len(listed):,} closed or blocked restaurants are still served. {RUN_TO_REPAIR}"
     if not home.warehouse.exists():
         yield f"The warehouse {home.warehouse} is missing. Restore it, or ingest the data again."
@@ -114,7 +106,7 @@ def check_everything(settings: Settings) -> list[str]:
     # A home that has never published anything is waiting for data, which is no cause for alarm.
     if journal.history:
         damaged = list(damage(home, journal, quick=False))
-        remember(home, "last_check", release_id=journal.history[-1], problems=damaged)
+        save_event(home, "last_check", release_id=journal.history[-1], problems=damaged)
     if stale:
         alert(settings, "stale", " ".join(stale))
     if damaged:
@@ -123,24 +115,24 @@ def check_everything(settings: Settings) -> list[str]:
 
 
 def describe(release: Release) -> dict[str, Any]:
-    return {name: release.manifest[name] for name in SHOWN} | {
+    return release.manifest.model_dump(mode="json", include=SHOWN) | {
         "path": str(release.folder),
-        "age_hours": round(hours_since(release.manifest["created_at"]), 2),
-        "batches": [batch["id"] for batch in release.manifest["batches"]],
+        "age_hours": round(hours_since(release.manifest.created_at), 2),
+        "batches": release.manifest.batch_ids,
     }
 
 
 def staleness(settings: Settings) -> Iterator[str]:
-    """Old reviews are not stale. A pipeline that has stopped looking, or publishing, is."""
+    """Whether refreshes have stopped, or data waits unpublished. Old reviews are not stale."""
     home, limits = settings.paths, settings.monitoring
-    success, live = recall(home, "last_success"), Journal.read(home).live(home)
-    checked_at = success["at"] if success else live and live.manifest["created_at"]
+    success, live = read_event(home, "last_success"), Journal.read(home).live(home)
+    checked_at = success["at"] if success else live and live.manifest.created_at
     if checked_at and (hours := hours_since(checked_at)) > limits.stale_after_hours:
         yield f"Stale: the last successful refresh was {hours:.0f} hours ago."
     data = warehouse.state(home)
-    if data and not (live and live.manifest["inputs"]["data"] == data.digest):
+    if data and not (live and live.manifest.inputs.data == data.digest):
         # Each new batch would restart the clock, so it runs from the oldest that is waiting.
-        published = {batch["id"] for batch in live.manifest["batches"]} if live else set()
+        published = live.manifest.batch_ids if live else []
         waiting = [batch["time"] for batch in data.batches if batch["id"] not in published]
         hours = max(map(hours_since, [data.changed_at, *waiting]))
         # Where the record of the last refreshes is lost, one may have failed, so there is no grace.

@@ -1,4 +1,4 @@
-"""A person's word on new models before they go live, when `training.require_approval` is set."""
+"""A person's approval of new models, when `training.require_approval` is set."""
 
 from datetime import timedelta
 from typing import Any
@@ -25,7 +25,7 @@ def add_approval(audit: BaseOperator, publish: BaseOperator, hours: float) -> No
         task_id="serve_champions",
         trigger_dag_id=publish.dag_id,
         logical_date=None,
-        # The last task's state is the run's. `all_skipped` would skip, and so pass, on a failure.
+        # The run takes this task's state, so it must not be skipped after a failure upstream.
         trigger_rule="none_failed",
         doc_md="After a rejection, refresh again with the champions, so the lists stay fresh",
     )
@@ -40,7 +40,7 @@ class ApproveModels(ApprovalOperator):
         if not (verdicts := awaiting_approval(plan)):
             raise AirflowSkipException("No new model awaits approval.")
         lines = (
-            f"- [{name}]({mlflow_page(plan, each['run_id'])}): {each['reason']}"
+            f"- [{name}]({mlflow_page(plan, each.run_id)}): {each.reason}"
             for name, each in verdicts.items()
         )
         question = f"Release {plan.id} passed its audit, with these new models:"

@@ -1,5 +1,6 @@
 """What all the DAGs' tasks share: retries, alerts, the machine's resources and links to MLflow."""
 
+import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,9 +25,9 @@ from airflow.sdk.execution_time.xcom import XCom
 
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
 from yelp_pipeline.core.locks import locked
+from yelp_pipeline.refresh.plan import Plan
 from yelp_pipeline.registry.tracking import run_page
 from yelp_pipeline.settings import Settings, load_settings
-from yelp_pipeline.steps.plan import Plan
 
 if TYPE_CHECKING:
     from yelp_pipeline.refresh.publishing import Outcome
@@ -42,13 +43,13 @@ def timetable(cron: str) -> CronTriggerTimetable | None:
     return CronTriggerTimetable(cron, timezone="UTC") if cron else None
 
 
-def quieten_libraries(_: Context) -> None:
-    """A validation would bury its result under a hundred lines of the task's log."""
+def reduce_library_logging(_: Context) -> None:
+    """Great Expectations would write a hundred lines to the task's log for each validation."""
     logging.getLogger("great_expectations").setLevel(logging.WARNING)
 
 
 def report_failure(context: Context) -> None:
-    """A task's callback, after its last try. A task that died has left no exception."""
+    """A task's callback after its last try. If the task was killed, there is no exception."""
     from yelp_pipeline.monitoring.alerts import record_failure
 
     error = context.get("exception")
@@ -58,14 +59,14 @@ def report_failure(context: Context) -> None:
     record_failure(load_settings(), f"{context['dag'].dag_id}.{context['ti'].task_id}", error)
 
 
-def catch_up_on_callbacks(context: Any) -> None:
+def run_missed_callbacks(context: Any) -> None:
     """A failed run's callback, whose context is that of the task that failed last.
 
     Airflow runs no callback of a task that is killed on its last try, as for want of memory.
     """
-    from yelp_pipeline.monitoring.alerts import recall
+    from yelp_pipeline.monitoring.alerts import read_event
 
-    last = recall(load_settings().paths, "last_failure")
+    last = read_event(load_settings().paths, "last_failure")
     is_reported = (
         last
         and last["stage"].startswith(f"{context['dag'].dag_id}.")
@@ -88,22 +89,22 @@ TASK_DEFAULTS: dict[str, Any] = {
         ]
     ),
     "execution_timeout": timedelta(hours=3),
-    "on_execute_callback": quieten_libraries,
+    "on_execute_callback": reduce_library_logging,
     "on_failure_callback": report_failure,
 }
 DAG_DEFAULTS: dict[str, Any] = {
     "catchup": False,
     "max_active_runs": 1,
-    "on_failure_callback": catch_up_on_callbacks,
+    "on_failure_callback": run_missed_callbacks,
     "tags": ["yelp"],
 }
 
 
 @contextmanager
-def whole_machine(settings: Settings) -> Iterator[None]:
-    """Wait for this machine's turn, and take all its threads and memory.
+def exclusive_worker(settings: Settings) -> Iterator[None]:
+    """Wait until no other task works on this machine, and then use all its threads and memory.
 
-    A lock and not a pool, because it counts each worker apart and needs no set-up in Airflow.
+    It is a lock for each machine, because a pool would span all workers and need set-up in Airflow.
     """
     machine = get_current_context()["ti"].hostname
     with locked(settings.paths.lock_file(f"workers/{machine}")):
@@ -115,13 +116,13 @@ def mlflow_page(plan: Plan, run_id: str | None) -> str:
     return run_page(plan.settings, plan.tracking_experiment, run_id)
 
 
-def announce(outcome: "Outcome", outlet_events: Any) -> dict[str, Any]:
+def emit_release_event(outcome: "Outcome", outlet_events: Any) -> dict[str, Any]:
     """Put the outcome in the task's log and in its event of the `RELEASE` asset."""
     state = "is live" if outcome.live else "is not live"
     log.info("Release %s %s. %s", outcome.release_id, state, outcome.reason)
-    facts = asdict(outcome) | {"path": str(outcome.path), "report": str(outcome.report)}
-    outlet_events[RELEASE].extra = facts
-    return facts
+    extra = json.loads(json.dumps(asdict(outcome), default=str))
+    outlet_events[RELEASE].extra = extra
+    return dict(extra)
 
 
 class MlflowLink(BaseOperatorLink):

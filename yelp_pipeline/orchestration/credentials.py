@@ -7,7 +7,7 @@ import secrets
 from pathlib import Path
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import replacing
+from yelp_pipeline.core.files import atomic_write
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration.client import USER
 
@@ -58,7 +58,7 @@ def mlflow_accounts(home: Home) -> Path:
 def create_private(path: Path, text: str) -> None:
     """Write the file unless it exists, and close it to others, as a restored one may not be."""
     if not path.exists():
-        with replacing(path) as temporary:
+        with atomic_write(path) as temporary:
             temporary.touch(mode=0o600)
             temporary.write_text(text)
     path.chmod(0o600)

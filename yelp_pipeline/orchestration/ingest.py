@@ -7,7 +7,7 @@ from airflow.sdk import Param
 from airflow.sdk.exceptions import AirflowSkipException
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.orchestration.base import WAREHOUSE, whole_machine
+from yelp_pipeline.orchestration.base import WAREHOUSE, exclusive_worker
 from yelp_pipeline.settings import load_settings
 
 FORM = {
@@ -42,7 +42,7 @@ def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any)
     settings, source = load_settings(), params["source"]
     if params["replace"] and not source:
         raise PipelineError("Replace was chosen without a source.", "Name the new files.")
-    with whole_machine(settings):
+    with exclusive_worker(settings):
         if source:
             path = settings.paths.root / Path(source).expanduser()
             print(ingest(settings, path, params["replace"], params["accept"]))

@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException
 
 from yelp_pipeline.core.files import remove
 from yelp_pipeline.orchestration import HISTORY
-from yelp_pipeline.orchestration.base import announce, whole_machine
+from yelp_pipeline.orchestration.base import emit_release_event, exclusive_worker
 from yelp_pipeline.settings import load_settings
 
 log = logging.getLogger(__name__)
@@ -54,12 +54,12 @@ STUDY_FORM = {
 
 
 def roll_back(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
-    """It does not wait for the machine's turn: a refresh may be what must be undone."""
+    """It does not wait for other tasks, because a running refresh may be what must be undone."""
     from yelp_pipeline.refresh.operations import rollback
 
     settings = load_settings()
     settings.apply_limits()
-    return announce(rollback(settings, params["release_id"] or None), outlet_events)
+    return emit_release_event(rollback(settings, params["release_id"] or None), outlet_events)
 
 
 def resume() -> None:
@@ -94,5 +94,5 @@ def study(params: dict[str, Any]) -> str:
     from yelp_pipeline.studies.run import run_studies
 
     settings, options = load_settings(), read_options(**{name: params[name] for name in STUDY_FORM})
-    with whole_machine(settings):
+    with exclusive_worker(settings):
         return str(run_studies(settings, options))

@@ -8,6 +8,7 @@ from airflow.sdk import (
     AssetTriggeredTimetable,
     Context,
     Param,
+    TaskGroup,
 )
 from airflow.sdk.exceptions import AirflowSkipException
 
@@ -17,16 +18,16 @@ from yelp_pipeline.orchestration.base import (
     TASK_DEFAULTS,
     WAREHOUSE,
     PipelineTask,
-    announce,
+    emit_release_event,
+    exclusive_worker,
     mlflow_page,
     report_failure,
     timetable,
-    whole_machine,
 )
+from yelp_pipeline.refresh.graph import GROUPS, SNAPSHOT, Step, ancestors
+from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.settings import load_settings
 from yelp_pipeline.settings.lists import Lists
-from yelp_pipeline.steps import GRAPH, SNAPSHOT
-from yelp_pipeline.steps.plan import Plan, Request
 
 AS_CONFIGURED = "as configured"
 RETRAIN = {"when due": None, "now": True, "never": False}
@@ -53,7 +54,7 @@ FORM = {
         False,
         type="boolean",
         title="Go live",
-        description="Serve a backfill, another scope or recommender, or unapproved models.",
+        description="Serve a backfill, another scope or recommender, or models that wait for you.",
     ),
     "accept": Param(
         False,
@@ -74,21 +75,29 @@ def on_new_data_and(cron: str) -> AssetTriggeredTimetable:
 def add_steps() -> PipelineTask:
     """Add planning and every step of the graph to the current DAG. Returns the last."""
     plan = PipelineTask(
-        task_id="plan", python_callable=start, doc_md="Decide what to do, and cut the snapshot"
+        task_id="plan", python_callable=start, doc_md="Decide what to do, and write the snapshot"
     )
     tasks: dict[str, Any] = {SNAPSHOT: plan}
-    for step in GRAPH:
-        options: dict[str, Any] = {
-            "task_id": step.name,
-            "python_callable": run_step,
-            "doc_md": step.summary,
-        }
-        if step.sharded:
-            tasks[step.name] = PipelineTask.partial(**options).expand(op_kwargs=plan.output)
-        else:
-            tasks[step.name] = PipelineTask(**options)
-        tasks[step.name] << [tasks[name] for name in step.needs]
-    return tasks[GRAPH[-1].name]
+    for group, steps in GROUPS.items():
+        # Without a prefix, a task's id is its step's name.
+        with TaskGroup(group, prefix_group_id=False):
+            for step in steps:
+                tasks[step.name] = step_task(step, plan)
+                # An edge that other edges imply would only clutter Airflow's picture of the graph.
+                implied = set[str]().union(*map(ancestors, step.needs))
+                tasks[step.name] << [tasks[name] for name in step.needs if name not in implied]
+    return tasks["audit"]
+
+
+def step_task(step: Step, plan: PipelineTask) -> Any:
+    options: dict[str, Any] = {
+        "task_id": step.name,
+        "python_callable": run_step,
+        "doc_md": step.summary,
+    }
+    if step.sharded:
+        return PipelineTask.partial(**options).expand(op_kwargs=plan.output)
+    return PipelineTask(**options)
 
 
 def publish_task() -> PipelineTask:
@@ -97,7 +106,7 @@ def publish_task() -> PipelineTask:
         python_callable=publish,
         trigger_rule="none_failed_min_one_success",
         outlets=[RELEASE],
-        doc_md="Make the release live, unless something speaks against it, and apply retention",
+        doc_md="Make the release live, unless something prevents that, and apply retention",
     )
 
 
@@ -110,7 +119,7 @@ def start(params: dict[str, Any], run_id: str, ti: Any) -> list[dict[str, int]]:
     request = Request(
         as_of, RETRAIN[params["retrain"]], params["go_live"], params["accept"], run_id
     )
-    with whole_machine(settings):
+    with exclusive_worker(settings):
         plan = runner.start(settings, request)
     if plan is None:
         raise AirflowSkipException("Nothing has changed since the live release was built.")
@@ -123,7 +132,7 @@ def run_step(ti: Any, shard: int = 0) -> None:
     from yelp_pipeline.refresh import runner
 
     plan = plan_of(ti)
-    with whole_machine(plan.settings):
+    with exclusive_worker(plan.settings):
         run_id = runner.run_step(plan, ti.task_id, shard)
     ti.xcom_push(LINK_KEY, mlflow_page(plan, run_id))
 
@@ -132,22 +141,22 @@ def publish(ti: Any, outlet_events: Any) -> dict[str, Any]:
     from yelp_pipeline.refresh import runner
 
     plan = plan_of(ti)
-    with whole_machine(plan.settings):
+    with exclusive_worker(plan.settings):
         outcome = runner.finish(plan, approved=ti.xcom_pull("approve", key="approved") is True)
     ti.xcom_push(LINK_KEY, mlflow_page(plan, plan.tracking_run))
-    return announce(outcome, outlet_events)
+    return emit_release_event(outcome, outlet_events)
 
 
 def plan_of(ti: Any) -> Plan:
     return Plan.load(load_settings(), ti.xcom_pull("plan", key="plan_id"))
 
 
-def abandon(context: Context) -> None:
+def mark_failed(context: Context) -> None:
     """After a task's last try, mark the refresh as failed in MLflow too."""
     from yelp_pipeline.refresh import runner
 
     if context["ti"].task_id != "plan":
-        runner.abandon(plan_of(context["ti"]))
+        runner.mark_failed(plan_of(context["ti"]))
 
 
-STEP_DEFAULTS = TASK_DEFAULTS | {"on_failure_callback": [report_failure, abandon]}
+STEP_DEFAULTS = TASK_DEFAULTS | {"on_failure_callback": [report_failure, mark_failed]}

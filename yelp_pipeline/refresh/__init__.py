@@ -1,1 +1,1 @@
-"""Running the graph: planning a refresh, its steps, publishing, and operating releases."""
+"""A refresh: planning it, its graph of steps, publishing its release, and operating releases."""

@@ -6,13 +6,12 @@ from collections.abc import Iterable
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import DamagedRelease, PipelineError
-from yelp_pipeline.refresh.publishing import Outcome
-from yelp_pipeline.refresh.sealing import with_exclusions
+from yelp_pipeline.refresh.publishing import Outcome, make_live
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.champions import complete_switch
-from yelp_pipeline.release.journal import Journal, switching
+from yelp_pipeline.release.journal import Journal, publish_lock
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
@@ -22,16 +21,14 @@ log = logging.getLogger(__name__)
 def rollback(settings: Settings, release_id: str | None = None) -> Outcome:
     """Serve an earlier release and its models, and hold them there until `resume`."""
     home = settings.paths
-    with switching(home):
+    with publish_lock(home):
         journal = Journal.read(home)
         target = Release.named(home, release_id or journal.release_before(home))
-        if not target.is_whole():
+        if not target.is_intact():
             fix = "Name another release to roll back to; `status` lists them."
             raise PipelineError(f"The files of release {target.id} are damaged.", fix)
-        release = with_exclusions(target, journal, settings)
-
         journal.moving, journal.held_since = dict.fromkeys(MODELS), now()
-        journal.switch(home, [*journal.history_before(target.id), release.id])
+        release = make_live(target, journal, journal.history_before(target.id), settings)
         reason = "It is held until `yelp-pipeline resume`."
         # The tables matter most, so they do not wait for MLflow.
         try:
@@ -47,7 +44,7 @@ def resume(settings: Settings) -> list[str]:
     home = settings.paths
     if not Journal.read(home).history:
         Release.live(home)
-    with tracking(home) as store, switching(home):
+    with tracking(home) as store, publish_lock(home):
         registry, journal = Registry(store), Journal.read(home)
         complete_switch(journal, home, registry)
         aliases = registry.aliases()
@@ -62,7 +59,7 @@ def resume(settings: Settings) -> list[str]:
 def take_over(settings: Settings) -> dict[str, str]:
     """Make this home the owner of its MLflow store, with the live release's models as champions."""
     home = settings.paths
-    with tracking(home, take_over=True) as store, switching(home):
+    with tracking(home, take_over=True) as store, publish_lock(home):
         registry, journal = Registry(store), Journal.read(home)
         journal.moving = dict.fromkeys(MODELS)
         complete_switch(journal, home, registry)
@@ -70,9 +67,9 @@ def take_over(settings: Settings) -> dict[str, str]:
 
 
 def block(settings: Settings, business_ids: Iterable[str]) -> Outcome:
-    with switching(settings.paths):
+    with publish_lock(settings.paths):
         journal, wanted = Journal.read(settings.paths), set(business_ids)
-        live = whole_live_release(settings, journal)
+        live = intact_live_release(settings, journal)
         query = f"SELECT business_id FROM {sql.parquet(live.parquet('restaurants'))}"
         known = {each for (each,) in sql.connect().sql(query).fetchall()}
         if unknown := sorted(wanted - known - set(journal.blocked)):
@@ -83,12 +80,12 @@ def block(settings: Settings, business_ids: Iterable[str]) -> Outcome:
 
 
 def unblock(settings: Settings, business_ids: Iterable[str]) -> Outcome:
-    with switching(settings.paths):
+    with publish_lock(settings.paths):
         journal, wanted = Journal.read(settings.paths), set(business_ids)
         if unknown := sorted(wanted - set(journal.blocked)):
             raise PipelineError(f"{', '.join(unknown)} is not blocked.", "`status` lists what is.")
         journal.blocked = sorted(set(journal.blocked) - wanted)
-        return serve_with_exclusions(settings, journal, whole_live_release(settings, journal))
+        return serve_with_exclusions(settings, journal, intact_live_release(settings, journal))
 
 
 def apply_closures(settings: Settings) -> None:
@@ -96,7 +93,7 @@ def apply_closures(settings: Settings) -> None:
 
     Call it after every change to the warehouse.
     """
-    with switching(settings.paths):
+    with publish_lock(settings.paths):
         journal = Journal.read(settings.paths)
         if not (live := journal.live(settings.paths)):
             return
@@ -110,17 +107,16 @@ def apply_closures(settings: Settings) -> None:
                 log.info("Release %s is live. %s", outcome.release_id, outcome.reason)
 
 
-def whole_live_release(settings: Settings, journal: Journal) -> Release:
+def intact_live_release(settings: Settings, journal: Journal) -> Release:
     journal.link(settings.paths)
-    (live := Release.live(settings.paths)).require_whole(quick=True)
+    (live := Release.live(settings.paths)).require_intact(quick=True)
     return live
 
 
 def serve_with_exclusions(settings: Settings, journal: Journal, live: Release) -> Outcome:
-    release = with_exclusions(live, journal, settings)
     # It takes the live release's place in the history, so a rollback goes to the one before both.
-    journal.switch(settings.paths, [*journal.history[:-1], release.id])
+    release = make_live(live, journal, journal.history[:-1], settings)
     counts = f"Blocked restaurants: {len(journal.blocked)}."
-    if release.closed:
-        counts += f" Closed since it was ranked: {len(release.closed)}."
+    if closed := release.manifest.closed:
+        counts += f" Closed since it was ranked: {len(closed)}."
     return Outcome.of(release, True, counts)

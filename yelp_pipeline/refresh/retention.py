@@ -9,27 +9,27 @@ from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.status import hours_since
+from yelp_pipeline.refresh.graph import output_folders
+from yelp_pipeline.refresh.plan import Plan
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.journal import Journal, switching
+from yelp_pipeline.release.journal import Journal, publish_lock
 from yelp_pipeline.release.reader import Release, kept_ids
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.steps.naming import outputs
-from yelp_pipeline.steps.plan import Plan
 
-# A run that has not published after this long is taken for dead, unless it is the newest.
+# A run that has not published after this long is assumed to have died, unless it is the newest.
 RUNNING_HOURS = 24
 REFUSED_REPORT_HOURS = 30 * 24
 
 
-def planning(home: Home) -> AbstractContextManager[None]:
-    """Held from cutting a snapshot until a saved plan names it, and while outputs are removed."""
+def planning_lock(home: Home) -> AbstractContextManager[None]:
+    """It keeps retention from removing a new snapshot before a saved plan names it."""
     return locked(home.lock_file("planning"))
 
 
 def prune(settings: Settings) -> None:
-    with planning(settings.paths), switching(settings.paths):
+    with planning_lock(settings.paths), publish_lock(settings.paths):
         prune_releases(settings)
         prune_versions(settings)
         prune_outputs(settings)
@@ -44,7 +44,7 @@ def prune_releases(settings: Settings) -> None:
         *journal.history[-limits.releases :],
         *(each.id for each in releases[-limits.releases :]),
     }
-    created = {release.id: release.manifest["created_at"] for release in releases}
+    created = {release.id: release.manifest.created_at for release in releases}
     for release_id in kept_ids(home):
         folder = home.releases / release_id
         # Only the folder's own time tells the age of a release whose manifest is damaged.
@@ -64,8 +64,8 @@ def prune_releases(settings: Settings) -> None:
 
 
 def prune_versions(settings: Settings) -> None:
-    served = [release.manifest["model_versions"] for release in Release.all(settings.paths)]
-    served += [plan.champions for plan in needed_plans(settings)]
+    served = [release.manifest.model_versions for release in Release.all(settings.paths)]
+    served += [plan.eligibility.champions for plan in needed_plans(settings)]
     with tracking(settings.paths) as store:
         registry = Registry(store)
         for name in MODELS:
@@ -78,13 +78,11 @@ def prune_versions(settings: Settings) -> None:
 def prune_outputs(settings: Settings) -> None:
     """Keep the snapshots and step outputs of the newest run, and of any that may be running."""
     home, plans = settings.paths, needed_plans(settings)
-    needed = [
-        folder.name for plan in plans for step in outputs(plan).values() for folder in step.values()
-    ]
+    needed = [folder.name for plan in plans for folder in output_folders(plan).values()]
     for path in home.own_entries("outputs"):
-        # An output's name is also in those of its lock and of an attempt at it.
-        is_refilling = "variant-" in path.name and age_hours(path) < RUNNING_HOURS
-        if not is_refilling and not any(name in path.name for name in needed):
+        # An output's lock file and its unfinished attempts have its name within theirs.
+        is_new_variant = "variant-" in path.name and age_hours(path) < RUNNING_HOURS
+        if not is_new_variant and not any(name in path.name for name in needed):
             remove(path)
     recorded = {plan.id for plan in plans} | {release.id for release in Release.all(home)}
     for path in [*home.own_entries("runs"), *home.own_entries("scratch")]:

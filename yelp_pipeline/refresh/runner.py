@@ -11,24 +11,25 @@ from typing import TYPE_CHECKING
 
 from yelp_pipeline.core import progress
 from yelp_pipeline.core.errors import NotLive, PipelineError
-from yelp_pipeline.core.files import digest, read_json, write_json
+from yelp_pipeline.core.files import digest, write_json
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.monitoring.alerts import record_failure, remember, watched
+from yelp_pipeline.monitoring.alerts import alert_on_failure, record_failure, save_event
 from yelp_pipeline.refresh import retention
-from yelp_pipeline.refresh.basis import Basis
+from yelp_pipeline.refresh.fingerprint import InputFingerprint
+from yelp_pipeline.refresh.graph import STEPS, ancestors, output_folders, output_of
 from yelp_pipeline.refresh.operations import apply_closures
+from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.refresh.planning import plan_refresh
-from yelp_pipeline.refresh.publishing import SUPERSEDED, Outcome, is_built, publish
+from yelp_pipeline.refresh.publishing import SUPERSEDED, Outcome, committed_release, publish
+from yelp_pipeline.refresh.steps import StepContext
+from yelp_pipeline.refresh.steps.releasing import read_gate_record
 from yelp_pipeline.registry.tracking import tracking
-from yelp_pipeline.release.journal import Journal, switching
+from yelp_pipeline.registry.versions import Registry
+from yelp_pipeline.release.journal import Journal, publish_lock
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.steps import GRAPH, STEPS
-from yelp_pipeline.steps.naming import inputs_of, output_of
-from yelp_pipeline.steps.plan import Plan, Request
-from yelp_pipeline.steps.work import Work
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.inputs import StepInputs
@@ -38,39 +39,44 @@ log = logging.getLogger(__name__)
 
 def refresh(settings: Settings, request: Request) -> Outcome:
     with locked(settings.paths.lock_file("refresh")):
-        with watched(settings, "plan"):
+        with alert_on_failure(settings, "plan"):
             plan = start(settings, request)
         if plan is None:
             live = Release.live(settings.paths)
             return Outcome.of(live, True, "Nothing has changed since it was built.")
         try:
-            for step in progress.track(GRAPH, "Refreshing"):
-                with watched(settings, step.name):
+            for step in progress.track(list(STEPS.values()), "Refreshing"):
+                with alert_on_failure(settings, step.name):
                     for shard in range(plan.shards if step.sharded else 1):
                         run_step(plan, step.name, shard)
-            with watched(settings, "publish"):
+            with alert_on_failure(settings, "publish"):
                 return finish(plan)
         except BaseException:
-            abandon(plan)
+            mark_failed(plan)
             raise
 
 
 def start(settings: Settings, request: Request) -> Plan | None:
-    """Plan, and cut the snapshot. None means that the live release is up to date.
+    """Plan, and write the snapshot. None means that the live release is up to date.
 
-    The same inputs give the same plan, so a run that was cut short is taken up where it stopped.
+    The same inputs give the same plan, so an interrupted run continues where it stopped.
     """
     home = settings.paths
     if home.current.exists():
         apply_closures(settings)
-    with warehouse.reading(home) as connection, retention.planning(home), tracking(home) as store:
-        plan = plan_refresh(Basis.of(settings, connection, request.as_of), request, store)
+    with (
+        warehouse.reading(home) as connection,
+        retention.planning_lock(home),
+        tracking(home) as store,
+    ):
+        inputs = InputFingerprint.of(settings, connection, request.as_of)
+        plan = plan_refresh(inputs, request, Registry(store))
         if plan is None:
-            remember(home, "last_success", release_id=Release.live(home).id)
+            save_event(home, "last_success", release_id=Release.live(home).id)
             return None
-        if (earlier := Plan.find(settings, plan.id)) and store.has_run(str(earlier.tracking_run)):
+        if (earlier := Plan.find(settings, plan.id)) and store.has_run(earlier.tracking_run):
             plan.tracking_run = earlier.tracking_run
-            store.reopen_run(str(plan.tracking_run))
+            store.reopen_run(plan.tracking_run)
         else:
             plan.tracking_run = store.start_run(f"refresh {plan.id}", synthetic=plan.synthetic)
             store.log(plan.tracking_run, plan.recorded_params())
@@ -82,30 +88,30 @@ def start(settings: Settings, request: Request) -> Plan | None:
     return plan
 
 
-def run_step(plan: Plan, name: str, shard: int = 0) -> str | None:
+def run_step(plan: Plan, name: str, shard: int = 0) -> str:
     """Build the step's output unless it is there. Returns the MLflow run that records it."""
     from yelp_pipeline.learning.inputs import StepInputs
 
-    if is_built(plan):
+    if committed_release(plan):
         return plan.tracking_run
     step, folder = STEPS[name], output_of(plan, name, shard)
-    inputs = StepInputs(plan.settings, inputs_of(plan, name))
+    inputs = StepInputs(plan.settings, output_folders(plan, step.needs))
     began = time.perf_counter()
     if build_once(
-        folder, lambda aside: step.function(Work(plan, inputs, folder.name, aside, shard))
+        folder, lambda empty: step.function(StepContext(plan, inputs, folder.name, empty, shard))
     ):
         seconds = round(time.perf_counter() - began, 2)
         write_json(plan.folder / "seconds" / f"{name}-{shard}.json", seconds)
         log.info("%s: %.1f s", step.summary, seconds)
-    verdict = folder / "verdict.json"
-    return read_json(verdict)["run_id"] if verdict.exists() else plan.tracking_run
+    is_gate = name.startswith("gate_") and plan.tracking_run
+    return read_gate_record(folder).run_id if is_gate else plan.tracking_run
 
 
 def finish(plan: Plan, approved: bool = False) -> Outcome:
-    """Publish, and then remove what is no longer needed. `approved` is a person's word."""
+    """Publish, and then remove what is no longer needed. `approved` means by a person."""
     outcome = publish(plan, approved)
     if outcome.live:
-        remember(plan.home, "last_success", release_id=outcome.release_id)
+        save_event(plan.home, "last_success", release_id=outcome.release_id)
     elif should_be_live(plan) and outcome.reason != SUPERSEDED:
         cause = f"Release {outcome.release_id} is not live. {outcome.reason}"
         record_failure(plan.settings, "publish", NotLive(cause))
@@ -116,43 +122,42 @@ def finish(plan: Plan, approved: bool = False) -> Outcome:
 
 def should_be_live(plan: Plan) -> bool:
     """A backfill is not meant to go live, nor a trial of other settings on the published data."""
-    live = Release.find(plan.home, plan.previous)
-    has_new_data = not live or live.manifest["inputs"]["data"] != plan.inputs["data"]
-    return not plan.aside_reason or (has_new_data and not plan.is_backfill)
+    live = plan.previous_release()
+    has_new_data = not live or live.manifest.inputs.data != plan.inputs.data
+    return not plan.on_request_reason or (has_new_data and not plan.is_backfill)
 
 
 def decline(plan: Plan) -> None:
     """A person has rejected the new models, so the next ones are due only after the usual time."""
-    with switching(plan.home):
+    with publish_lock(plan.home):
         journal = Journal.read(plan.home)
         journal.declined_as_of = plan.as_of
         journal.write(plan.home)
-    abandon(plan)
+    mark_failed(plan)
 
 
-def abandon(plan: Plan) -> None:
+def mark_failed(plan: Plan) -> None:
     """Mark the refresh as failed in MLflow, if MLflow is not what failed."""
     with suppress(PipelineError, OSError), tracking(plan.home) as store:
         plan.end()
-        store.end_run(str(plan.tracking_run), succeeded=False)
+        store.end_run(plan.tracking_run, succeeded=False)
 
 
 def inputs_for(settings: Settings, as_of: date | None, through: str) -> "StepInputs":
     """The output of one step and all that it needs, with new models that are not registered."""
     from yelp_pipeline.learning.inputs import StepInputs
 
-    with warehouse.reading(settings.paths) as connection, retention.planning(settings.paths):
-        basis = Basis.of(settings, connection, as_of)
-        plan = basis.plan(
-            basis.cut_snapshot(),
-            id=f"study-{digest(basis.inputs, basis.as_of)}",
+    with warehouse.reading(settings.paths) as connection, retention.planning_lock(settings.paths):
+        inputs = InputFingerprint.of(settings, connection, as_of)
+        plan = inputs.plan(
+            inputs.build_snapshot(),
+            id=f"study-{digest(inputs.digests, inputs.as_of)}",
             request=Request(as_of),
             retrain_reason="It is a study.",
-            retrained_as_of=basis.as_of,
+            retrained_as_of=inputs.as_of,
         )
         plan.save()
-    folders = inputs_of(plan, through) | {through: output_of(plan, through)}
-    for step in GRAPH:
-        if step.name in folders:
-            run_step(plan, step.name)
-    return StepInputs(settings, folders)
+    wanted = {*ancestors(through), through}
+    for name in filter(wanted.__contains__, STEPS):
+        run_step(plan, name)
+    return StepInputs(settings, output_folders(plan, wanted))

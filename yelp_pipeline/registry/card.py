@@ -2,24 +2,16 @@
 
 from matplotlib.figure import Figure
 
-from yelp_pipeline.evaluation.bootstrap import Interval
 from yelp_pipeline.learning.plots import new_figure
-from yelp_pipeline.registry.gate import Comparison, Verdict
 from yelp_pipeline.registry.models import model_class
-from yelp_pipeline.registry.versions import Provenance
+from yelp_pipeline.registry.records import Comparison, Estimate, GateResult, Provenance
 
 
-def model_card(
-    name: str,
-    provenance: Provenance,
-    verdict: Verdict,
-    comparison: Comparison | None,
-    synthetic: bool,
-) -> str:
+def model_card(name: str, provenance: Provenance, result: GateResult, synthetic: bool) -> str:
     kind = model_class(name)
     data = "synthetic data, so its scores are no result" if synthetic else "data"
     parts = [
-        f"**{verdict.outcome.capitalize()}.** {verdict.reason}",
+        f"**{result.verdict.capitalize()}.** {result.reason}",
         kind.summary,
         f"It learned from labels before {provenance.trained_until}, and was measured on later ones "
         f"up to {provenance.as_of}, in {data} (digest `{provenance.data_digest}`).",
@@ -27,13 +19,13 @@ def model_card(
     if provenance.trained_with:
         others = (f"{other} {number}" for other, number in provenance.trained_with.items())
         parts.append(f"It was trained with {', '.join(others)}.")
-    if comparison:
+    if comparison := result.comparison:
         header = (
             f"| {kind.score_name}, {comparison.rows:,} rows | Mean | 95% interval |\n|---|---|---|"
         )
         rows = (
-            f"| {label} | {mean:.4f} | {low:.4f} to {high:.4f} |"
-            for label, (mean, low, high) in (scores(name, comparison) | gains(comparison)).items()
+            f"| {label} | {each.mean:.4f} | {each.low:.4f} to {each.high:.4f} |"
+            for label, each in (scores(name, comparison) | gains(comparison)).items()
         )
         parts.append("\n".join([header, *rows]))
     parts.append("Loading it needs the yelp-pipeline package.")
@@ -42,21 +34,21 @@ def model_card(
 
 def comparison_plot(name: str, comparison: Comparison) -> Figure:
     figure, axes = new_figure(6, 2.2, left=1.6)
-    for label, (mean, low, high) in gains(comparison).items():
-        axes.plot([low, high], [label, label], color="tab:blue")
-        axes.plot([mean], [label], "o", color="tab:blue")
+    for label, each in gains(comparison).items():
+        axes.plot([each.low, each.high], [label, label], color="tab:blue")
+        axes.plot([each.mean], [label], "o", color="tab:blue")
     axes.axvline(0, color="grey", linewidth=1)
     axes.margins(y=0.5)
     axes.set_xlabel(f"{model_class(name).score_name}: paired gain, with 95% interval")
     return figure
 
 
-def scores(name: str, comparison: Comparison) -> dict[str, Interval]:
+def scores(name: str, comparison: Comparison) -> dict[str, Estimate]:
     champion = {"Champion": comparison.champion} if comparison.champion else {}
     baseline = {f"Baseline ({model_class(name).baseline_name})": comparison.baseline}
     return {"This version": comparison.challenger} | champion | baseline
 
 
-def gains(comparison: Comparison) -> dict[str, Interval]:
+def gains(comparison: Comparison) -> dict[str, Estimate]:
     champion = {"Over the champion": comparison.over_champion} if comparison.over_champion else {}
     return {"Over the baseline": comparison.over_baseline} | champion

@@ -28,13 +28,14 @@ def training_digest(name: str, settings: Settings) -> str:
     if name != "recommender":
         return digest(settings.scope)
     vectors = settings.restaurants.word_vectors
-    # The file can have gigabytes, and this is asked on every run.
+    # The file may have gigabytes and this runs at every refresh, so it is not read.
     stamp = vectors and vectors.exists() and (vectors.stat().st_size, vectors.stat().st_mtime)
+    # The settings that the recommender does not read count at their defaults.
     read = settings.lists.model_dump(include=TRAINING_SETTINGS[settings.lists.recommender])
     lists = Lists(recommender=settings.lists.recommender, **read).model_dump(exclude={"variety"})
     return digest(settings.scope, settings.restaurants, stamp, lists)
 
 
 def batches_digest(batches: list[dict[str, Any]], last: int) -> str:
-    """It stays the same as batches are added, and changes when one up to `last` is removed."""
+    """A digest that later batches leave alone, and that changes if one up to `last` is undone."""
     return digest([(batch["id"], batch["time"]) for batch in batches if batch["id"] <= last])

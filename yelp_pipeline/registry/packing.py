@@ -1,5 +1,6 @@
 """A saved model in MLflow's own format."""
 
+import sys
 import warnings
 from importlib.metadata import version as installed
 from pathlib import Path
@@ -7,9 +8,17 @@ from pathlib import Path
 from yelp_pipeline.core.checksums import damaged_files, read_checksums, write_checksums
 from yelp_pipeline.registry.models import model_class
 
-LIBRARIES = ("mlflow", "duckdb", "gensim", "numba", "numpy", "pandas", "pyarrow", "scikit-learn")
+# The libraries that a model needs, and whose versions can change its results.
+LIBRARIES = (
+    "duckdb", "gensim", "mlflow", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy",
+    "xgboost" if sys.platform == "darwin" else "xgboost-cpu",
+)  # fmt: skip
 SAVED_MODEL = "artifacts/model"
 """Where a packed version holds what the model's own `save` wrote."""
+
+
+def library_versions() -> list[str]:
+    return [f"{each}=={installed(each)}" for each in LIBRARIES]
 
 
 def pack(name: str, saved: Path, target: Path) -> None:
@@ -31,7 +40,7 @@ def pack(name: str, saved: Path, target: Path) -> None:
         for column, value in kind.example.items()
     ]
     with warnings.catch_warnings():
-        # Its hint about missing integers is for inputs, and these are the answers.
+        # MLflow's hint about missing integers concerns inputs, and this schema is of outputs.
         warnings.filterwarnings("ignore", "Hint: Inferred schema contains integer")
         answers = infer_signature(kind.load(saved).predict(example)).inputs
     mlflow.pyfunc.save_model(
@@ -41,7 +50,7 @@ def pack(name: str, saved: Path, target: Path) -> None:
         model_config={"name": name},
         signature=ModelSignature(Schema(list(columns)), answers),
         input_example=example,
-        pip_requirements=[f"{each}=={installed(each)}" for each in LIBRARIES],
+        pip_requirements=library_versions(),
     )
     write_checksums(target)
 

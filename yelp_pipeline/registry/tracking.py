@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 from yelp_pipeline.core.errors import PipelineError, Unavailable
-from yelp_pipeline.core.files import read_record, replacing
+from yelp_pipeline.core.files import atomic_write, read_record
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.registry.local_store import artifact_root, database_file, relocate
@@ -39,13 +39,13 @@ def sqlite_uri(path: Path) -> str:
 
 
 def run_page(settings: Settings, experiment_id: str | None, run_id: str | None) -> str:
-    """Where a browser finds the run."""
+    """The URL of the run's page in MLflow."""
     server = LOGIN.sub("", settings.schedule.mlflow_url).rstrip("/")
     return f"{server}/#/experiments/{experiment_id}/runs/{run_id}"
 
 
 class Tracking:
-    """Get one from `tracking`."""
+    """An open MLflow store. The context manager `tracking` makes one."""
 
     def __init__(self, client: "MlflowClient", experiment_id: str, home: Home) -> None:
         self.client, self.experiment_id, self.home = client, experiment_id, home
@@ -60,7 +60,7 @@ class Tracking:
         return str(self.client.create_run(self.experiment_id, None, labels, name).info.run_id)
 
     def reopen_run(self, run_id: str) -> None:
-        """Take up a run that failed, even if someone has tidied it away since."""
+        """Continue a run that failed, even if someone has deleted it since."""
         self.client.restore_run(run_id)
         self.client.update_run(run_id, "RUNNING")
 
@@ -194,8 +194,8 @@ def require_database(path: Path) -> None:
     from mlflow import MlflowClient
 
     if not path.exists() or not path.stat().st_size:
-        with replacing(path) as aside:
-            MlflowClient(sqlite_uri(aside))
+        with atomic_write(path) as temporary:
+            MlflowClient(sqlite_uri(temporary))
 
 
 def open_experiment(client: "MlflowClient", name: str, artifacts: str | None) -> "Experiment":

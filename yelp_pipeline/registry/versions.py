@@ -3,36 +3,20 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.registry.local_store import local_files
 from yelp_pipeline.registry.models import MODELS, model_class
 from yelp_pipeline.registry.packing import is_intact, pack
+from yelp_pipeline.registry.records import Provenance
 from yelp_pipeline.registry.tracking import Tracking
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
 
 CHAMPION = "champion"
-
-
-@dataclass(frozen=True)
-class Provenance:
-    """What a version was made from. Each field is one of its tags."""
-
-    training_key: str
-    features_version: int
-    as_of: str
-    trained_until: str
-    settings_digest: str = "unknown"
-    data_digest: str = "unknown"
-    last_batch: int = 0
-    batches_digest: str = "unknown"
-    trained_with: dict[str, str] = field(default_factory=dict)
-    margin: float = 0.0
-    """How far it beat the baseline when it was trained, or 0 if that was not clear."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +66,7 @@ class Registry:
         source = f"{self.client.get_run(run_id).info.artifact_uri}/model"
         tags = {
             key: value if isinstance(value, str) else json.dumps(value)
-            for key, value in asdict(provenance).items()
+            for key, value in provenance.model_dump(mode="json").items()
         }
         return as_version(self.client.create_model_version(name, source, run_id, tags))
 
@@ -96,6 +80,7 @@ class Registry:
         card = self.client.get_model_version(version.name, version.number).description or ""
         text = "\n\n".join([f"**Overruled.** {reason}", *card.split("\n\n")[1:]])
         self.annotate(version, text, verdict="overruled", reason=reason)
+        self.client.set_tag(version.run_id, "verdict", "overruled")
 
     def upload(self, name: str, folder: Path, run_id: str) -> None:
         with self.tracking.home.temporary_folder() as packed:
@@ -137,12 +122,7 @@ class Registry:
 
 def as_version(found: "ModelVersion") -> Version:
     provenance = None
-    if all(each.name in found.tags for each in fields(Provenance)):
-        values: dict[str, Any] = {
-            each.name: found.tags[each.name]
-            if each.type is str
-            else json.loads(found.tags[each.name])
-            for each in fields(Provenance)
-        }
-        provenance = Provenance(**values)
+    if found.tags.keys() >= Provenance.model_fields.keys():
+        trained_with = {"trained_with": json.loads(found.tags["trained_with"])}
+        provenance = Provenance.model_validate(found.tags | trained_with)
     return Version(found.name, str(found.version), found.run_id or "", provenance)

@@ -1,1 +1,1 @@
-"""Write, audit, publish: the immutable folders that consumers read."""
+"""Releases, the immutable folders that consumers read: building them, and which one is live."""

@@ -1,14 +1,13 @@
-"""The last look at a release before it may go live."""
+"""The audit: Great Expectations checks a draft's lists, and compares them with the live ones."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import AuditFailed
-from yelp_pipeline.core.files import bundled
+from yelp_pipeline.core.files import bundled, write_json
+from yelp_pipeline.release.manifest import AUDIT_FILE, AuditRecord
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.snapshot.tables import Snapshot
@@ -17,10 +16,10 @@ from yelp_pipeline.validation.checks import validate
 
 def audit(
     draft: Release, live: Release | None, settings: Settings, report: Path, accept: bool = False
-) -> dict[str, Any]:
-    """The checks and the figures behind them. A failed check raises.
+) -> AuditRecord:
+    """Write the results and their Data Docs to the folder `report`. A failed check raises.
 
-    `accept` allows a great change from the live release, but never a faulty list.
+    With `accept`, a great change from the live release is only recorded. A faulty list raises.
     """
     connection = Snapshot(draft.lookup("snapshot")).connect()
     sql.add_view(connection, "drafted", draft.parquet("recommendations"))
@@ -28,13 +27,13 @@ def audit(
     connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [draft.excluded])
     connection.execute(sql.script(__file__, "audit"))
 
-    figures, tables = shape(connection, "drafted"), ["lists"]
-    if draft.closed and not connection.execute("FROM lists LIMIT 1").fetchall():
+    figures, tables = list_figures(connection, "drafted"), ["lists"]
+    if draft.manifest.closed and not connection.execute("FROM lists LIMIT 1").fetchall():
         # A person has accepted that every restaurant closed, so nobody is owed a list.
         tables = []
-    if live and live.manifest["tables"]["recommendations"]["rows"]:
+    if live and live.manifest.tables["recommendations"].rows:
         sql.add_view(connection, "live", live.parquet("recommendations"))
-        figures |= changes(connection, figures, shape(connection, "live"))
+        figures |= changes(connection, figures)
         connection.register("figures", pd.DataFrame([figures]))
         connection.execute("CREATE TEMP TABLE changes AS FROM figures")
         tables.append("changes")
@@ -48,16 +47,16 @@ def audit(
             fix += " If the change is intended, run with --accept."
         listed = "\n".join(map(str, failed))
         raise AuditFailed(f"Release {draft.id} failed its audit:\n{listed}\n", fix)
-    return {"figures": figures, "checks": [asdict(each) for each in results]}
+    write_json(report / AUDIT_FILE, record := AuditRecord(figures=figures, checks=results))
+    return record
 
 
-def shape(connection: sql.Connection, view: str) -> dict[str, float]:
-    return sql.records(connection, f"FROM shape('{view}')")[0]
+def list_figures(connection: sql.Connection, view: str) -> dict[str, float]:
+    return sql.records(connection, f"FROM list_figures('{view}')")[0]
 
 
-def changes(
-    connection: sql.Connection, draft: dict[str, float], live: dict[str, float]
-) -> dict[str, float]:
+def changes(connection: sql.Connection, draft: dict[str, float]) -> dict[str, float]:
+    live = list_figures(connection, "live")
     [(churn,)] = connection.sql(sql.script(__file__, "churn")).fetchall()
     return {
         "fallback_rise": draft["fallback_share"] - live["fallback_share"],

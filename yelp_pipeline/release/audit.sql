@@ -13,6 +13,7 @@ checked AS (
         count(*) FILTER (was_visited) AS visited,
         count(*) FILTER (NOT coalesce(isfinite(score + predicted_stars), false)) AS not_finite,
         count(*) FILTER (coalesce(reason, '') = '') AS without_reason,
+        -- The ranks are 1 to n exactly when their bits are the lowest n above bit 0.
         bit_or(1 << rank::INTEGER) = (2 << count(*)) - 2 AS is_ranked
     FROM drafted
     LEFT JOIN (SELECT "user", user_id FROM users) USING (user_id)
@@ -31,7 +32,7 @@ SELECT
     (NOT is_ranked)::INTEGER AS misnumbered
 FROM checked LEFT JOIN users USING ("user") FULL JOIN expected_lists AS expected USING (user_id);
 
-CREATE TEMP MACRO shape(listed) AS TABLE
+CREATE TEMP MACRO list_figures(listed) AS TABLE
 SELECT
     count(*) FILTER (rank = 1) AS users,
     count(DISTINCT business_id) AS restaurants,

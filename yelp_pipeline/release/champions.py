@@ -9,7 +9,8 @@ import logging
 from yelp_pipeline.core.files import digest
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.registry.models import MODELS
-from yelp_pipeline.registry.versions import Provenance, Registry, Version
+from yelp_pipeline.registry.records import Provenance
+from yelp_pipeline.registry.versions import Registry, Version
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.reader import Release
 
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def complete_switch(journal: Journal, home: Home, registry: Registry) -> None:
-    """Carry out whatever the journal holds that is not yet done. The caller holds `switching`."""
+    """Carry out whatever the journal holds that is not yet done. Hold `publish_lock`."""
     journal.link(home)
     if not (live := journal.live(home)):
         return
@@ -26,7 +27,7 @@ def complete_switch(journal: Journal, home: Home, registry: Registry) -> None:
         version = find_version(registry, live, name)
         # A registry that never saw the release's run is a new one, or an older backup. In one that
         # did, a missing version was deleted by a person, and stays deleted.
-        if not version and not registry.tracking.has_run(live.manifest["models"][name]["run_id"]):
+        if not version and not registry.tracking.has_run(live.manifest.models[name].run_id):
             version, journal.moving[name] = restore_version(registry, live, name), None
         if name not in journal.moving:
             continue
@@ -38,7 +39,7 @@ def complete_switch(journal: Journal, home: Home, registry: Registry) -> None:
             registry.point_champion(name, version.number)
         journal.aliases[name] = version.number
     journal.moving, journal.registry_is_remote = {}, not registry.tracking.is_local
-    journal.write(home)
+    journal.save(home)
 
 
 def repair_files(registry: Registry, version: Version, home: Home) -> bool:
@@ -46,7 +47,7 @@ def repair_files(registry: Registry, version: Version, home: Home) -> bool:
     if registry.has_files(version):
         return True
     for release in Release.all(home)[::-1]:
-        if find_version(registry, release, version.name) == version and release.is_whole():
+        if find_version(registry, release, version.name) == version and release.is_intact():
             log.warning("Restoring the files of %s from release %s.", version, release.id)
             registry.upload(version.name, release.model_folder(version.name), version.run_id)
             return True
@@ -55,23 +56,20 @@ def repair_files(registry: Registry, version: Version, home: Home) -> bool:
 
 def find_version(registry: Registry, release: Release, name: str) -> Version | None:
     """The version that the release serves. In another registry its number may mean another one."""
-    record, provenance = release.manifest["models"][name], provenance_in(release, name)
+    record, key = release.manifest.models[name], provenance_in(release, name).training_key
+    # Without a recorded provenance, the number holds only in the registry that gave it.
+    by_number = not record.provenance and registry.tracking.has_run(record.run_id)
     for version in registry.versions(name):
         if not (found := version.provenance):
             continue
-        if found.training_key == provenance.training_key:
-            return version
-        is_alike = (version.number, found.trained_until) == (
-            record["version"],
-            provenance.trained_until,
-        )
-        if is_alike and "provenance" not in record and registry.tracking.has_run(record["run_id"]):
+        is_alike = version.number == record.version and found.trained_until == record.trained_until
+        if found.training_key == key or (by_number and is_alike):
             return version
     return None
 
 
 def restore_version(registry: Registry, release: Release, name: str) -> Version | None:
-    if not release.is_whole():
+    if not release.is_intact():
         return None
     with registry.tracking.child_run(f"{name}, restored", parent=None) as run_id:
         folder, provenance = release.model_folder(name), provenance_in(release, name)
@@ -83,13 +81,11 @@ def restore_version(registry: Registry, release: Release, name: str) -> Version 
 
 
 def provenance_in(release: Release, name: str) -> Provenance:
-    """A manifest that does not record it gives one with unknown inputs, which are trained again."""
-    manifest, record = release.manifest, release.manifest["models"][name]
-    if "provenance" in record:
-        return Provenance(**record["provenance"])
-    return Provenance(
-        training_key=digest(record["run_id"]),
+    """If the manifest does not record it, the inputs are unknown, so the model is retrained."""
+    record = release.manifest.models[name]
+    return record.provenance or Provenance(
+        training_key=digest(record.run_id),
         features_version=1,
-        as_of=manifest["as_of"],
-        trained_until=record["trained_until"],
+        as_of=release.manifest.as_of,
+        trained_until=record.trained_until,
     )

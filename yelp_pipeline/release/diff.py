@@ -15,7 +15,7 @@ def diff(old: Release, new: Release, user_id: str | None = None) -> dict[str, An
             sql.add_view(connection, f"{side}_{table}", release.parquet(table))
     connection.execute(sql.script(__file__, "diff"))
 
-    before, after = facts(old), facts(new)
+    before, after = comparable_fields(old), comparable_fields(new)
     return {
         "old": old.id,
         "new": new.id,
@@ -34,19 +34,19 @@ def diff(old: Release, new: Release, user_id: str | None = None) -> dict[str, An
     }
 
 
-def facts(release: Release) -> dict[str, Any]:
+def comparable_fields(release: Release) -> dict[str, Any]:
     manifest = release.manifest
     return {
-        "as_of": manifest["as_of"],
-        "batches": [batch["id"] for batch in manifest["batches"]],
-        "code": manifest["inputs"]["code"],
-        "blocked": manifest["blocked"],
-        "closed since it was ranked": release.closed,
-        **{f"{name} version": number for name, number in manifest["model_versions"].items()},
-        **{f"{name} rows": table["rows"] for name, table in manifest["tables"].items()},
+        "as_of": str(manifest.as_of),
+        "batches": manifest.batch_ids,
+        "code": manifest.inputs.code,
+        "blocked": manifest.blocked,
+        "closed since it was ranked": manifest.closed,
+        **{f"{name} version": number for name, number in manifest.model_versions.items()},
+        **{f"{name} rows": table.rows for name, table in manifest.tables.items()},
         **{
             f"{section}.{name}": value
-            for section, values in manifest["settings"].items()
+            for section, values in manifest.settings.items()
             for name, value in values.items()
         },
     }

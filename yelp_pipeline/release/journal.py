@@ -1,7 +1,7 @@
-"""The one record of what is live and of what must not be, so that tables and aliases move together.
+"""A write-ahead journal of what is live and what is excluded, so tables and aliases move together.
 
-A switch is written here first and then carried out, and whoever comes next finishes one that was
-cut short. Hold `switching(home)` to change anything.
+A switch is written here first and then carried out. If the process dies in between, the next
+command completes it. Hold `publish_lock(home)` to change anything.
 """
 
 from contextlib import AbstractContextManager, suppress
@@ -13,14 +13,14 @@ from pydantic import BaseModel, ValidationError
 
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.core.files import read_record, remove, replacing, sync, write_json
+from yelp_pipeline.core.files import atomic_write, read_record, remove, sync, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.release.reader import MANIFEST, Release
 
 
-def switching(home: Home) -> AbstractContextManager[None]:
+def publish_lock(home: Home) -> AbstractContextManager[None]:
     return locked(home.lock_file("publishing"))
 
 
@@ -69,12 +69,17 @@ class Journal(BaseModel):
         live = Release.find(home, home.current.resolve().name)
         if not live:
             return cls(history=[])
-        history = list(filter(None, [live.manifest["previous"], live.id]))
-        return cls(history=history, blocked=live.manifest["blocked"], closed=live.closed)
+        history = list(filter(None, [live.manifest.previous, live.id]))
+        return cls(history=history, blocked=live.manifest.blocked, closed=live.manifest.closed)
 
     def write(self, home: Home) -> None:
         for path in copies(home):
-            write_json(path, self.model_dump(mode="json"))
+            write_json(path, self)
+
+    def save(self, home: Home) -> None:
+        """Write it, unless both copies are up to date."""
+        if any(read_record(path) != self.model_dump(mode="json") for path in copies(home)):
+            self.write(home)
 
     def live(self, home: Home) -> Release | None:
         """The live release, unless there is none or its manifest is lost."""
@@ -95,7 +100,7 @@ class Journal(BaseModel):
         if self.history and self.history[-1] != history[-1]:
             self.replaced_at[self.history[-1]] = now()
         self.history = history
-        self.write(home)
+        self.save(home)
         self.link(home)
 
     def link(self, home: Home) -> None:
@@ -106,8 +111,8 @@ class Journal(BaseModel):
             # A backup tool that follows links has restored the link as a copy of its release.
             remove(home.current)
         if not (home.current.is_symlink() and home.current.readlink() == target):
-            with replacing(home.current) as aside:
-                aside.symlink_to(target)
+            with atomic_write(home.current) as temporary:
+                temporary.symlink_to(target)
             sync(home.published)
 
     def release_before(self, home: Home, release_id: str | None = None) -> str:

@@ -2,19 +2,21 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
+
+from pydantic import ValidationError
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.checksums import damaged_files, read_checksums
 from yelp_pipeline.core.errors import DamagedRelease, PipelineError
-from yelp_pipeline.core.files import read_record
+from yelp_pipeline.core.files import read_record, write_json
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.release.manifest import FORMAT_VERSION, Manifest
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.inputs import StepInputs
     from yelp_pipeline.settings import Settings
 
-FORMAT_VERSION = 1
 DATABASE = "recommendations.duckdb"
 MANIFEST = "manifest.json"
 REPORT = "report.html"
@@ -33,16 +35,16 @@ class Release:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.manifest: dict[str, Any] = read_record(folder / MANIFEST)
-        if "format_version" not in self.manifest:
+        stored = read_record(folder / MANIFEST)
+        if (found := stored.get("format_version", 0)) > FORMAT_VERSION:
+            cause = f"Release {folder.name} has format {found}, and this reads {FORMAT_VERSION}."
+            raise PipelineError(cause, "Upgrade yelp-pipeline.")
+        try:
+            self.manifest = Manifest.model_validate(stored)
+        except ValidationError:
             cause = f"The manifest of release {folder.name} is missing or damaged."
-            raise DamagedRelease(cause, REPAIR)
-        self.id: str = self.manifest["release_id"]
-        if (found := self.manifest["format_version"]) > FORMAT_VERSION:
-            raise PipelineError(
-                f"Release {self.id} has format {found}, and this version reads {FORMAT_VERSION}.",
-                "Upgrade yelp-pipeline.",
-            )
+            raise DamagedRelease(cause, REPAIR) from None
+        self.id = self.manifest.release_id
 
     @classmethod
     def find_live(cls, home: Home) -> Self | None:
@@ -63,7 +65,7 @@ class Release:
     def all(cls, home: Home) -> list[Self]:
         """Every kept release whose manifest can be read, oldest first."""
         found = filter(None, (cls.find(home, each) for each in kept_ids(home)))
-        return sorted(found, key=lambda release: (release.manifest["created_at"], release.id))
+        return sorted(found, key=lambda release: (release.manifest.created_at, release.id))
 
     @classmethod
     def find(cls, home: Home, release_id: str | None) -> Self | None:
@@ -80,14 +82,9 @@ class Release:
         return cls(home.releases / release_id)
 
     @property
-    def closed(self) -> list[str]:
-        """The restaurants that closed after its lists were ranked, and were taken out of them."""
-        return list(self.manifest.get("closed", []))
-
-    @property
     def excluded(self) -> list[str]:
         """The restaurants that were ranked, and that no table or look-up may recommend."""
-        return [*self.manifest["blocked"], *self.closed]
+        return [*self.manifest.blocked, *self.manifest.closed]
 
     def connect(self) -> sql.Connection:
         """A read-only connection to the published tables."""
@@ -103,6 +100,10 @@ class Release:
         """The output of a step that the release keeps for look-ups, such as `snapshot`."""
         return self.folder / "lookup" / step
 
+    def save_manifest(self) -> None:
+        """Only for a release that has not yet gone live."""
+        write_json(self.folder / MANIFEST, self.manifest)
+
     def model_folder(self, name: str) -> Path:
         return self.lookup(f"gate_{name}") / "model"
 
@@ -112,23 +113,23 @@ class Release:
         steps = sorted(path for path in (self.folder / "lookup").iterdir() if path.is_dir())
         return StepInputs(settings, {path.name: path for path in steps})
 
-    def is_whole(self, *tables: str) -> bool:
+    def is_intact(self, *tables: str) -> bool:
         return not self.damaged_files(*tables)
 
     def damaged_files(self, *tables: str, quick: bool = False) -> list[str]:
         """Those that differ from their checksums, of all the files or of these tables' alone."""
         # The manifest covers the published files, and the folder's own list the look-ups too.
         listed = {
-            f"{name}.parquet": [None, table["checksum"]]
-            for name, table in self.manifest["tables"].items()
+            f"{name}.parquet": [None, table.checksum]
+            for name, table in self.manifest.tables.items()
         }
-        listed[DATABASE] = [None, self.manifest["database_checksum"]]
+        listed[DATABASE] = [None, self.manifest.database_checksum]
         listed |= read_checksums(self.folder) or {}
         # The audit's results are added to the manifest after that list is made.
         names = [f"{name}.parquet" for name in tables] or listed.keys() - {MANIFEST}
         return damaged_files(self.folder, {name: listed[name] for name in sorted(names)}, quick)
 
-    def require_whole(self, quick: bool = False) -> None:
+    def require_intact(self, quick: bool = False) -> None:
         if damaged := self.damaged_files(quick=quick):
             cause = f"Release {self.id} has missing or damaged files: {', '.join(damaged[:5])}."
             raise DamagedRelease(cause, REPAIR)

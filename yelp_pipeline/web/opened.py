@@ -62,7 +62,7 @@ class OpenRelease:
     @property
     def stamp(self) -> Row:
         """What every answer says of its origin."""
-        return {name: self.release.manifest[name] for name in ("release_id", "as_of", "synthetic")}
+        return self.release.manifest.model_dump(include={"release_id", "as_of", "synthetic"})
 
     @cached_property
     def recommender(self) -> RecommenderModel:
@@ -89,7 +89,7 @@ def open_live(settings: Settings) -> OpenRelease:
             f"Put Yelp's files in {settings.paths.inbox} and trigger the yelp_ingest DAG, "
             "or run `yelp-pipeline run --source PATH`.",
         )
-    return _open(release.folder, release.manifest["created_at"], settings)
+    return _open(release.folder, release.manifest.created_at, settings)
 
 
 @lru_cache(maxsize=1)
@@ -100,5 +100,5 @@ def _open(folder: Path, created_at: str, settings: Settings) -> OpenRelease:
 
 def predecessor(release: Release, settings: Settings) -> Release | None:
     """The release that this one was made to replace, if it is still kept."""
-    earlier = release.manifest.get("variant_of") or release.manifest["previous"]
+    earlier = release.manifest.variant_of or release.manifest.previous
     return None if earlier == release.id else Release.find(settings.paths, earlier)

@@ -14,9 +14,9 @@ from yelp_pipeline.web.users import describe_user
 
 
 def write_report(release: Release, settings: Settings, path: Path) -> None:
-    """The overview, a sample user and their first restaurant. An audited draft will do."""
+    """The overview, a sample user and their first restaurant."""
     # A block is urgent, and must work even if this code can no longer load the release's models.
-    shown = {} if "variant_of" in release.manifest else samples(OpenRelease(release, settings))
+    shown = {} if release.manifest.variant_of else samples(OpenRelease(release, settings))
     page = render("report", served=False, answer=summarise(release, settings), **shown)
     path.write_text(page, encoding="utf-8")
 

@@ -96,7 +96,7 @@ def describe_restaurant(opened: OpenRelease, business_id: str) -> Restaurant:
         raise NotFound(cause, "Search for it by name.")
     [row] = found
     parts = {
-        "blocked": business_id in release.manifest["blocked"],
+        "blocked": business_id in release.manifest.blocked,
         "cluster": opened.rows("FROM cluster_of(?)", row["cluster"])[0],
         "topics": main_topics(opened, row["topics"]) if row["topic_words"] else [],
         "over_time": opened.rows("FROM sentiment_over_time(?)", business_id),

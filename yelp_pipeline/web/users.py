@@ -128,7 +128,7 @@ def compare(
     visited = {visit["business_id"] for visit in history if visit["stars"]}
 
     def why(row: Row) -> str:
-        if row["business_id"] in opened.release.manifest["blocked"]:
+        if row["business_id"] in opened.release.manifest.blocked:
             return "blocked"
         if row["business_id"] in visited:
             return "visited"
@@ -136,7 +136,7 @@ def compare(
 
     return {row["business_id"]: row["previous_rank"] for row in earlier}, {
         "release_id": previous.id,
-        "as_of": previous.manifest["as_of"],
+        "as_of": previous.manifest.as_of,
         "had_list": bool(earlier),
         "dropped": [row | {"why": why(row)} for row in earlier if row["business_id"] not in kept],
     }

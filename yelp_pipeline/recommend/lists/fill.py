@@ -1,6 +1,7 @@
 """Filling short lists from the popular ones. It needs only DuckDB, so look-ups can share it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from yelp_pipeline.core import sql
 
@@ -31,3 +32,11 @@ def fill_lists(connection: sql.Connection, users_query: str, rows_query: str) ->
     connection.execute(f"CREATE OR REPLACE TEMP TABLE wanted AS {users_query}")
     connection.execute(f"CREATE OR REPLACE TEMP TABLE ranked AS {rows_query}")
     connection.execute(sql.script(__file__, "fill"))
+
+
+def add_list_views(connection: sql.Connection, folders: Mapping[str, Path]) -> None:
+    """Views of what the steps wrote: `candidates`, `listed_users`, and the list state's tables."""
+    sql.add_views(connection, folders["popular"])
+    shards = [folders[name] for name in sorted(folders) if name.startswith("lists_")]
+    sql.add_view(connection, "candidates", *(shard / "candidates.parquet" for shard in shards))
+    sql.add_view(connection, "listed_users", folders["snapshot"] / "users.parquet")

@@ -10,8 +10,7 @@ from typing import Any, Protocol
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.recommend.lists.fill import fill_lists, set_allowed
-from yelp_pipeline.recommend.lists.publish import add_list_views
+from yelp_pipeline.recommend.lists.fill import add_list_views, fill_lists, set_allowed
 from yelp_pipeline.recommend.lookup import location
 from yelp_pipeline.recommend.lookup.location import Position
 

@@ -5,15 +5,18 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_record, write_json
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.refresh.eligibility import ChampionEligibility
+from yelp_pipeline.release.manifest import Drift, InputDigests
+from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
 # The settings that change what is published. The others belong to the process that runs a step.
-SHAPING_SETTINGS = {"scope", "restaurants", "lists", "training", "audit"}
+RELEASE_SETTINGS = {"scope", "restaurants", "lists", "training", "audit"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Request:
 
 
 class Plan(BaseModel):
-    """Steps learn of the outside world from this alone, so they can run on any worker."""
+    """Steps read nothing else that can change, so they can run on any worker at any time."""
 
     id: str
     """Also the id of the release that it builds."""
@@ -38,8 +41,7 @@ class Plan(BaseModel):
     settings: Settings
     planned_at: str
     as_of: date
-    inputs: dict[str, str]
-    """Digests of the data, the settings and the code."""
+    inputs: InputDigests
     batches: list[dict[str, Any]]
     synthetic: bool
     snapshot_key: str
@@ -47,25 +49,17 @@ class Plan(BaseModel):
     trained_until: date
     retrain_reason: str | None
     retrained_as_of: date
-    aliases: dict[str, str] = {}
-    champions: dict[str, str] = {}
-    """The versions that can serve this refresh."""
-    loadable: list[str] = []
-    """The models whose champion this code can load, whether or not it may serve."""
-    retired: dict[str, str] = {}
-    """Why each of the other champions cannot."""
-    earlier_margins: dict[str, float] = {}
-    pinned: list[str] = []
+    eligibility: ChampionEligibility = ChampionEligibility()
     blocked: list[str] = []
     previous: str | None = None
     """The release that was live, unless it was damaged."""
-    aside_reason: str | None = None
-    """Why the release goes live only on request."""
+    on_request_reason: str | None = None
+    """Why the release goes live only with `--go-live`, if that is so."""
     is_backfill: bool = False
-    drift: dict[str, Any] = {}
-    tracking_run: str | None = None
-    """None for a study, whose models are not registered."""
-    tracking_experiment: str | None = None
+    drift: Drift = Drift()
+    tracking_run: str = ""
+    """The refresh's run in MLflow. A study has none, and its models are not registered."""
+    tracking_experiment: str = ""
 
     @property
     def home(self) -> Home:
@@ -75,10 +69,13 @@ class Plan(BaseModel):
     def folder(self) -> Path:
         return self.home.runs / self.id
 
+    def previous_release(self) -> Release | None:
+        return Release.find(self.home, self.previous)
+
     def recorded_params(self) -> dict[str, Any]:
-        """What MLflow's runs say of their origin."""
-        settings = self.settings.model_dump(mode="json", include=SHAPING_SETTINGS)
-        return {"as_of": self.as_of, "digest": self.inputs, "settings": settings}
+        """The parameters that each of the refresh's MLflow runs records."""
+        settings = self.settings.model_dump(mode="json", include=RELEASE_SETTINGS)
+        return {"as_of": self.as_of, "digest": dict(self.inputs), "settings": settings}
 
     def end(self) -> None:
         """Say that no process is working on it, so that its outputs may be removed."""
@@ -86,7 +83,7 @@ class Plan(BaseModel):
 
     def save(self) -> None:
         (self.folder / "ended").unlink(missing_ok=True)
-        write_json(self.folder / "plan.json", self.model_dump(mode="json"))
+        write_json(self.folder / "plan.json", self)
 
     @classmethod
     def load(cls, settings: Settings, plan_id: str) -> Self:
@@ -97,10 +94,11 @@ class Plan(BaseModel):
 
     @classmethod
     def find(cls, settings: Settings, plan_id: str) -> Self | None:
-        if not (stored := read_record(settings.paths.runs / plan_id / "plan.json")):
+        stored = read_record(settings.paths.runs / plan_id / "plan.json")
+        try:
+            plan = cls.model_validate(stored)
+        except ValidationError:
             return None
-        shaping = {
-            name: type(getattr(settings, name))(**stored["settings"][name])
-            for name in SHAPING_SETTINGS
-        }
-        return cls.model_validate(stored | {"settings": settings.model_copy(update=shaping)})
+        planned = {name: getattr(plan.settings, name) for name in RELEASE_SETTINGS}
+        plan.settings = settings.model_copy(update=planned)
+        return plan

@@ -1,11 +1,10 @@
-"""What a refresh is built from: the data, the settings and the code, and the snapshot of them."""
+"""What a refresh is built from: the data, the settings and the code."""
 
 import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache, partial
-from importlib.metadata import version as installed
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
@@ -13,22 +12,24 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import PACKAGE, checksum, digest
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
+from yelp_pipeline.refresh.graph import SNAPSHOT
+from yelp_pipeline.refresh.plan import Plan
 from yelp_pipeline.registry.models import training_digest
+from yelp_pipeline.registry.packing import library_versions
+from yelp_pipeline.release.manifest import InputDigests
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.steps import SNAPSHOT
-from yelp_pipeline.steps.plan import Plan
 
 if TYPE_CHECKING:
     from yelp_pipeline.snapshot.tables import Snapshot
 
 # On thin data the held-out window grows to this many reviews, but never past this share of them.
-WANTED_HOLDOUT_REVIEWS = 300
-LARGEST_HOLDOUT_SHARE = 0.3
+MIN_HOLDOUT_REVIEWS = 300
+MAX_HOLDOUT_SHARE = 0.3
 
 
 @dataclass
-class Basis:
-    """The warehouse as it stands, open for reading, and the part of it that is asked for."""
+class InputFingerprint:
+    """The digests that identify a refresh, with the open warehouse that they were taken from."""
 
     settings: Settings
     connection: sql.Connection
@@ -38,7 +39,7 @@ class Basis:
     """The latest as-of date that there can be: the day after the newest review."""
 
     @classmethod
-    def of(cls, settings: Settings, connection: sql.Connection, as_of: date | None) -> "Basis":
+    def of(cls, settings: Settings, connection: sql.Connection, as_of: date | None) -> Self:
         data = warehouse.state(settings.paths)
         assert data and data.newest_review, "an empty warehouse does not open for reading"
         end = data.newest_review + timedelta(days=1)
@@ -46,9 +47,9 @@ class Basis:
         return cls(settings, connection, data, min(as_of or end, end), end)
 
     @property
-    def inputs(self) -> dict[str, str]:
-        shaping = training_digest("recommender", self.settings), self.settings.lists.variety
-        return {"data": self.data.digest, "settings": digest(shaping), "code": code_digest()}
+    def digests(self) -> InputDigests:
+        settings = training_digest("recommender", self.settings), self.settings.lists.variety
+        return InputDigests(data=self.data.digest, settings=digest(settings), code=code_digest())
 
     @property
     def batch_ids(self) -> list[int]:
@@ -60,7 +61,7 @@ class Basis:
             self.data.digest, self.batch_ids, self.settings.scope, self.as_of, code_digest()
         )
 
-    def cut_snapshot(self) -> "Snapshot":
+    def build_snapshot(self) -> "Snapshot":
         from yelp_pipeline.snapshot.build import build_snapshot
         from yelp_pipeline.snapshot.tables import Snapshot
 
@@ -82,7 +83,7 @@ class Basis:
             settings=settings,
             planned_at=now(),
             as_of=self.as_of,
-            inputs=self.inputs,
+            inputs=self.digests,
             batches=self.data.batches,
             synthetic=self.data.synthetic,
             snapshot_key=self.snapshot_key,
@@ -93,9 +94,10 @@ class Basis:
 
 
 def end_of_training(snapshot: "Snapshot", holdout_days: int) -> date:
+    """The first day of the held-out window."""
     query = """SELECT max(date)::DATE + 1, list_min(max(date, ?))::DATE,
         quantile_disc(date, ?)::DATE FROM reviews WHERE in_scope"""
-    values = WANTED_HOLDOUT_REVIEWS, 1 - LARGEST_HOLDOUT_SHARE
+    values = MIN_HOLDOUT_REVIEWS, 1 - MAX_HOLDOUT_SHARE
     [(latest, wanted, earliest)] = snapshot.connect().execute(query, values).fetchall()
     until: date = max(min(latest - timedelta(days=holdout_days), wanted), earliest)
     return until
@@ -104,5 +106,4 @@ def end_of_training(snapshot: "Snapshot", holdout_days: int) -> date:
 @cache
 def code_digest() -> str:
     sources = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.sql")])
-    libraries = [installed(name) for name in ("duckdb", "gensim", "numpy", "scikit-learn")]
-    return digest([checksum(path) for path in sources], libraries)
+    return digest([checksum(path) for path in sources], library_versions())

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from yelp_pipeline.recommend.lists.publish import add_published_views
+from yelp_pipeline.release.tables import add_final_lists
 
 
 def ids(prefix, *numbers):
@@ -173,6 +173,6 @@ def test_random_towns_keep_every_rule(build, make_snapshot, town, seed):
 
 def test_the_views_can_be_defined_again_with_other_blocks(built, rows):
     connection = built.inputs.snapshot.connect()
-    add_published_views(connection, built.inputs, ["a29"])
-    add_published_views(connection, built.inputs, [])
+    add_final_lists(connection, built.inputs, ["a29"])
+    add_final_lists(connection, built.inputs, [])
     assert connection.sql("FROM recommendations").df().equals(rows)

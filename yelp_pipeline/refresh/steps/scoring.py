@@ -1,0 +1,58 @@
+"""The steps that apply the served models to the snapshot."""
+
+from typing import TYPE_CHECKING
+
+from yelp_pipeline.refresh.steps import StepContext
+
+if TYPE_CHECKING:
+    from yelp_pipeline.recommend.model import RecommenderModel
+
+
+def tokenize(context: StepContext) -> None:
+    from yelp_pipeline.text.tokens import tokenize_snapshot
+
+    tokenize_snapshot(context.inputs.snapshot, context.folder)
+
+
+def score_reviews(context: StepContext) -> None:
+    import pandas as pd
+
+    from yelp_pipeline.quality.model import QualityModel
+    from yelp_pipeline.sentiment.model import SentimentModel
+
+    inputs = context.inputs
+    sentiment = SentimentModel.load(inputs.model_folder("sentiment")).fitted.score(inputs)
+    quality = QualityModel.load(inputs.model_folder("quality")).fitted.score(inputs)
+    scores = pd.concat([sentiment, quality], axis=1)
+    scores.to_parquet(context.folder / "scores.parquet", index=False, use_dictionary=False)
+
+
+def describe_restaurants(context: StepContext) -> None:
+    from yelp_pipeline.restaurants.tables import write_restaurants
+
+    write_restaurants(context.inputs, served_recommender(context).fitted.profiler, context.folder)
+
+
+def find_similar(context: StepContext) -> None:
+    from yelp_pipeline.restaurants.tables import write_similarities
+
+    write_similarities(context.inputs, served_recommender(context).fitted.profiler, context.folder)
+
+
+def rank_popular(context: StepContext) -> None:
+    served_recommender(context).builder.state.write_tables(context.folder)
+
+
+def make_lists(context: StepContext) -> None:
+    from yelp_pipeline.rating.model import RatingModel
+    from yelp_pipeline.recommend.shards import write_candidates
+
+    rating = RatingModel.load(context.inputs.model_folder("rating"))
+    model = served_recommender(context)
+    write_candidates(model, rating, context.shard, context.plan.shards, context.folder)
+
+
+def served_recommender(context: StepContext) -> "RecommenderModel":
+    from yelp_pipeline.recommend.model import RecommenderModel
+
+    return RecommenderModel.load(context.inputs.model_folder("recommender"))

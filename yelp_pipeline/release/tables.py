@@ -1,0 +1,109 @@
+"""Writing a draft: the published tables, the files for look-ups, and the manifest."""
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from yelp_pipeline.core import progress, sql
+from yelp_pipeline.core.files import checksum, write_json
+from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.recommend.lists.fill import add_list_views, fill_lists, set_allowed
+from yelp_pipeline.release.manifest import Manifest, TableSummary
+from yelp_pipeline.release.reader import DATABASE, MANIFEST, TABLES, Release
+from yelp_pipeline.release.stable_ids import carry_ids
+
+# Readers on DuckDB 1.2 and later can open it.
+STORAGE_VERSION = "v1.2.0"
+LARGEST_COPY_BYTES = 50_000_000
+
+
+def write_draft(
+    inputs: StepInputs, manifest: Manifest, previous: Release | None, folder: Path
+) -> None:
+    """Metros and clusters keep their ids from `previous`. For a variant, that is its source."""
+    copy_lookups(inputs, folder / "lookup")
+    tables = {}
+    with sql.writable(folder / DATABASE) as database, inputs.snapshot.connect() as connection:
+        add_table_views(connection, inputs, manifest, previous)
+        options = f"STORAGE_VERSION '{STORAGE_VERSION}'"
+        connection.execute(f"ATTACH {sql.literal(database)} AS published ({options})")
+        for table in progress.track(TABLES, "Writing the tables"):
+            path = folder / f"{table}.parquet"
+            # Exclusions do not change this table, which is the slowest to sort.
+            if previous and manifest.variant_of and table == "review_scores":
+                os.link(previous.parquet(table), path)
+            else:
+                options = "FORMAT parquet, COMPRESSION snappy"
+                connection.execute(f"COPY published_{table} TO {sql.literal(path)} ({options})")
+            copy = f"CREATE TABLE published.{table} AS FROM {sql.parquet(path)}"
+            [(rows,)] = connection.execute(copy).fetchall()
+            tables[table] = TableSummary(rows=rows, checksum=checksum(path))
+        expected = folder / "lookup/expected_lists.parquet"
+        sql.write_parquet(connection, "FROM expected_lists", expected)
+    written = {"tables": tables, "database_checksum": checksum(folder / DATABASE)}
+    write_json(folder / MANIFEST, manifest.model_copy(update=written))
+
+
+def add_table_views(
+    connection: sql.Connection, inputs: StepInputs, manifest: Manifest, previous: Release | None
+) -> None:
+    """Define a view `published_NAME` for each table."""
+    excluded = [*manifest.blocked, *manifest.closed]
+    add_final_lists(connection, inputs, excluded)
+    restaurants = inputs.folders["restaurants"] / "restaurants.parquet"
+    neighbours = inputs.folders["similarities"] / "similar_restaurants.parquet"
+    sql.add_view(connection, "described_restaurants", restaurants)
+    sql.add_view(connection, "neighbours", neighbours)
+    sql.add_view(connection, "scores", inputs.folders["review_scores"] / "scores.parquet")
+    connection.register("stable_ids", stable_ids(restaurants, previous))
+    connection.execute("SET VARIABLE release_id = ?", [manifest.release_id])
+    connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [excluded])
+    connection.execute("SET VARIABLE closed = ?::VARCHAR[]", [manifest.closed])
+    connection.execute(sql.script(__file__, "tables"))
+
+
+def add_final_lists(
+    connection: sql.Connection, inputs: StepInputs, excluded: Iterable[str]
+) -> None:
+    """Define the views `recommendations`, `popular_restaurants` and `expected_lists`.
+
+    Reading `recommendations` sorts every row, so copy it once. Unknown excluded ids do no harm.
+    """
+    add_list_views(connection, inputs.folders)
+    set_allowed(connection, "FROM catalogue", excluded)
+    connection.execute(sql.script(__file__, "exclusions"))
+    fill_lists(
+        connection,
+        users_query="FROM user_metros SEMI JOIN out_of_spares USING (user)",
+        rows_query="FROM candidates SEMI JOIN out_of_spares USING (user)",
+    )
+    connection.execute(sql.script(__file__, "lists"))
+
+
+def stable_ids(restaurants: Path, previous: Release | None) -> pd.DataFrame:
+    def groups(path: Path) -> pd.DataFrame:
+        columns = ["business_id", "metro", "cluster"]
+        return pd.read_parquet(path, columns=columns).set_index("business_id")
+
+    found = groups(restaurants)
+    earlier = groups(previous.parquet("restaurants")) if previous else found
+    rows = [
+        (kind, *pair) for kind in found for pair in carry_ids(found[kind], earlier[kind]).items()
+    ]
+    return pd.DataFrame(rows, columns=["kind", "found", "id"])
+
+
+def copy_lookups(inputs: StepInputs, folder: Path) -> None:
+    """A release keeps the outputs that it was made from, for look-ups and for variants."""
+
+    def copy(source: str, target: str) -> None:
+        # A copy is safe from damage to the step's output, and a link costs no time or space.
+        is_large = Path(source).stat().st_size > LARGEST_COPY_BYTES
+        (os.link if is_large else shutil.copyfile)(source, target)
+
+    hidden = shutil.ignore_patterns(".*")
+    for step, output in inputs.folders.items():
+        shutil.copytree(output, folder / step, copy_function=copy, ignore=hidden)
