@@ -19,18 +19,15 @@ from yelp_pipeline.evaluation.bootstrap import interval
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
+from yelp_pipeline.learning.weighting import exponential_decay, group_means
 from yelp_pipeline.recommend.recommenders.ranker import training
-from yelp_pipeline.recommend.recommenders.ranker.arrays import (
-    centre_by_metro,
-    exponential_decay,
-)
+from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset, read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.recommend.recommenders.ranker.model import CANDIDATES
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
-from yelp_pipeline.recommend.recommenders.ratings import damped_means
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.settings import Settings
@@ -154,7 +151,7 @@ def mean_of(inputs: StepInputs, day: date, values: np.ndarray) -> np.ndarray:
     reviews, count = snapshot.reviews.iloc[rows], snapshot.restaurant_count
     weights = exponential_decay((np.datetime64(day) - reviews["date"]).dt.days.to_numpy(), 365)
     centred = values[rows] - np.average(values[rows], weights=weights)
-    return damped_means(reviews["business"].to_numpy(), centred, count, 4, weights)
+    return group_means(reviews["business"].to_numpy(), centred, count, 4, weights)
 
 
 def add_item_features(state: RankerState, columns: list[np.ndarray]) -> RankerState:

@@ -3,6 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+Arrays = tuple[np.ndarray, ...]
+"""Arrays that a Numba kernel takes together, such as the three of a CSR matrix."""
+
 LOW_BITS = 32
 LOW_MASK = (1 << LOW_BITS) - 1
 

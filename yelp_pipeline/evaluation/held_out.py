@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core.arrays import pair_keys, sample
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.evaluation.bootstrap import with_interval
+from yelp_pipeline.learning.vectors import normalize_sparse_rows
 from yelp_pipeline.snapshot.tables import LIKED_STARS, Snapshot
 
 CUTOFF = 10
@@ -105,4 +106,4 @@ def _category_vectors(categories: pa.ChunkedArray) -> csr_array:
     shape = len(tags), len(names.dictionary)
     members = csr_array((np.ones(len(owners), bool), (owners, names.indices.to_numpy())), shape)
     members = members[:, members.sum(axis=0) < len(tags)]
-    return csr_array(members / np.sqrt(np.maximum(members.sum(axis=1), 1))[:, None])
+    return normalize_sparse_rows(members.astype(float))

@@ -18,11 +18,12 @@ def as_lists(
 
 
 def values_at(lists: np.ndarray, matrix: csr_array) -> np.ndarray:
-    """The matrix's value for each entry of the lists, and 0 where there is none."""
-    values, (rows, places) = np.zeros(lists.shape), np.nonzero(lists >= 0)
-    if len(rows):
-        values[rows, places] = matrix[rows, lists[rows, places]]
-    return values
+    """The matrix's value for each entry of the lists, or 0. One list may stand for every row's."""
+    rows, lists = np.broadcast_arrays(np.arange(matrix.shape[0])[:, None], lists)
+    if not lists.size:
+        return np.zeros(lists.shape)
+    matrix.sum_duplicates()  # This sorts the rows, so that a look-up is a binary search.
+    return matrix[rows.ravel(), lists.ravel()].reshape(lists.shape) * (lists >= 0)
 
 
 def ndcg(lists: np.ndarray, liked: csr_array) -> np.ndarray:
@@ -45,7 +46,7 @@ def hit_rate(lists: np.ndarray, liked: csr_array) -> np.ndarray:
 def satisfaction(lists: np.ndarray, stars: csr_array) -> np.ndarray:
     """The stars of each later visit to a listed restaurant. The paper reports mean and count."""
     given = values_at(lists, stars)
-    return given[given > 0]
+    return given[given > 0].astype(float)
 
 
 def diversity(lists: np.ndarray, vectors: np.ndarray | csr_array) -> np.ndarray:

@@ -1,15 +1,17 @@
-"""Splitting NumPy arrays into chunks, and saving dataclasses whose fields are arrays."""
+"""Splitting NumPy arrays into chunks, and saving arrays and tables so that they can be mapped."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+from collections.abc import Collection, Mapping
+from dataclasses import Field, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import feather
+
+from yelp_pipeline.core.arrays import Arrays as Arrays
 
 Record = TypeVar("Record")
-Arrays = tuple[np.ndarray, ...]
-"""Arrays that a Numba kernel takes together, such as the three of a CSR matrix."""
 
 
 class StoredAs(str):
@@ -21,27 +23,47 @@ def chunked(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return [rows[start : start + size] for start in range(0, max(1, len(rows)), size)]
 
 
-def save_arrays(arrays: Any, folder: Path) -> None:
-    folder.mkdir()
-    for name, array in to_stored(arrays).items():
-        np.save(folder / f"{name}.npy", array)
+def save_arrays(record: Any, folder: Path, without: Collection[str] = ()) -> None:
+    """Write a file for each array, and a folder for each field that is a dataclass of arrays."""
+    folder.mkdir(exist_ok=True)
+    for stored, field in _stored_fields(record).items():
+        if field.name in without:
+            continue
+        if is_dataclass(value := getattr(record, field.name)):
+            save_arrays(value, folder / stored)
+        else:
+            np.save(folder / f"{stored}.npy", value)
 
 
-def load_arrays(kind: type[Record], folder: Path) -> Record:
-    """Memory-map the arrays that `save_arrays` wrote."""
-    mapped = {path.stem: np.asarray(np.load(path, "r")) for path in folder.glob("*.npy")}
-    return from_stored(kind, mapped)
+def load_arrays(kind: type[Record], folder: Path, **given: Any) -> Record:
+    """Memory-map what `save_arrays` wrote. `given` has the fields that it was told to leave out."""
+    for stored, field in _stored_fields(kind).items():
+        if field.name in given:
+            continue
+        if is_dataclass(inner := getattr(field.type, "__origin__", field.type)):
+            given[field.name] = load_arrays(cast(type, inner), folder / stored)
+        else:
+            given[field.name] = np.asarray(np.load(folder / f"{stored}.npy", "r"))
+    return kind(**given)
 
 
-def to_stored(arrays: Any) -> dict[str, Any]:
-    return {stored: getattr(arrays, name) for stored, name in _field_names(arrays).items()}
+def save_tables(tables: Mapping[str, pa.Table], folder: Path) -> None:
+    for name, table in tables.items():
+        feather.write_feather(table, folder / f"{name}.arrow", compression="uncompressed")
+
+
+def load_tables(folder: Path) -> dict[str, pa.Table]:
+    return {at.stem: feather.read_table(at, memory_map=True) for at in folder.glob("*.arrow")}
+
+
+def to_stored(record: Any) -> dict[str, Any]:
+    return {stored: getattr(record, field.name) for stored, field in _stored_fields(record).items()}
 
 
 def from_stored(kind: type[Record], stored: Mapping[str, np.ndarray]) -> Record:
-    names = _field_names(kind)
-    return kind(**{names[name]: array for name, array in stored.items()})
+    known = _stored_fields(kind)
+    return kind(**{known[name].name: array for name, array in stored.items()})
 
 
-def _field_names(kind: Any) -> dict[str, str]:
-    """Map each stored name to the name of its field."""
-    return {str(getattr(f.type, "__metadata__", [f.name])[0]): f.name for f in fields(kind)}
+def _stored_fields(kind: Any) -> dict[str, Field[Any]]:
+    return {str(getattr(f.type, "__metadata__", [f.name])[0]): f for f in fields(kind)}

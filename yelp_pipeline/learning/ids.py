@@ -1,14 +1,12 @@
 """Maps Yelp's ids to a snapshot's row numbers, so that a model can predict without it."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import feather
 
 from yelp_pipeline.snapshot.tables import Snapshot
 from yelp_pipeline.text.tokens import as_arrow
@@ -19,28 +17,20 @@ TABLES = {"user_id": "users", "business_id": "businesses"}
 
 @dataclass
 class IdIndex:
-    columns: dict[str, pa.ChunkedArray]
+    tables: dict[str, pa.Table]
+    """A table for each kind of id, with a column of the same name."""
 
     @classmethod
     def from_snapshot(cls, snapshot: Snapshot) -> Self:
         connection = snapshot.connect()
         queries = {name: f"SELECT {name} FROM {table}" for name, table in TABLES.items()}
-        return cls({name: connection.sql(q).to_arrow_table()[0] for name, q in queries.items()})
+        return cls({name: connection.sql(q).to_arrow_table() for name, q in queries.items()})
 
     def numbers(self, rows: pd.DataFrame, column: str) -> np.ndarray:
         """The number of each row's `user_id` or `business_id`, or `UNKNOWN`."""
-        known = self.columns[column]
+        known = self.tables[column][column]
         requested = as_arrow(rows[column]).cast(known.type)
         # Hashing the few requested ids is faster than hashing the millions of known ones.
         present = np.flatnonzero(pc.is_in(known, requested))
         positions = pc.index_in(requested, known.take(present)).fill_null(len(present))
         return np.append(present, UNKNOWN)[positions.to_numpy()].astype(np.int32)
-
-    def save(self, folder: Path) -> None:
-        for name, ids in self.columns.items():
-            feather.write_feather(pa.table({name: ids}), folder / f"{name}.arrow", "uncompressed")
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        paths = {name: folder / f"{name}.arrow" for name in TABLES}
-        return cls({name: feather.read_table(paths[name], memory_map=True)[0] for name in paths})

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
-from yelp_pipeline.core.arrays import LOW_BITS, LOW_MASK, frozen, split_keys
+from yelp_pipeline.core.arrays import LOW_BITS, LOW_MASK, Arrays, frozen, split_keys
 from yelp_pipeline.core.parallel import parallel_map
 
 ROWS_PER_TASK = 256
@@ -110,11 +110,7 @@ def _ordered(bits: np.int32) -> np.int32:
 
 @njit(cache=True, nogil=True)
 def _push_product_rows(
-    rows: np.ndarray,
-    left: tuple[np.ndarray, np.ndarray, np.ndarray],
-    right: tuple[np.ndarray, np.ndarray, np.ndarray],
-    totals: np.ndarray,
-    keys: np.ndarray,
+    rows: np.ndarray, left: Arrays, right: Arrays, totals: np.ndarray, keys: np.ndarray
 ) -> None:
     """The keys of the largest entries off the diagonal, in rows of a product of positive CSRs."""
     touched, bits = np.empty(len(totals) + 1, np.uint32), totals.view(np.int32)

@@ -17,7 +17,7 @@ def truncated_svd(matrix: csr_array, rank: int) -> np.ndarray:
     from sklearn.utils.extmath import randomized_svd
 
     components = np.zeros((matrix.shape[1], rank), np.float32)
-    if matrix.count_nonzero():
+    if rank and matrix.count_nonzero():
         _, singular_values, right_vectors = randomized_svd(matrix, rank, n_iter=3, random_state=0)
         right_vectors = right_vectors[singular_values > 1e-4]
         components[:, : len(right_vectors)] = right_vectors.T

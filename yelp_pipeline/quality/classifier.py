@@ -5,7 +5,7 @@ P(more than two votes) = sigmoid(a * trees(features) + b * ridge(words) + c)
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import xgboost as xgb
@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.special import expit
 
 from yelp_pipeline.core.resources import limits
-from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.arrays import StoredAs, load_arrays, save_arrays
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.probabilities import MIN_PER_CLASS, calibration_split, platt_scaling
 from yelp_pipeline.quality.features import PUNCTUATION_IDS, as_table, feature_table
@@ -40,7 +40,6 @@ SAMPLED_TOKENS = 4_000_000
 MIN_OCCURRENCES = 10
 L2_PENALTY = 30
 ITERATIONS = 12
-STORED_AS = {"calibration": "to_odds.npy"}
 
 
 @dataclass
@@ -80,7 +79,7 @@ def _sqrt_frequencies(counts: sparse.csr_array, lengths: np.ndarray) -> sparse.c
 class QualityClassifier:
     trees: xgb.Booster
     words: WordResidualModel
-    calibration: np.ndarray
+    calibration: Annotated[np.ndarray, StoredAs("to_odds")]
     """The coefficients a, b and c."""
 
     @classmethod
@@ -130,16 +129,12 @@ class QualityClassifier:
         return {name: float(gain / np.sum(list(gains.values()))) for name, gain in gains.items()}
 
     def save(self, folder: Path) -> None:
-        folder.mkdir()
-        save_arrays(self.words, folder / "words")
+        save_arrays(self, folder, without=["trees"])
         self.trees.save_model(folder / "trees.ubj")
-        np.save(folder / STORED_AS["calibration"], self.calibration)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        trees = xgb.Booster(model_file=folder / "trees.ubj")
-        words = load_arrays(WordResidualModel, folder / "words")
-        return cls(trees, words, np.load(folder / STORED_AS["calibration"]))
+        return load_arrays(cls, folder, trees=xgb.Booster(model_file=folder / "trees.ubj"))
 
 
 def _sample_cutoffs(dates: np.ndarray) -> np.ndarray:

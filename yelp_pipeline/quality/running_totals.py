@@ -3,8 +3,7 @@
 import numpy as np
 from numba import njit
 
-from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.learning.arrays import Arrays
+from yelp_pipeline.core.arrays import Arrays, frozen
 from yelp_pipeline.quality.history import ReviewColumns
 
 HIGH_QUALITY_VOTES = 3

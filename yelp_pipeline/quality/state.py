@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,13 @@ import pyarrow as pa
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.arrays import (
+    StoredAs,
+    load_arrays,
+    load_tables,
+    save_arrays,
+    save_tables,
+)
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.ids import IdIndex
 from yelp_pipeline.learning.inputs import StepInputs
@@ -21,13 +27,12 @@ from yelp_pipeline.quality.history import NO_VOTES, AuthorProfiles, ReviewColumn
 from yelp_pipeline.text.tokens import as_arrow
 
 DEFAULT_STARS = 4
-STORED_AS = {"id_hashes": "fingerprints.npy", "summary": "facts.json"}
 
 
 @dataclass
 class QualityFeatureState:
     history: ReviewColumns
-    id_hashes: np.ndarray
+    id_hashes: Annotated[np.ndarray, StoredAs("fingerprints")]
     authors: AuthorProfiles
     ids: IdIndex
     as_of: date
@@ -68,24 +73,16 @@ class QualityFeatureState:
         return QualityFeatureBuilder(history, self.authors).features(reviews, cutoffs)
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.history, folder / "history")
-        save_arrays(self.authors, folder / "authors")
-        np.save(folder / STORED_AS["id_hashes"], self.id_hashes)
-        self.ids.save(folder)
+        save_arrays(self, folder, without=["ids", "as_of", "restaurant_count"])
+        save_tables(self.ids.tables, folder)
         summary = {"as_of": self.as_of, "restaurants": self.restaurant_count}
-        write_json(folder / STORED_AS["summary"], summary)
+        write_json(folder / "facts.json", summary)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        summary = read_json(folder / STORED_AS["summary"])
-        return cls(
-            load_arrays(ReviewColumns, folder / "history"),
-            np.load(folder / STORED_AS["id_hashes"], "r"),
-            load_arrays(AuthorProfiles, folder / "authors"),
-            IdIndex.load(folder),
-            date.fromisoformat(summary["as_of"]),
-            summary["restaurants"],
-        )
+        summary = read_json(folder / "facts.json")
+        given = {"as_of": date.fromisoformat(summary["as_of"]), "ids": IdIndex(load_tables(folder))}
+        return load_arrays(cls, folder, restaurant_count=summary["restaurants"], **given)
 
 
 def _known_days(queries: pd.DataFrame, history: ReviewColumns, id_hashes: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.arrays import pair_keys
 from yelp_pipeline.core.parallel import both, parallel_map
 from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.learning.weighting import damped_mean, exponential_decay
@@ -69,7 +70,7 @@ class RatingFeatures:
     users: np.ndarray
     businesses: np.ndarray
     chain: np.ndarray
-    pair_keys: Annotated[np.ndarray, StoredAs("visits")]
+    rated_chains: Annotated[np.ndarray, StoredAs("visits")]
     """A sorted key for each user and chain that they rated, followed by a larger sentinel."""
     chain_bias: Annotated[np.ndarray, StoredAs("fondness")]
     """For each key, the damped mean of the user's residuals at that chain."""
@@ -79,7 +80,7 @@ class RatingFeatures:
         # Stars are coarse and people use them differently, so average in the text's estimate.
         values = ratings.stars + TEXT_WEIGHT * (ratings.opinion - ratings.stars)
         reviews, chain = ratings.by_business(), np.append(metadata.chain, metadata.chain.max() + 1)
-        keys = _pair_keys(ratings.user, chain[ratings.business])
+        keys = pair_keys(ratings.user, chain[ratings.business])
         biases, distinct = both(
             lambda: fit_biases(ratings, values, _metadata_matrix(metadata, chain, reviews)),
             lambda: np.unique(keys, return_inverse=True, return_counts=True),
@@ -88,14 +89,14 @@ class RatingFeatures:
 
         businesses = _business_features(ratings, biases, residuals, reviews)
         users = _user_features(ratings, biases, residuals, businesses["size"])
-        pair_keys, pair_index, pair_counts = distinct
+        rated_chains, pair_index, pair_counts = distinct
         chain_bias = damped_mean(np.bincount(pair_index, residuals), pair_counts, CHAIN_DAMPING)
         return cls(
             np.array([biases.global_bias]),
             np.stack([users[name] for name in USER_FEATURES], axis=1, dtype=np.float32),
             np.stack([businesses[name] for name in BUSINESS_FEATURES], axis=1, dtype=np.float32),
             np.where(reviews > 0, chain, chain[-1]),
-            np.append(pair_keys, np.iinfo(np.int64).max),
+            np.append(rated_chains, np.iinfo(np.int64).max),
             np.append(chain_bias, 0).astype(np.float32),
         )
 
@@ -120,13 +121,9 @@ class RatingFeatures:
         return np.concatenate(list(parallel_map(predict, chunks)))
 
     def _chain_bias(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
-        keys = _pair_keys(users, self.chain[businesses])
-        rows = np.searchsorted(self.pair_keys, keys)
-        return np.where(self.pair_keys[rows] == keys, self.chain_bias[rows], 0)
-
-
-def _pair_keys(users: np.ndarray, chains: np.ndarray) -> np.ndarray:
-    return users.astype(np.int64) << 32 | chains
+        keys = pair_keys(users, self.chain[businesses])
+        rows = np.searchsorted(self.rated_chains, keys)
+        return np.where(self.rated_chains[rows] == keys, self.chain_bias[rows], 0)
 
 
 def _metadata_matrix(

@@ -6,13 +6,19 @@ stars = mean + sum over TERMS of weight * user_feature * business_feature + weig
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.parallel import both
-from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.arrays import (
+    StoredAs,
+    load_arrays,
+    load_tables,
+    save_arrays,
+    save_tables,
+)
 from yelp_pipeline.learning.ids import IdIndex
 from yelp_pipeline.learning.inputs import MIN_REVIEWS, StepInputs
 from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
@@ -26,7 +32,6 @@ WINDOW = timedelta(days=120)
 MAX_WINDOWS = 6
 TARGET_ROWS = 100_000
 PRIOR_ROWS = 150
-STORED_AS = {"fitted": "blend", "features": "facts"}
 
 
 @dataclass
@@ -98,8 +103,8 @@ class RatingModel(Model):
 
     fitted_class = FittedRating
 
-    fitted: FittedRating
-    features: RatingFeatures
+    fitted: Annotated[FittedRating, StoredAs("blend")]
+    features: Annotated[RatingFeatures, StoredAs("facts")]
     ids: IdIndex
 
     def stars(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
@@ -112,15 +117,12 @@ class RatingModel(Model):
         return pd.DataFrame({"predicted_stars": stars}, rows.index, dtype=np.float64)
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.fitted, folder / STORED_AS["fitted"])
-        save_arrays(self.features, folder / STORED_AS["features"])
-        self.ids.save(folder)
+        save_arrays(self, folder, without=["ids"])
+        save_tables(self.ids.tables, folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        fitted = load_arrays(FittedRating, folder / STORED_AS["fitted"])
-        features = load_arrays(RatingFeatures, folder / STORED_AS["features"])
-        return cls(fitted, features, IdIndex.load(folder))
+        return load_arrays(cls, folder, ids=IdIndex(load_tables(folder)))
 
 
 def _fit_ridge(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.evaluation.comparison import HISTORIES, compare_lists
 from yelp_pipeline.evaluation.held_out import HeldOutVisits
+from yelp_pipeline.learning.arrays import load_tables, save_tables
 from yelp_pipeline.learning.ids import IdIndex
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
@@ -49,13 +50,9 @@ class FittedRecommender(FittedModel):
         """Score the lists of the day `since`, beside each metro's most reviewed restaurants."""
         builder, snapshot = self.with_features(inputs, since).builder, inputs.snapshot
         state, catalogue = builder.state, builder.state.tables["catalogue"]
-        placed, is_candidate = (
-            state.audience["user"].to_numpy(),
-            catalogue["is_candidate"].to_numpy(),
-        )
-        held_out = HeldOutVisits.since(snapshot, since, placed, is_candidate).sample(
-            MAX_EVALUATED_USERS
-        )
+        placed, is_candidate = state.audience["user"], catalogue["is_candidate"]
+        held_out = HeldOutVisits.since(snapshot, since, placed.to_numpy(), is_candidate.to_numpy())
+        held_out = held_out.sample(MAX_EVALUATED_USERS)
         carried = {f"restaurants/{name}": value for name, value in self.profiler.metrics.items()}
         if not held_out.is_scored.any():
             return Evaluation(np.empty(0), np.empty(0), metrics=carried)
@@ -119,7 +116,7 @@ class RecommenderModel(Model):
         return self.builder.recommender.explain(int(user), businesses).set_axis(business_ids)
 
     def _numbers(self, table: str, column: str, ids: Collection[str]) -> np.ndarray:
-        known = IdIndex({column: self.builder.state.tables[table][column]})
+        known = IdIndex({column: self.builder.state.tables[table]})
         return known.numbers(pd.DataFrame({column: ids}, dtype=str), column)
 
     def save(self, folder: Path) -> None:
@@ -131,14 +128,15 @@ class RecommenderModel(Model):
             (folder / name).mkdir()
         self.fitted.profiler.save(folder / "profiler")
         builder.recommender.save(folder / "recommender")
-        builder.state.save(folder / "facts")
+        save_tables(builder.state.tables, folder / "facts")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         settings = read_json(folder / "lists.json")
         kind = resolve_name(RECOMMENDERS[settings["recommender"]])
         recommender = kind.load(folder / "recommender")
-        builder = ListBuilder(recommender, ListState.load(folder / "facts"), settings["variety"])
+        state = ListState(load_tables(folder / "facts"))
+        builder = ListBuilder(recommender, state, settings["variety"])
         profiler = RestaurantProfiler.load(folder / "profiler")
         return cls(FittedRecommender(profiler, recommender.parameters), builder)
 

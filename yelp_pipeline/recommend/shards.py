@@ -1,18 +1,15 @@
 """One shard of the lists: a range of users, who are sorted by metro."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from yelp_pipeline.core import progress
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.rating.model import RatingModel
 from yelp_pipeline.recommend.lists.builder import SCHEMA
 from yelp_pipeline.recommend.model import RecommenderModel
-
-if TYPE_CHECKING:
-    from yelp_pipeline.rating.model import RatingModel
 
 BATCH_USERS = 64_000
 # Small enough that a look-up of one user reads little.
@@ -20,7 +17,7 @@ ROW_GROUP_ROWS = 120_000
 
 
 def write_candidates(
-    model: RecommenderModel, rating: "RatingModel", shard: int, shards: int, folder: Path
+    model: RecommenderModel, rating: RatingModel, shard: int, shards: int, folder: Path
 ) -> None:
     """Write the shard's lists and their spares, by snapshot numbers, to `candidates.parquet`.
 

@@ -5,8 +5,7 @@ from functools import cache
 import numpy as np
 from numba import njit
 
-from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.learning.arrays import Arrays
+from yelp_pipeline.core.arrays import Arrays, frozen
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 from yelp_pipeline.text.tokens import tokenize

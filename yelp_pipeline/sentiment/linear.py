@@ -8,8 +8,9 @@ in NBSVM. The other two are naive Bayes itself, plain and with frequent features
 import numpy as np
 from numba import njit
 
+from yelp_pipeline.core.arrays import Arrays
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.arrays import Arrays, chunked
+from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, UNUSED, hash_features
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.documents import Documents

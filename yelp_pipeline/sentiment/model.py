@@ -3,13 +3,13 @@
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.learning.arrays import load_arrays, save_arrays
+from yelp_pipeline.learning.arrays import StoredAs, load_arrays, save_arrays
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.learning.plots import bar_plot
@@ -24,12 +24,11 @@ MAX_TEXTS = 800_000
 # A review of Yelp's 5,000 characters exceeds this only if it is mostly punctuation.
 MAX_TOKENS = 1500
 PLOTTED_WORDS = 15
-STORED_AS = {"classifier": "reader"}
 
 
 @dataclass
 class FittedSentiment(FittedModel):
-    classifier: SentimentClassifier
+    classifier: Annotated[SentimentClassifier, StoredAs("reader")]
     strongest: dict[str, WeightedWords]
 
     @classmethod
@@ -109,12 +108,11 @@ class SentimentModel(Model):
         return {side: words[:n] for side, words in self.fitted.strongest.items()}
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.fitted.classifier, folder / STORED_AS["classifier"])
+        save_arrays(self.fitted, folder, without=["strongest"])
         write_json(folder / "top_words.json", self.fitted.strongest)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "top_words.json")
         strongest = {side: [tuple(each) for each in words] for side, words in saved.items()}
-        classifier = load_arrays(SentimentClassifier, folder / STORED_AS["classifier"])
-        return cls(FittedSentiment(classifier, strongest))
+        return cls(load_arrays(FittedSentiment, folder, strongest=strongest))

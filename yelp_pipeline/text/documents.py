@@ -9,8 +9,8 @@ import pyarrow as pa
 from numba import njit
 from scipy import sparse
 
-from yelp_pipeline.core.arrays import frozen
-from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER, Arrays
+from yelp_pipeline.core.arrays import Arrays, frozen
+from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 
 # Indices are unsigned to skip Numba's check for negatives, and adding a plain 1 makes them signed.
 ONE = np.uint64(1)

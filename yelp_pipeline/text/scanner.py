@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numba import njit
 
-from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.core.arrays import Arrays, frozen
 
 FIRST_WORD = 0x110000
 """Ids from here on are words, and those below are single characters."""
@@ -26,8 +26,6 @@ VARIATION_SELECTORS, BYTE_ORDER_MARK, IDEOGRAPHIC_SPACE = slice(0xFE00, 0xFE10),
 FNV_OFFSET, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 RECENT_WORDS = 1 << 20
-
-Arrays = tuple[np.ndarray, ...]
 
 
 class Scan(NamedTuple):

@@ -16,7 +16,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import feather
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.snapshot.tables import Snapshot
@@ -68,12 +67,3 @@ class ListState:
         with self.connect() as connection:
             for name in ("catalogue", "user_metros", "visited"):
                 sql.write_parquet(connection, f"FROM {name}", folder / f"{name}.parquet")
-
-    def save(self, folder: Path) -> None:
-        for name, table in self.tables.items():
-            feather.write_feather(table, folder / f"{name}.arrow", compression="uncompressed")
-
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        paths = {name: folder / f"{name}.arrow" for name in QUERIES}
-        return cls({name: feather.read_table(at, memory_map=True) for name, at in paths.items()})

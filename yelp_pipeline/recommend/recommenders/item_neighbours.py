@@ -15,16 +15,14 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
+from yelp_pipeline.core.arrays import Arrays
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import StoredAs, from_stored, load_arrays, save_arrays, to_stored
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
+from yelp_pipeline.learning.weighting import group_means
 from yelp_pipeline.recommend.recommenders.base import Recommender
-from yelp_pipeline.recommend.recommenders.ratings import (
-    UserRatings,
-    damped_means,
-    top_recommendations,
-)
+from yelp_pipeline.recommend.recommenders.ratings import UserRatings, top_recommendations
 from yelp_pipeline.restaurants.pearson import pearson_neighbours
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.settings.lists import NeighbourOrder
@@ -59,8 +57,8 @@ class BiasBaseline:
         mean = ratings.stars.sum() / max(len(ratings.stars), 1)
         excess = ratings.stars - mean
         return cls(
-            damped_means(ratings.users, excess, len(ratings.indptr) - 1, damping),
-            damped_means(ratings.businesses, excess, len(ratings.metros), damping) + mean,
+            group_means(ratings.users, excess, len(ratings.indptr) - 1, damping, None),
+            group_means(ratings.businesses, excess, len(ratings.metros), damping, None) + mean,
         )
 
     def stars(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
@@ -93,8 +91,7 @@ class ItemKNN(Recommender):
         """The user-adjusted prediction, neither rounded nor clipped. Sort by user for speed."""
         ratings, near = self.ratings, self.neighbours
         corrections = _corrections(
-            users.astype(np.int32),
-            businesses.astype(np.int32),
+            (users.astype(np.int32), businesses.astype(np.int32)),
             (ratings.indptr, ratings.businesses, ratings.stars),
             (self.baseline.user_bias, self.baseline.restaurant_mean),
             (near.businesses, near.similarity),
@@ -135,17 +132,12 @@ class ItemKNN(Recommender):
 
     def save(self, folder: Path) -> None:
         write_json(folder / "options.json", to_stored(self.parameters))
-        for name in ("ratings", "baseline", "neighbours"):
-            save_arrays(getattr(self, name), folder / name)
+        save_arrays(self, folder, without=["parameters"])
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(
-            from_stored(ItemKNNParameters, read_json(folder / "options.json")),
-            load_arrays(UserRatings, folder / "ratings"),
-            load_arrays(BiasBaseline, folder / "baseline"),
-            load_arrays(ItemNeighbours, folder / "neighbours"),
-        )
+        parameters = from_stored(ItemKNNParameters, read_json(folder / "options.json"))
+        return load_arrays(cls, folder, parameters=parameters)
 
 
 def whole_stars(predicted: np.ndarray) -> np.ndarray:
@@ -155,16 +147,11 @@ def whole_stars(predicted: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _corrections(
-    users: np.ndarray,
-    businesses: np.ndarray,
-    ratings: tuple[np.ndarray, np.ndarray, np.ndarray],
-    baseline: tuple[np.ndarray, np.ndarray],
-    neighbours: tuple[np.ndarray, np.ndarray],
-    k: int,
+    pairs: Arrays, ratings: Arrays, baseline: Arrays, neighbours: Arrays, k: int
 ) -> np.ndarray:
     """The baseline's mean error, weighted by similarity, on the k nearest that the user rated."""
     (indptr, rated, stars), (user_bias, restaurant_mean) = ratings, baseline
-    nearest, similarity = neighbours
+    (users, businesses), (nearest, similarity) = pairs, neighbours
     corrections = np.zeros(len(users))
     rater, error = np.full(len(nearest), -1), np.zeros(len(nearest))
     for pair, user in enumerate(users):

@@ -87,16 +87,3 @@ def top_recommendations(found: pd.DataFrame, scores: np.ndarray, depth: int) -> 
     ranked = ranked.sort_values(["slot", "score", "business"], ascending=[True, False, True])
     ranked = ranked[cumcount(ranked["slot"].to_numpy()) < depth]
     return ranked.drop(columns="slot").reset_index(drop=True)
-
-
-def damped_means(
-    groups: np.ndarray,
-    values: np.ndarray,
-    count: int,
-    damping: float,
-    weights: np.ndarray | None = None,
-) -> np.ndarray:
-    """Each group's mean, as if it also held `damping` zeros. An empty group gets 0."""
-    totals = np.bincount(groups, values if weights is None else values * weights, count)
-    sizes = np.bincount(groups, weights, count) + damping
-    return np.divide(totals, sizes, out=np.zeros(count), where=sizes > 0)

@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.learning.weighting import group_means
 from yelp_pipeline.recommend.recommenders.quality_hybrid.autoencoder import Autoencoder
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import HybridOptions, ReviewSignals
-from yelp_pipeline.recommend.recommenders.ratings import UserRatings, damped_means
+from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 
 OFFSET_DAMPING = 5
 BLOCK_USERS = 128
@@ -56,13 +57,13 @@ class ObservedCells:
         def matrix(data: np.ndarray) -> csr_array:
             return csr_array((data, np.divmod(keys, count)), (len(users), count))
 
-        of_cluster = damped_means(columns, values, count, 0, weights)[columns]
+        of_cluster = group_means(columns, values, count, 0, weights)[columns]
         return cls(
             users,
             mean,
-            matrix(damped_means(cell, values - mean, len(keys), 0, weights)),
-            matrix(damped_means(cell, weights, len(keys), 0)),
-            damped_means(businesses, values - of_cluster, len(clusters), OFFSET_DAMPING, weights),
+            matrix(group_means(cell, values - mean, len(keys), 0, weights)),
+            matrix(group_means(cell, weights, len(keys), 0, None)),
+            group_means(businesses, values - of_cluster, len(clusters), OFFSET_DAMPING, weights),
         )
 
 

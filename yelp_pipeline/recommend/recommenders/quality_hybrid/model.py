@@ -91,8 +91,7 @@ class QualityHybrid(Recommender):
     def save(self, folder: Path) -> None:
         options, signals = to_stored(self.estimator.options), list(self.estimator.matrices)
         write_json(folder / "model.json", {"options": options, "signals": signals})
-        save_arrays(self.ratings, folder / "ratings")
-        save_arrays(self.similar, folder / "similar")
+        save_arrays(self, folder, without=["estimator"])
         for name in signals:
             self.estimator.autoencoders[name].save(folder / f"{name}.npz")
             save_arrays(self.estimator.matrices[name], folder / name)
@@ -105,8 +104,7 @@ class QualityHybrid(Recommender):
             {name: Autoencoder.load(folder / f"{name}.npz") for name in saved["signals"]},
             {name: load_arrays(PreferenceMatrix, folder / name) for name in saved["signals"]},
         )
-        ratings = load_arrays(UserRatings, folder / "ratings")
-        return cls(estimator, ratings, load_arrays(ItemNeighbours, folder / "similar"))
+        return load_arrays(cls, folder, estimator=estimator)
 
 
 def _fit(

@@ -8,10 +8,6 @@ from yelp_pipeline.core.arrays import LOW_MASK, pair_keys
 EPSILON = 1e-9
 
 
-def exponential_decay(age: np.ndarray, half_life: float) -> np.ndarray:
-    return np.exp2(age / np.float32(-half_life))
-
-
 def hyperbolic_decay(age: np.ndarray, days: float) -> np.ndarray:
     """A weight of 1/2 after `days` and 1/3 after twice that, so old visits still count."""
     return (days / (days + age)).astype(np.float32)

@@ -3,9 +3,10 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from yelp_pipeline.recommend.recommenders.ranker.arrays import exponential_decay, hyperbolic_decay
+from yelp_pipeline.evaluation.ranking import values_at
+from yelp_pipeline.learning.weighting import damped_mean, exponential_decay
+from yelp_pipeline.recommend.recommenders.ranker.arrays import hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.embeddings import ITEM_VECTORS
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
@@ -62,10 +63,10 @@ class UserBatch:
         weights = hyperbolic_decay(local.age, HABIT_DECAY_DAYS)
 
         def habit(values: np.ndarray) -> np.ndarray:
-            return local.row_sums(weights * values) / (local.row_sums(weights) + DAMPING)
+            return damped_mean(local.row_sums(weights * values), local.row_sums(weights), DAMPING)
 
         recent = visits.row_sums(exponential_decay(visits.age, ACTIVITY_HALF_LIFE))
-        share = (local.counts + DAMPING * TYPICAL_RESTAURANT_SHARE) / (visits.counts + DAMPING)
+        share = damped_mean(local.counts, visits.counts, DAMPING, TYPICAL_RESTAURANT_SHARE)
         newness = exponential_decay(restaurants.age[local.business] - local.age, NEWNESS_HALF_LIFE)
         return {
             "user/visits": np.log(visits.counts + VISITS_FLOOR, dtype=np.float32),
@@ -84,7 +85,7 @@ class UserBatch:
         offsets = totals[visits.row] - here - others[:, None] * here
         km = np.linalg.norm(offsets, axis=1) / np.maximum(others, 1)
         log_ratio = np.log((RANGE_FLOOR_KM + km) / (RANGE_FLOOR_KM + TYPICAL_RANGE_KM))
-        means = visits.row_sums(log_ratio * (others > 0)) / (visits.counts + DAMPING)
+        means = damped_mean(visits.row_sums(log_ratio * (others > 0)), visits.counts, DAMPING)
         return means.astype(np.float32)
 
     @cached_property
@@ -120,11 +121,4 @@ class UserBatch:
 
     def has_reviewed(self, businesses: np.ndarray) -> np.ndarray:
         reviewed = self.reviewed.matrix(self.reviewed.stars, self.restaurant_count)
-        return gather(reviewed, slice(None), businesses) > 0
-
-
-def gather(matrix: csr_array, rows: slice, columns: np.ndarray) -> np.ndarray:
-    """The values of some rows of a matrix, each at its own row of `columns`, or at a shared one."""
-    matrix.sum_duplicates()
-    users, columns = np.broadcast_arrays(np.arange(matrix.shape[0])[rows, None], columns)
-    return matrix[users.ravel(), columns.ravel()].reshape(columns.shape)
+        return values_at(businesses, reviewed) > 0

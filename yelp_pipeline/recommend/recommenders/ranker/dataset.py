@@ -77,7 +77,7 @@ def read_dataset(
             FROM restaurants JOIN catalogue USING (business) ORDER BY business""").fetchnumpy()
         return RankerDataset(
             log=_read_log(connection, snapshot, with_text).between(-np.inf, day_number(last)),
-            texts=encoder.vectors(inputs.tokens, with_text),
+            texts=inputs.tokens.map(encoder.vectors, with_text),
             friends=_read_friends(connection, snapshot.user_count),
             metro=snapshot.businesses["metro"].to_numpy(np.int32),
             position=to_space(*place.T).astype(np.float32),

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.learning.arrays import StoredAs
 from yelp_pipeline.learning.vectors import normalize_rows
+from yelp_pipeline.learning.weighting import damped_mean
 from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro, hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.dataset import TEXT_DAYS, RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
@@ -54,7 +55,7 @@ class UserItemEmbedding:
         weights = hyperbolic_decay(visits.age, VISITOR_DECAY_DAYS)
         visitors = visits.matrix(weights / np.sqrt(visits.counts[visits.row]), len(metro)).T
         totals = visitors @ self.user_vectors(users, visits)
-        means = totals / (visitors.sum(axis=1)[:, None] + VISITOR_DAMPING)
+        means = damped_mean(totals, visitors.sum(axis=1)[:, None], VISITOR_DAMPING)
         centred = centre_by_metro(means, metro, popularity)
         return replace(self, item_vectors=np.stack([self.item_vectors[0], centred]))
 

@@ -13,8 +13,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.evaluation.ranking import values_at
 from yelp_pipeline.recommend.recommenders.ranker.arrays import csr_heads
-from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch, gather
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.covisitation import ColumnIndex, neighbour_scores
 from yelp_pipeline.recommend.recommenders.ranker.proximity import RADII, proximity
 from yelp_pipeline.recommend.recommenders.ranker.state import RestaurantFeatures
@@ -80,7 +81,7 @@ def _chain_rating(batch: UserBatch, rows: slice, candidates: Candidates) -> Colu
     excess = np.where(visits.stars > 0, visits.stars - MEAN_STARS, 0).astype(np.float32)
     shape = len(visits), batch.restaurant_count
     by_chain = csr_array((excess, chain[visits.business], visits.indptr), shape, copy=True)
-    rating = gather(by_chain, rows, chain[candidates.businesses])
+    rating = values_at(chain[candidates.businesses], by_chain[rows])
     return [rating.clip(-MAX_CHAIN_RATING, MAX_CHAIN_RATING)]
 
 
@@ -92,7 +93,7 @@ def _friends_likes(batch: UserBatch, rows: slice, candidates: Candidates) -> Col
     likes = theirs.where((theirs.stars >= LIKED_STARS) & (theirs.business < count))
     cells = np.ones(len(likes.business), np.float32), likes.business, likes.indptr[indptr]
     by_user = csr_array(cells, (len(batch.users), count))
-    return [np.log1p(gather(by_user, rows, candidates.businesses))]
+    return [np.log1p(values_at(candidates.businesses, by_user[rows]))]
 
 
 PAIR_FEATURES = [

@@ -2,15 +2,10 @@
 
 import numpy as np
 
-from yelp_pipeline.recommend.recommenders.ranker.arrays import (
-    EPSILON,
-    centre_by_metro,
-    exponential_decay,
-    group_sums,
-)
+from yelp_pipeline.learning.weighting import exponential_decay, group_means
+from yelp_pipeline.recommend.recommenders.ranker.arrays import EPSILON, centre_by_metro, group_sums
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
-from yelp_pipeline.recommend.recommenders.ratings import damped_means
 
 # Half-lives, in days.
 TWO_YEARS, YEAR, HALF_YEAR, QUARTER, TWO_MONTHS = 720, 365, 180, 90, 60
@@ -41,10 +36,10 @@ def item_features(
         exposure = 1 - exponential_decay(age + PRIOR_DAYS_OPEN, half_life)
         return np.log((total(decay[half_life]) + PRIOR_REVIEWS) / exposure)
 
-    def damped_mean(values: np.ndarray, weights: np.ndarray, damping: float) -> np.ndarray:
+    def excess(values: np.ndarray, weights: np.ndarray, damping: float) -> np.ndarray:
         """The difference from the global mean, as if `damping` more reviews had given that."""
         global_mean = (values * weights).sum() / (weights.sum() + EPSILON)
-        return damped_means(reviews.business, values - global_mean, count, damping, weights)
+        return group_means(reviews.business, values - global_mean, count, damping, weights)
 
     branches = group_sums(dataset.chain, popularity > 0, count)[dataset.chain]
     priced = np.isfinite(dataset.price)
@@ -58,9 +53,9 @@ def item_features(
         "popularity/lately": log_review_rate(TWO_MONTHS),
         "newness/age": np.log(age + PRIOR_AGE),
         "newness/just_opened": exponential_decay(age, QUARTER),
-        "stars/ever": damped_mean(reviews.stars, np.ones_like(reviews.age), damping=5),
-        "stars/lately": damped_mean(reviews.stars, decay[HALF_YEAR], damping=4),
-        "visitors/regulars": damped_mean(reviewer_activity, decay[YEAR], damping=3),
+        "stars/ever": excess(reviews.stars, np.ones_like(reviews.age), damping=5),
+        "stars/lately": excess(reviews.stars, decay[HALF_YEAR], damping=4),
+        "visitors/regulars": excess(reviewer_activity, decay[YEAR], damping=3),
         "chain/branches": np.log(np.maximum(branches, 1)),
         "attributes/price": price * priced,
     }

@@ -17,7 +17,6 @@ from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.ranker import reasons, training
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import read_dataset
-from yelp_pipeline.recommend.recommenders.ranker.logit import ConditionalLogit
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
@@ -100,17 +99,13 @@ class Ranker(Recommender):
     def save(self, folder: Path) -> None:
         stages = self.parameters.stages
         save_arrays(self.parameters.encoder, folder / "words")
-        save_arrays(stages.retrieval, folder / "broad")
-        save_arrays(stages.reranker, folder / "close")
+        save_arrays(stages, folder, without=["trees"])
         stages.trees.save_model(folder / "trees.ubj")
         self.state.save(folder)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        stages = TwoStageModel(
-            load_arrays(ConditionalLogit, folder / "broad"),
-            load_arrays(ConditionalLogit, folder / "close"),
-            xgboost.Booster(model_file=folder / "trees.ubj"),
-        )
+        trees = xgboost.Booster(model_file=folder / "trees.ubj")
+        stages = load_arrays(TwoStageModel, folder, trees=trees)
         encoder = load_arrays(LsaEncoder, folder / "words")
         return cls(RankerParameters(encoder, stages), RankerState.load(folder))

@@ -1,7 +1,7 @@
 """The two stages together, and the XGBoost trees that correct the logits under the same loss."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ import xgboost
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.core.resources import limits
+from yelp_pipeline.learning.arrays import StoredAs
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.features import compute_features
 from yelp_pipeline.recommend.recommenders.ranker.logit import ConditionalLogit, Named, RankingGroups
@@ -58,9 +59,9 @@ def tree_inputs(features: Named, context: Named) -> np.ndarray:
 
 @dataclass(frozen=True)
 class TwoStageModel:
-    retrieval: ConditionalLogit
+    retrieval: Annotated[ConditionalLogit, StoredAs("broad")]
     """Trained on the whole metro, from which it picks the candidates."""
-    reranker: ConditionalLogit
+    reranker: Annotated[ConditionalLogit, StoredAs("close")]
     """Trained on the candidates alone, as the trees are. Both add to the retrieval score."""
     trees: xgboost.Booster
 

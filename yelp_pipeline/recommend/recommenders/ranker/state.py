@@ -76,15 +76,13 @@ class _StoredCovisitation(ItemNeighbours):
 @dataclass(frozen=True)
 class RankerState:
     visits: UserVisits
-    restaurants: RestaurantFeatures
+    restaurants: Annotated[RestaurantFeatures, StoredAs("places")]
     friends: ActiveFriends
     covisitation: ItemNeighbours
     embeddings: dict[str, UserItemEmbedding]
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.visits, folder / "visits")
-        save_arrays(self.restaurants, folder / "places")
-        save_arrays(self.friends, folder / "friends")
+        save_arrays(self, folder, without=["covisitation", "embeddings"])
         save_arrays(_StoredCovisitation(**vars(self.covisitation)), folder / "links")
         write_json(folder / "tastes.json", list(self.embeddings))
         for number, embedding in enumerate(self.embeddings.values()):
@@ -93,13 +91,9 @@ class RankerState:
     @classmethod
     def load(cls, folder: Path) -> Self:
         names = enumerate(read_json(folder / "tastes.json"))
-        return cls(
-            load_arrays(UserVisits, folder / "visits"),
-            load_arrays(RestaurantFeatures, folder / "places"),
-            load_arrays(ActiveFriends, folder / "friends"),
-            load_arrays(_StoredCovisitation, folder / "links"),
-            {name: load_arrays(UserItemEmbedding, folder / f"taste_{n}") for n, name in names},
-        )
+        embeddings = {k: load_arrays(UserItemEmbedding, folder / f"taste_{n}") for n, k in names}
+        nearest = load_arrays(_StoredCovisitation, folder / "links")
+        return load_arrays(cls, folder, covisitation=nearest, embeddings=embeddings)
 
 
 def build_state(
@@ -121,9 +115,7 @@ def build_state(
 
     def embed() -> tuple[dict[str, UserItemEmbedding], RestaurantFeatures]:
         spectral, text = both(
-            lambda: (
-                covisitation.spectral_embedding(local, metro, max(ranks)) if ranks else np.empty(0)
-            ),
+            lambda: covisitation.spectral_embedding(local, metro, max(ranks, default=0)),
             lambda: text_embedding(dataset, day, popularity),
         )
         own = {"text": text}
@@ -139,9 +131,8 @@ def build_state(
         return embeddings, _restaurant_features(dataset, reviews, popularity, embeddings)
 
     def link() -> tuple[ActiveFriends, ItemNeighbours]:
-        return _active_friends(dataset, visits), covisitation.knn_neighbours(
-            local, count, neighbours
-        )
+        nearest = covisitation.knn_neighbours(local, count, neighbours)
+        return _active_friends(dataset, visits), nearest
 
     (embeddings, restaurants), (friends, nearest) = both(embed, link)
     embeddings["attributes"] = UserItemEmbedding.from_vectors(dataset.attributes, metro, popularity)

@@ -144,10 +144,8 @@ def candidate_groups(logit: ConditionalLogit, count: int, labelled: LabelledBatc
     batch, labels = labelled.batch, labelled.labels
     candidates = retrieve(batch, logit.user_weights(batch.context), count)
     weights = values_at(candidates, labels) * _user_weights(labels.sum(axis=1))
-    rows, features = (
-        np.flatnonzero(weights.any(axis=1)),
-        compute_features(batch, candidates.clip(0)),
-    )
+    rows = np.flatnonzero(weights.any(axis=1))
+    features = compute_features(batch, candidates.clip(0))
     groups = RankingGroups(
         {name: values[rows] for name, values in features.items()},
         {name: values[rows] for name, values in batch.context.items()},
