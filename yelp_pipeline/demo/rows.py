@@ -22,6 +22,7 @@ EXTERNAL_IDS_PER_USER, EXTERNAL_FRIENDS = 3, 46
 CHECKINS_PER_REVIEW = 1.9
 ELITE_SHARE = 0.046
 
+MAP = pa.map_(pa.string(), pa.string())
 ArrowColumns = dict[str, pa.Array | np.ndarray]
 
 
@@ -68,9 +69,9 @@ class RowGenerator:
             "stars": np.round(2 * stars) / 2,
             "review_count": count,
             "is_open": businesses.is_open[part].astype(int),
-            "attributes": mapping([attributes(rng, price) for price in businesses.price[part]]),
+            "attributes": pa.array([attributes(rng, p) for p in businesses.price[part]], MAP),
             "categories": pa.array([categories(rng, *each) for each in sectors]),
-            "hours": mapping([hours(rng) for _ in count]),
+            "hours": pa.array([hours(rng) for _ in count], MAP),
         }
 
     def review(self, rng: np.random.Generator, part: slice) -> ArrowColumns:
@@ -142,10 +143,6 @@ class RowGenerator:
 def join_groups(values: pa.Array, counts: np.ndarray) -> pa.Array:
     """Join each group of `counts` consecutive values into one comma-separated string."""
     return pc.binary_join(pa.ListArray.from_arrays(np.r_[0, np.cumsum(counts)], values), ", ")
-
-
-def mapping(rows: list[dict[str, str] | None]) -> pa.Array:
-    return pa.array(rows, pa.map_(pa.string(), pa.string()))
 
 
 def categories(rng: np.random.Generator, sector: int, is_restaurant: bool) -> str:

@@ -1,5 +1,6 @@
 """The data for one paper's experiments. The pipeline's own steps build each part on first use."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -14,6 +15,7 @@ from yelp_pipeline.refresh.runner import inputs_for
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.snapshot.tables import Snapshot
+from yelp_pipeline.studies.findings import Finding
 from yelp_pipeline.studies.options import StudyOptions
 from yelp_pipeline.studies.presets import months_before
 
@@ -87,8 +89,8 @@ class StudyData:
         query = "SELECT text FROM wanted JOIN texts USING (review) ORDER BY index"
         return [text for (text,) in connection.sql(query).fetchall()]
 
-    def with_text(self, reviews: np.ndarray) -> np.ndarray:
-        return reviews[self.inputs.tokens.has_text[reviews]]
+
+Experiment = Callable[[StudyData], Iterator[Finding]]
 
 
 def count_of(used: int, available: int, what: str) -> str:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
+from sklearn.metrics import confusion_matrix
 from wordcloud import WordCloud
 
 from yelp_pipeline.learning.plots import BLUE
@@ -28,7 +29,8 @@ def panels(count: int, columns: int = 0, height: float = 2.8) -> tuple[Figure, l
 
 def bars(axes: Axes, values: ArrayLike, quantity: str, counted: str = "Reviews") -> None:
     """How often each value occurs."""
-    axes.bar(*np.unique(values, return_counts=True), width=0.8 * _step(values), color=BLUE)
+    distinct, counts = np.unique(values, return_counts=True)
+    axes.bar(distinct, counts, width=0.8 * np.diff(distinct).min(initial=1), color=BLUE)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel=quantity, ylabel=counted)
 
@@ -57,10 +59,9 @@ def heatmap(
 
 
 def confusion(actual: np.ndarray, predicted: np.ndarray, names: Mapping[int, str]) -> pd.DataFrame:
-    counts = pd.crosstab(actual, predicted, rownames=["Actual"], colnames=["Predicted"])
-    return counts.reindex(index=names, columns=names, fill_value=0).rename(
-        index=names, columns=names
-    )
+    counts = confusion_matrix(actual, predicted, labels=list(names))
+    labels = pd.Index(names.values())
+    return pd.DataFrame(counts, labels.rename("Actual"), labels.rename("Predicted"))
 
 
 def cloud(axes: Axes, weights: Mapping[str, float], title: str, width: int = 360) -> None:
@@ -69,7 +70,3 @@ def cloud(axes: Axes, weights: Mapping[str, float], title: str, width: int = 360
     axes.imshow(drawn.generate_from_frequencies(weights).to_array())
     axes.set_title(title, fontsize=10)
     axes.set_axis_off()
-
-
-def _step(values: ArrayLike) -> float:
-    return float(np.diff(np.unique(values)).min(initial=1))

@@ -13,7 +13,6 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from PIL import Image
 
 from yelp_pipeline.evaluation.bootstrap import interval
 
@@ -47,6 +46,12 @@ class ReportTable:
         }
         return cls.of(key, paper["title"], {PRINTED: rows, **groups}, note)
 
+    @classmethod
+    def of_values(cls, key: str, values: Mapping[str, Any], note: str) -> Self:
+        """One column of measured values, beside the printed ones."""
+        rows = {name: {"Value": value} for name, value in values.items()}
+        return cls.beside_printed(key, {MEASURED: rows}, note)
+
 
 @dataclass
 class Plot:
@@ -55,9 +60,9 @@ class Plot:
     figure: Figure
 
     @cached_property
-    def image(self) -> Image.Image:
-        self.figure.savefig(png := io.BytesIO(), format="png", dpi=100)
-        return Image.open(png)
+    def png(self) -> bytes:
+        self.figure.savefig(file := io.BytesIO(), format="png", dpi=100)
+        return file.getvalue()
 
 
 @dataclass
@@ -108,10 +113,6 @@ class ReportSection:
 
 def excerpt(text: str) -> str:
     return textwrap.shorten(text, 400)
-
-
-def one_column(figures: Mapping[str, Any]) -> Rows:
-    return {name: {"Value": value} for name, value in figures.items()}
 
 
 @cache

@@ -32,8 +32,11 @@ METRICS = {
 class HoldoutSet:
     """The users who came back, or a sample of them, and their later reviews."""
 
-    audience: pd.DataFrame
-    reviews: pd.DataFrame
+    users: np.ndarray
+    metros: np.ndarray
+    pairs: tuple[np.ndarray, np.ndarray]
+    """The user and the restaurant of each later review."""
+    stars: np.ndarray
     visits: HeldOutVisits
     default_lists: np.ndarray
     categories: pa.ChunkedArray
@@ -50,36 +53,29 @@ class HoldoutSet:
         users = sample(placed, MAX_USERS)
         reviews = study.later[study.later["user"].isin(users)]
         require(int((reviews["stars"] >= LIKED_STARS).sum()), 10, "later reviews with 4 or 5 stars")
-        reviewers, businesses = reviews["user"].to_numpy(), reviews["business"].to_numpy()
+        pairs = reviews["user"].to_numpy(), reviews["business"].to_numpy()
         audience, earlier = audience[audience["user"].isin(users)], study.earlier.snapshot.reviews
         visits = HeldOutVisits.from_reviews(
             earlier.query("in_scope"), study.all_later, users, catalogue["is_candidate"].to_numpy()
         )
         return cls(
-            audience,
-            reviews,
+            audience["user"].to_numpy(),
+            audience["metro"].to_numpy(),
+            pairs,
+            reviews["stars"].to_numpy(),
             visits,
             visits.to_lists(builder.make(audience)),
             catalogue["categories"],
-            RatingModel.load(study.earlier.model_folder("rating")).stars(reviewers, businesses),
+            RatingModel.load(study.earlier.model_folder("rating")).stars(*pairs),
             f"{len(reviews):,} reviews from {study.split} on, of known restaurants, "
             f"by {count_of(len(users), len(placed), 'known users')}.",
         )
 
-    @property
-    def users(self) -> np.ndarray:
-        return self.audience["user"].to_numpy()
-
-    @property
-    def metros(self) -> np.ndarray:
-        return self.audience["metro"].to_numpy()
-
-    @property
-    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.reviews["user"].to_numpy(), self.reviews["business"].to_numpy()
-
     def squared_errors(self, predicted: np.ndarray) -> np.ndarray:
-        return (predicted - self.reviews["stars"].to_numpy()) ** 2
+        return (predicted - self.stars) ** 2
+
+    def rmse(self, predicted: np.ndarray) -> float:
+        return float(self.squared_errors(predicted).mean() ** 0.5)
 
     def lists(self, ranked: pd.DataFrame) -> np.ndarray:
         """A recommender's own top ten, before any rule or filling up."""
@@ -92,9 +88,9 @@ class HoldoutSet:
 
     def compare_errors(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Conclusion:
         """Judge a claim that one prediction of the stars beats another."""
-        first, second = self.squared_errors(better), self.squared_errors(worse)
-        context = f"RMSE {first.mean() ** 0.5:.4f} against {second.mean() ** 0.5:.4f}."
-        return Conclusion.on_gains(claim, second - first, "Fall in squared error", context)
+        gains = self.squared_errors(worse) - self.squared_errors(better)
+        context = f"RMSE {self.rmse(better):.4f} against {self.rmse(worse):.4f}."
+        return Conclusion.on_gains(claim, gains, "Fall in squared error", context)
 
     def compare_ndcg(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Conclusion:
         first, second = self.visits.ndcg(better), self.visits.ndcg(worse)

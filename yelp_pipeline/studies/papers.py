@@ -1,19 +1,16 @@
 """Each paper as a scope and a list of experiments."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.tables import Snapshot
-from yelp_pipeline.studies.data import StudyData
-from yelp_pipeline.studies.findings import Finding
+from yelp_pipeline.studies.data import Experiment
 from yelp_pipeline.studies.options import StudyOptions
 from yelp_pipeline.studies.presets import Preset, quality_preset, thesis_preset
 from yelp_pipeline.studies.quality_paper import classification, lists, profiles, ratings
 from yelp_pipeline.studies.quality_paper import exploration as quality_exploration
 from yelp_pipeline.studies.thesis import exploration, neighbours, search, sentiment
-
-Experiment = Callable[[StudyData], Iterator[Finding]]
 
 
 @dataclass(frozen=True)

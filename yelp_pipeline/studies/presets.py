@@ -27,34 +27,29 @@ def thesis_preset(whole: Snapshot, scope: Scope, options: StudyOptions) -> Prese
     city, rows = _reviews_in(whole, "city", options.city)
     since = max(months_before(whole.as_of, 12 * options.years), scope.since or date.min)
     rows = rows[rows["date"] >= pd.Timestamp(since)]
-    by_user, by_place = (
-        rows.groupby(each)[each].transform("size") for each in ("user", "business")
-    )
-    left = {}
+    by_user = rows.groupby("user")["user"].transform("size")
+    by_place = rows.groupby("business")["business"].transform("size")
+    sizes = {}
     for per_user, per_restaurant in MIN_COUNTS:
         least = (
             max(options.min_user_reviews or per_user, scope.min_user_reviews),
             max(options.min_restaurant_reviews or per_restaurant, scope.min_restaurant_reviews),
         )
-        left[least] = int(((by_user >= least[0]) & (by_place >= least[1])).sum())
-        if left[least] >= ENOUGH_REVIEWS:
+        sizes[least] = int(((by_user >= least[0]) & (by_place >= least[1])).sum())
+        if sizes[least] >= ENOUGH_REVIEWS:
             break
     explanation = (
-        f"{city} from {since}. Least reviews per user: {least[0]}; per restaurant: {least[1]}."
+        f"{city} from {since}. Minimum reviews: {least[0]} per user, {least[1]} per restaurant."
     )
-    if len(left) > 1:
-        steps = ", ".join(f"{user} and {place} leave {n:,}" for (user, place), n in left.items())
+    if len(sizes) > 1:
+        steps = ", ".join(f"{user} and {place} leave {n:,}" for (user, place), n in sizes.items())
         explanation += (
             f" The thesis's counts leave fewer than {ENOUGH_REVIEWS:,} reviews, so they were "
             f"lowered step by step: {steps}."
         )
-    chosen = {
-        "cities": (city,),
-        "since": since,
-        "min_user_reviews": least[0],
-        "min_restaurant_reviews": least[1],
-    }
-    return Preset(scope.model_copy(update=chosen), explanation)
+    minimums = {"min_user_reviews": least[0], "min_restaurant_reviews": least[1]}
+    chosen = scope.model_copy(update={"cities": (city,), "since": since} | minimums)
+    return Preset(chosen, explanation)
 
 
 def quality_preset(whole: Snapshot, scope: Scope, options: StudyOptions) -> Preset:
@@ -72,13 +67,13 @@ def months_before(day: date, months: int) -> date:
 def _reviews_in(whole: Snapshot, column: str, asked: str | None) -> tuple[str, pd.DataFrame]:
     """The city or state that was asked for, or else the most reviewed one, and its reviews."""
     rows, labels = whole.reviews[whole.reviews["in_scope"]], whole.restaurants[column].astype("str")
-    tidy = labels.str.strip().str.lower()
-    sizes = rows.groupby("business").size().groupby(tidy).sum()
-    largest = [labels[tidy == each].iloc[0] for each in sizes.nlargest(5).index]
+    normalised = labels.str.strip().str.lower()
+    sizes = rows.groupby("business").size().groupby(normalised).sum()
+    largest = [labels[normalised == each].iloc[0] for each in sizes.nlargest(5).index]
     name = asked or next(iter(largest), "")
     if name.strip().lower() not in sizes.index:
         raise PipelineError(
             f"No reviewed restaurant in scope has the {column} {name!r}.",
             f"The most reviewed are: {', '.join(largest) or 'none'}.",
         )
-    return name, rows[(tidy == name.strip().lower()).to_numpy()[rows["business"]]]
+    return name, rows[(normalised == name.strip().lower()).to_numpy()[rows["business"]]]

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from PIL import Image
 
 from yelp_pipeline.evaluation.comparison import slug
 from yelp_pipeline.registry.tracking import Tracking
-from yelp_pipeline.studies.findings import PRINTED, Plot, ReportSection, ReportTable
+from yelp_pipeline.studies.findings import PRINTED, ReportSection, ReportTable
 
 EXPERIMENT = "yelp-pipeline-studies"
 
@@ -24,7 +25,7 @@ def log_section(store: Tracking, run_id: str, section: ReportSection) -> None:
         store.log(run_id, metrics=metrics_of(table))
         store.client.log_text(run_id, table.cells.to_csv(), f"tables/{table.key}.csv")
     for plot in section.plots:
-        store.client.log_image(run_id, plot.image, f"plots/{plot.key}.png")
+        store.client.log_image(run_id, Image.open(io.BytesIO(plot.png)), f"plots/{plot.key}.png")
     if section.verdicts:
         verdicts: dict[str, Any] = {"verdicts": [vars(each) for each in section.verdicts]}
         store.client.log_dict(run_id, verdicts, "verdicts.json")
@@ -43,7 +44,7 @@ def metrics_of(table: ReportTable) -> dict[str, float]:
 def render(sections: list[ReportSection], **provenance: Any) -> str:
     loader = FileSystemLoader(Path(__file__).parent)
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    pages.filters.update(cell=cell, data_uri=data_uri)
+    pages.filters.update(cell=cell, base64=lambda data: base64.b64encode(data).decode())
     return pages.get_template("report.html").render(
         sections=sections, PRINTED=PRINTED, **provenance
     )
@@ -58,8 +59,3 @@ def cell(value: object) -> str:
         size = abs(float(value))
         return format(value, ",.1f" if size >= 100 else ".6f" if 0 < size < 0.001 else ".3f")
     return str(value)
-
-
-def data_uri(plot: Plot) -> str:
-    plot.image.save(png := io.BytesIO(), "png")
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -11,23 +11,8 @@ from yelp_pipeline.quality.running_totals import HIGH_QUALITY_VOTES
 from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import polarity, quantile_match
 from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.figures import bars, cloud, heatmap, panels
-from yelp_pipeline.studies.findings import (
-    MEASURED,
-    Conclusion,
-    Finding,
-    Plot,
-    ReportTable,
-    excerpt,
-    one_column,
-)
-from yelp_pipeline.studies.quality_paper.features import (
-    PARTS_OF_SPEECH,
-    WITH_TOTALS,
-    PaperFeatures,
-    features_of,
-    labelled,
-    without_categories,
-)
+from yelp_pipeline.studies.findings import MEASURED, Conclusion, Finding, Plot, ReportTable, excerpt
+from yelp_pipeline.studies.quality_paper.features import PARTS_OF_SPEECH, features_of, labelled
 from yelp_pipeline.studies.terms import commonest_terms, term_counts
 
 MAX_VOTES_SHOWN = 15
@@ -43,7 +28,7 @@ def explore(study: StudyData) -> Iterator[Finding]:
         sizes[f"{name} year, low quality"] = int((~high).sum())
         sizes[f"{name} year, high quality"] = int(high.sum())
     note = f"The years are {study.test_year - 1} and {study.test_year}; the paper's, 2018 and 2019."
-    yield ReportTable.beside_printed("quality_scope", {MEASURED: one_column(sizes)}, note)
+    yield ReportTable.of_values("quality_scope", sizes, note)
     shares = reviews["stars"].value_counts(normalize=True)
     evidence = f"The commonest is {shares.idxmax()} stars, with {shares.max():.1%}."
     yield Conclusion.that("Five stars is the commonest rating.", shares.idxmax() == 5, evidence)
@@ -73,14 +58,22 @@ def explore(study: StudyData) -> Iterator[Finding]:
 def compare_reviews(study: StudyData) -> Iterator[Finding]:
     features = features_of(study)
     statistics, is_high = features.text_statistics, features.is_high
-    columns = without_categories(features.non_text[WITH_TOTALS]).astype(float)
+    columns = features.without_categories.astype(float)
     columns = columns.join(statistics[["words", "vader"]]).assign(**{"high quality": is_high})
     columns = columns.loc[:, columns.nunique() > 1]
     figure, [panel] = panels(1, height=2.5 + 0.18 * columns.shape[1])
     heatmap(panel, columns.corr(), cmap="RdBu", vmin=-1, vmax=1)
     panel.set_xticks(panel.get_xticks(), columns.columns, rotation=40, ha="right")
     yield Plot("correlation", "Figure 5: correlations, with the export-day totals", figure)
-    yield _clouds(study, features)
+
+    figure, axes = panels(2)
+    for panel, (name, (label, _)) in zip(axes, CLASSES.items(), strict=True):
+        documents = features.documents.take(np.flatnonzero(is_high == label))
+        terms = commonest_terms(documents, 100)
+        require(len(terms), 1, "words other than stop words")
+        times = term_counts(documents, terms).sum(axis=0)
+        cloud(panel, dict(zip(study.inputs.tokens.words(terms), times, strict=True)), name, 480)
+    yield Plot("words", "Figure 6: the commonest words of each class", figure)
 
     figure, axes = panels(2)
     parts = statistics[list(PARTS_OF_SPEECH)].groupby(is_high).mean()
@@ -111,30 +104,16 @@ def compare_reviews(study: StudyData) -> Iterator[Finding]:
     yield _opinions(study, sample(features.reviews, OPINION_SAMPLE))
 
 
-def _clouds(study: StudyData, features: PaperFeatures) -> Plot:
-    figure, axes = panels(2)
-    for panel, (name, (label, _)) in zip(axes, CLASSES.items(), strict=True):
-        documents = features.documents.take(np.flatnonzero(features.is_high == label))
-        terms = commonest_terms(documents, 100)
-        require(len(terms), 1, "words other than stop words")
-        times = term_counts(documents, terms).sum(axis=0)
-        cloud(panel, dict(zip(study.inputs.tokens.words(terms), times, strict=True)), name, 480)
-    return Plot("words", "Figure 6: the commonest words of each class", figure)
-
-
 def _opinions(study: StudyData, reviews: np.ndarray) -> ReportTable:
     stars = study.reviews["stars"].loc[reviews].to_numpy()
     opinions = quantile_match(polarity(study.inputs.snapshot, reviews), stars)
     rows = {}
-    for name, chosen in (
-        ("Text kinder than the stars", opinions > stars),
-        ("Text harsher", opinions < stars),
-    ):
+    differences = {"Text kinder than the stars": opinions > stars, "Text harsher": opinions < stars}
+    for name, chosen in differences.items():
         rows[name] = {"Share": chosen.mean()}
         for at in np.flatnonzero(chosen)[:1]:
             example = excerpt(study.texts(reviews[[at]])[0])
             rows[name] |= {"Stars": stars[at], "Opinion": int(opinions[at]), "Example": example}
     note = f"TextBlob's polarity, rescaled to the stars, on a sample of {len(reviews):,} reviews."
-    return ReportTable.of(
-        "quality_opinions", "Table 6: stars and opinions differ", {MEASURED: rows}, note
-    )
+    title = "Table 6: stars and opinions differ"
+    return ReportTable.of("quality_opinions", title, {MEASURED: rows}, note)

@@ -56,13 +56,21 @@ class PaperFeatures:
     documents: Documents
     description: str
 
+    @property
+    def test_labels(self) -> np.ndarray:
+        return self.is_high[self.is_test]
+
+    @property
+    def without_categories(self) -> pd.DataFrame:
+        """The non-text features with the totals, less the columns for categories."""
+        return self.non_text[WITH_TOTALS].filter(regex="^(?!category: )")
+
 
 @lru_cache(1)
 def features_of(study: StudyData) -> PaperFeatures:
     """Cached between experiments, because VADER is slow."""
-    years = [
-        study.with_text(labelled(study, year)) for year in (study.test_year - 1, study.test_year)
-    ]
+    years = [labelled(study, year) for year in (study.test_year - 1, study.test_year)]
+    years = [each[study.inputs.tokens.has_text[each]] for each in years]
     train, test = (sample(each, MAX_PER_YEAR) for each in years)
     reviews = np.concatenate([train, test])
     is_high = study.reviews["votes"].loc[reviews].to_numpy() >= HIGH_QUALITY_VOTES
@@ -71,7 +79,11 @@ def features_of(study: StudyData) -> PaperFeatures:
         require(np.bincount(labels, minlength=2).min(), 20, what)
 
     own = feature_table(study.inputs, reviews).reset_index(drop=True)
-    shared = pd.concat([own[SHARED_FEATURES], _categories(study, reviews)], axis=1)
+    listed = study.inputs.snapshot.restaurants["categories"]
+    names = listed.explode().value_counts().index[:TOP_CATEGORIES].to_numpy(str)
+    flags = category_matrix(listed, names)[study.reviews["business"].loc[reviews].to_numpy()]
+    categories = pd.DataFrame(flags.toarray(), columns=names).add_prefix("category: ")
+    shared = own[SHARED_FEATURES].join(categories)
     totals = {WITH_TOTALS: export_totals(study, reviews), WITHOUT_TOTALS: own[FROM_EARLIER_REVIEWS]}
     non_text = {
         name: pd.concat([each.assign(user_elite=each["user_elite_years"] > 0), shared], axis=1)
@@ -118,14 +130,3 @@ def text_statistics(texts: list[str], documents: Documents, tokens: Tokens) -> p
     for name, tag in PARTS_OF_SPEECH.items():
         columns[name] = counts @ np.strings.startswith(tags, tag) / sizes
     return pd.DataFrame(columns).assign(vader=[vader.polarity_scores(t)["compound"] for t in texts])
-
-
-def without_categories(table: pd.DataFrame) -> pd.DataFrame:
-    return table.loc[:, ~table.columns.str.startswith("category: ")]
-
-
-def _categories(study: StudyData, reviews: np.ndarray) -> pd.DataFrame:
-    listed = study.inputs.snapshot.restaurants["categories"]
-    names = listed.explode().value_counts().index[:TOP_CATEGORIES].to_numpy(str)
-    rows = category_matrix(listed, names)[study.reviews["business"].loc[reviews].to_numpy()]
-    return pd.DataFrame(rows.toarray(), columns=[f"category: {name}" for name in names])

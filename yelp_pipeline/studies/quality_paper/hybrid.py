@@ -48,6 +48,9 @@ class TrainingData:
         signals = ReviewSignals(self.values, quality_weights(self.quality, options))
         return RatingEstimator.fit(self.ratings, signals, clusters, clusters.max() + 1, options)
 
+    def share_dropped(self, options: HybridOptions) -> float:
+        return float(np.mean(quality_weights(self.quality, options) == 0))
+
 
 @lru_cache(1)
 def training_data(study: StudyData) -> TrainingData:

@@ -8,10 +8,7 @@ import pandas as pd
 
 from yelp_pipeline.evaluation import ranking
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
-from yelp_pipeline.recommend.recommenders.quality_hybrid.model import (
-    SPARE_NEIGHBOURS,
-    QualityHybrid,
-)
+from yelp_pipeline.recommend.recommenders.quality_hybrid import model as hybrid
 from yelp_pipeline.restaurants.content import content_neighbours
 from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, ReportTable
@@ -31,14 +28,14 @@ def by_pool_size(study: StudyData) -> Iterator[Finding]:
     later, history = HoldoutSet.of(study), training_data(study)
     options = replace(PAPER, restaurant_offsets=True)
     estimator = history.fit(best_clusters(study)["K-means"], options)
-    similar = content_neighbours(study.earlier, study.split, max(POOLS) + SPARE_NEIGHBOURS)
+    similar = content_neighbours(study.earlier, study.split, max(POOLS) + hybrid.SPARE_NEIGHBOURS)
     best, qualified = shortlist(study.earlier.snapshot.reviews.query("in_scope"))
     require(len(best), LIST_LENGTH, "restaurants")
     drawn = np.random.default_rng(0).permuted(np.tile(best, (len(later.users), 1)), axis=1)
     lists = {GENERAL: drawn[:, :LIST_LENGTH]}
     for size in POOLS:
         sized = replace(estimator, options=replace(options, pool_size=size))
-        model = QualityHybrid(sized, history.ratings, similar)
+        model = hybrid.QualityHybrid(sized, history.ratings, similar)
         ranked = model.recommend(later.users, later.metros, LIST_LENGTH)
         lists[f"Pool of {size}"] = later.lists(ranked)
     lists[OURS] = later.default_lists
@@ -69,30 +66,28 @@ def _verdicts(
     later: HoldoutSet, lists: dict[str, np.ndarray], rows: pd.DataFrame
 ) -> Iterator[Conclusion]:
     pools = rows.loc[[f"Pool of {size}" for size in POOLS]]
-    general, overall = rows.loc[GENERAL], later.reviews["stars"].mean()
+    general, overall = rows.loc[GENERAL], later.stars.mean()
 
     def shown(measure: str) -> str:
         each = ", ".join(f"{value:.3f}" for value in pools[measure])
-        return (
-            f"{measure} is {each} for the pools and {general[measure]:.3f} for the general lists."
-        )
+        return f"{measure} is {each} for the pools and {general[measure]:.3f} for general lists."
 
     yield Conclusion.on_gains(
         "Users rate a recommended restaurant above the average later visit.",
         ranking.satisfaction(lists[f"Pool of {PAPER.pool_size}"], later.visits.stars) - overall,
         f"Stars above {overall:.2f}, with a pool of {PAPER.pool_size}",
     )
-    stored_neighbours = f"{shown('List overlap')} {shown('Coverage')}"
+    evidence = f"{shown('List overlap')} {shown('Coverage')}"
     yield Conclusion.that(
         "The lists are more personal than the general ones, and cover more.",
         (pools["List overlap"] < general["List overlap"]).all()
         and (pools["Coverage"] > general["Coverage"]).all(),
-        stored_neighbours,
+        evidence,
     )
     yield Conclusion.that(
         "A smaller pool is more personal, and covers more.",
         (np.diff(pools["List overlap"]) > 0).all() and (np.diff(pools["Coverage"]) < 0).all(),
-        stored_neighbours,
+        evidence,
     )
     less_diverse = (pools["Diversity"] < general["Diversity"]).all()
     claim = "The lists are less diverse than the general ones."
@@ -105,12 +100,10 @@ def _verdicts(
 def _example(study: StudyData, later: HoldoutSet, lists: np.ndarray) -> ReportTable:
     """The first user with a list, whether or not they went on to visit any of it."""
     at = int((lists[:, 0] >= 0).argmax())
-    turn, restaurants = slice(at, at + 1), study.earlier.snapshot.restaurants
-    seed = study.earlier_ratings.favourites(later.users[turn], later.metros[turn], 1)
-    given = ranking.values_at(lists[turn], later.visits.stars[turn])[0]
-    shown = [
-        ("Favourite", business, stars) for business, stars in seed[["business", "stars"]].values
-    ]
+    row, restaurants = slice(at, at + 1), study.earlier.snapshot.restaurants
+    seed = study.earlier_ratings.favourites(later.users[row], later.metros[row], 1)
+    given = ranking.values_at(lists[row], later.visits.stars[row])[0]
+    shown = [("Favourite", *each) for each in seed[["business", "stars"]].values]
     shown += [(f"Rank {rank + 1}", each, given[rank]) for rank, each in enumerate(lists[at])]
     rows = {
         label: {

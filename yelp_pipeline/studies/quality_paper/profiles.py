@@ -26,11 +26,11 @@ BY_SILHOUETTE = itemgetter(0)
 
 
 def choose_topics(study: StudyData) -> Iterator[Finding]:
-    inputs, lexicon = study.earlier, study.profiler.vocabulary
-    require(len(lexicon.words), 10, "telling words")
+    inputs, vocabulary = study.earlier, study.profiler.vocabulary
+    require(len(vocabulary.words), 10, "words for the topic model")
     everyone = np.arange(inputs.snapshot.restaurant_count)
-    counts = PooledReviews.before(inputs, study.split).documents(everyone).counts(lexicon.word_ids)
-    models = search_topics(counts, "auto")
+    documents = PooledReviews.before(inputs, study.split).documents(everyone)
+    models = search_topics(documents.counts(vocabulary.word_ids), "auto")
     best = max(models, key=TopicModel.mean_divergence)
     rows = {
         f"{len(each)} topics": {"Mean KL divergence": each.mean_divergence()} for each in models
@@ -39,9 +39,7 @@ def choose_topics(study: StudyData) -> Iterator[Finding]:
         "The paper prints no numbers, and chooses 12 topics from its heat maps. A document here is "
         f"a restaurant's {NEWEST_REVIEWS} newest reviews."
     )
-    yield ReportTable.of(
-        "quality_topics", "Equation 2: how far topics differ", {MEASURED: rows}, note
-    )
+    yield ReportTable.of("quality_topics", "Equation 2: how topics differ", {MEASURED: rows}, note)
     yield Conclusion.that(
         "About 12 topics differ most by KL divergence (taken as 8 to 16).",
         8 <= len(best) <= 16,
@@ -57,9 +55,10 @@ def choose_topics(study: StudyData) -> Iterator[Finding]:
         panel.set(title=f"{len(model)} topics", xticks=[], yticks=[])
     yield Plot("divergence", "Figure 10: KL divergence between each pair of topics", figure)
 
+    words = vocabulary.words.tolist()
     figure, axes = panels(len(best), 4, height=1.9)
     for at, weights in enumerate(best.probabilities):
-        cloud(axes[at], dict(zip(lexicon.words.tolist(), weights, strict=True)), f"Topic {at + 1}")
+        cloud(axes[at], dict(zip(words, weights, strict=True)), f"Topic {at + 1}")
     yield Plot("topics", f"Figure 11: the top 100 words of each of {len(best)} topics", figure)
 
 
@@ -74,17 +73,14 @@ def choose_clusters(study: StudyData) -> Iterator[Finding]:
         f"The largest of {len(groups)} groups of {len(profiler.vocabulary.categories)} categories. "
         "The paper has 246 groups of 546, corrected by hand."
     )
-    yield ReportTable.of(
-        "quality_categories", "Section 5.2.1: category groups", {MEASURED: rows}, note
-    )
+    yield ReportTable.of("quality_categories", "5.2.1: category groups", {MEASURED: rows}, note)
 
     features, searches = _search(study)
     best = {name: _summary(*max(found, key=BY_SILHOUETTE)) for name, found in searches.items()}
     winner = max(best, key=lambda name: best[name]["Silhouette"])
     best[OURS] = _summary(profiler.clusters.silhouette(features), profiler.clusters)
-    used = count_of(
-        min(len(features), MAX_TRAINING_ROWS["hierarchical"]), len(features), "restaurants"
-    )
+    fitted_on = min(len(features), MAX_TRAINING_ROWS["hierarchical"])
+    used = count_of(fitted_on, len(features), "restaurants")
     method = study.settings.restaurants.clustering
     note = f"On {used}. The counts tried stop at a third of them. Our model's method is {method}."
     yield ReportTable.beside_printed("quality_clusters", {MEASURED: best}, note)
@@ -97,7 +93,7 @@ def choose_clusters(study: StudyData) -> Iterator[Finding]:
     figure, [axes] = panels(1)
     for name, found in searches.items():
         curve = pd.DataFrame(_summary(*each) for each in found)
-        axes.semilogx(curve["ClusterModel"], curve["Silhouette"], "o-", label=name)
+        axes.semilogx(curve["Clusters"], curve["Silhouette"], "o-", label=name)
     axes.set(xlabel="Clusters", ylabel="Silhouette")
     axes.legend(frameon=False)
     yield Plot("silhouette", "Silhouette by the number of clusters", figure)
@@ -106,17 +102,15 @@ def choose_clusters(study: StudyData) -> Iterator[Finding]:
 def best_clusters(study: StudyData) -> dict[str, np.ndarray]:
     """For each method, each restaurant's cluster under the best silhouette."""
     features, searches = _search(study)
-    return {
-        name: max(found, key=BY_SILHOUETTE)[1].assign(features) for name, found in searches.items()
-    }
+    best = {name: max(found, key=BY_SILHOUETTE)[1] for name, found in searches.items()}
+    return {name: model.assign(features) for name, model in best.items()}
 
 
 @lru_cache(1)
 def _search(study: StudyData) -> tuple[np.ndarray, dict[str, list[tuple[float, ClusterModel]]]]:
     features = study.profiler.describe(study.earlier, study.split).features
-    return features, {
-        name: search_clusters(features, method, "auto") for name, method in METHODS.items()
-    }
+    searches = {name: search_clusters(features, each, "auto") for name, each in METHODS.items()}
+    return features, searches
 
 
 def _summary(silhouette: float, clusters: ClusterModel) -> dict[str, float]:

@@ -9,10 +9,7 @@ from sklearn.metrics import r2_score
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.evaluation.bootstrap import interval
-from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import (
-    HybridOptions,
-    quality_weights,
-)
+from yelp_pipeline.recommend.recommenders.quality_hybrid.signals import HybridOptions
 from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, ReportTable
 from yelp_pipeline.studies.held_out import HoldoutSet
@@ -43,7 +40,7 @@ def by_clustering(study: StudyData) -> Iterator[Finding]:
         predicted.setdefault(name, {})[use] = np.mean(list(estimates.values()), axis=0)
         if name == "No clusters":
             predicted[STARS_ONLY][use] = estimates["rating"]
-    mean = np.full(len(later.reviews), history.ratings.stars.mean())
+    mean = np.full(len(later.stars), history.ratings.stars.mean())
     predicted |= {"Overall mean": {"no filter": mean}, OURS: {"no filter": later.default_stars}}
     rows = {
         name: {
@@ -73,12 +70,9 @@ def _verdicts(
         name: later.squared_errors(plain[name]) - later.squared_errors(each)
         for name, each in filtered.items()
     }
-    best = min(filtered, key=lambda name: later.squared_errors(plain[name]).mean())
-    verdict = later.compare_errors(
-        f"The quality filter improves the best predictor of Table 8 ({best}).",
-        filtered[best],
-        plain[best],
-    )
+    best = min(filtered, key=lambda name: later.rmse(plain[name]))
+    claim = f"The quality filter improves the best predictor of Table 8 ({best})."
+    verdict = later.compare_errors(claim, filtered[best], plain[best])
     helped = sum(interval(each).low > 0 for each in gains.values())
     tally = f" It clearly helps in {helped} of the table's {len(gains)} rows."
     yield replace(verdict, evidence=verdict.evidence + tally)
@@ -91,14 +85,10 @@ def _verdicts(
 
 
 def by_use_of_quality(study: StudyData) -> Iterator[Finding]:
-    later, history, clusters = (
-        HoldoutSet.of(study),
-        training_data(study),
-        best_clusters(study)["K-means"],
-    )
-    require(
-        int(np.isfinite(history.quality).sum()), 1, "reviews of known quality, which takes votes"
-    )
+    later, history = HoldoutSet.of(study), training_data(study)
+    clusters = best_clusters(study)["K-means"]
+    known = int(np.isfinite(history.quality).sum())
+    require(known, 1, "reviews of known quality, which takes votes")
     fifth = float(np.nanquantile(history.quality, 0.2))
     configurations = {
         "Quality ignored": FILTERS["no filter"],
@@ -109,16 +99,14 @@ def by_use_of_quality(study: StudyData) -> Iterator[Finding]:
     }
     fitted = parallel_map(partial(history.fit, clusters), configurations.values())
     estimators = dict(zip(configurations, fitted, strict=True))
-    profiler = study.profiler
     served = TrainingData.read(study, history.ratings, HybridOptions(), history.description)
-    name = f"As served: offsets, our sentiment model, {profiler.cluster_count} clusters"
-    estimators[name] = served.fit(
-        profiler.describe(study.earlier, study.split).cluster, HybridOptions()
-    )
+    served_clusters = study.profiler.describe(study.earlier, study.split).cluster
+    name = f"As served: offsets, our sentiment model, {study.profiler.cluster_count} clusters"
+    estimators[name] = served.fit(served_clusters, HybridOptions())
 
     found = [each.stars(*later.pairs) for each in estimators.values()]
     rows = {
-        name: _scores(later, stars) | {"Reviews dropped": _dropped(history, estimator.options)}
+        name: _scores(later, stars) | {"Reviews dropped": history.share_dropped(estimator.options)}
         for (name, estimator), stars in zip(estimators.items(), found, strict=True)
     } | {OURS: _scores(later, later.default_stars)}
     note = (
@@ -131,34 +119,20 @@ def by_use_of_quality(study: StudyData) -> Iterator[Finding]:
     )
 
     ignored, filtered, harder, weighted, *_ = found
-    verdict = later.compare_errors(
-        "With K-means and more users, the quality filter improves the prediction.",
-        filtered,
-        ignored,
-    )
-    dropped = f" The filter at {PAPER.min_quality} drops {_dropped(history, PAPER):.1%} of reviews."
+    claim = "With K-means and more users, the quality filter improves the prediction."
+    verdict = later.compare_errors(claim, filtered, ignored)
+    dropped = f" At {PAPER.min_quality} it drops {history.share_dropped(PAPER):.1%} of reviews."
     if _scores(later, filtered)["R2"] < 0:
         dropped += " With it, the prediction is still worse than one number for every review."
     yield replace(verdict, evidence=verdict.evidence + dropped)
-    yield later.compare_errors(
-        "With K-means, dropping the fifth of lowest quality improves the prediction.",
-        harder,
-        ignored,
-    )
-    yield later.compare_errors(
-        "Weighting by quality does worse than ignoring it.", ignored, weighted
-    )
-    best = min(found, key=lambda each: later.squared_errors(each).mean())
+    claim = "With K-means, dropping the fifth of lowest quality improves the prediction."
+    yield later.compare_errors(claim, harder, ignored)
+    claim = "Weighting by quality does worse than ignoring it."
+    yield later.compare_errors(claim, ignored, weighted)
+    best = min(found, key=later.rmse)
     claim = "Ours: the default rating model beats the paper's best with K-means."
     yield later.compare_errors(claim, later.default_stars, best)
 
 
-def _dropped(history: TrainingData, options: HybridOptions) -> float:
-    return float(np.mean(quality_weights(history.quality, options) == 0))
-
-
 def _scores(later: HoldoutSet, predicted: np.ndarray) -> dict[str, float]:
-    return {
-        "R2": r2_score(later.reviews["stars"], predicted),
-        "RMSE": later.squared_errors(predicted).mean() ** 0.5,
-    }
+    return {"R2": r2_score(later.stars, predicted), "RMSE": later.rmse(predicted)}

@@ -53,11 +53,6 @@ class LabelledTexts:
     documents: Documents
     stars: np.ndarray
 
-    @classmethod
-    def of(cls, study: StudyData, reviews: np.ndarray) -> Self:
-        stars = study.reviews["stars"].loc[reviews].to_numpy()
-        return cls(reviews, study.inputs.tokens.take(reviews), stars)
-
     @property
     def positive(self) -> np.ndarray:
         return self.stars >= LIKED_STARS
@@ -69,6 +64,11 @@ class TextSplit:
 
     train: LabelledTexts
     test: LabelledTexts
+
+    @classmethod
+    def of(cls, study: StudyData, *parts: np.ndarray) -> Self:
+        tokens, stars = study.inputs.tokens, study.inputs.snapshot.reviews["stars"].to_numpy()
+        return cls(*(LabelledTexts(each, tokens.take(each), stars[each]) for each in parts))
 
     @cached_property
     def terms(self) -> np.ndarray:
@@ -91,26 +91,24 @@ class TextSplit:
 
     def classify_by_default(self) -> tuple[SentimentClassifier, np.ndarray]:
         in_scope = np.ones(len(self.train.stars), bool)
-        reader = SentimentClassifier.fit(self.train.documents, self.train.stars, in_scope)
-        return reader, reader.predict(self.test.documents)[:, 0] > 0.5
+        classifier = SentimentClassifier.fit(self.train.documents, self.train.stars, in_scope)
+        return classifier, classifier.predict(self.test.documents)[:, 0] > 0.5
 
 
 def seventy_thirty(study: StudyData) -> TextSplit:
     reviews, positive = _labelled(study)
     parts = train_test_split(reviews, test_size=0.3, random_state=0, stratify=positive)
-    return TextSplit(*(LabelledTexts.of(study, np.sort(each)) for each in parts))
+    return TextSplit.of(study, *map(np.sort, parts))
 
 
 def folds(study: StudyData) -> list[TextSplit]:
     reviews, positive = _labelled(study)
     splitter = StratifiedKFold(FOLDS, shuffle=True, random_state=0).split(reviews, positive)
-    return [
-        TextSplit(*(LabelledTexts.of(study, reviews[rows]) for rows in cut)) for cut in splitter
-    ]
+    return [TextSplit.of(study, reviews[train], reviews[test]) for train, test in splitter]
 
 
 def _labelled(study: StudyData) -> tuple[np.ndarray, np.ndarray]:
-    reviews = sample(study.with_text(study.reviews.index.to_numpy()), MAX_REVIEWS)
+    reviews = sample(study.inputs.reviews_with_text(None, study.whole.as_of), MAX_REVIEWS)
     positive = study.reviews["stars"].loc[reviews].to_numpy() >= LIKED_STARS
     require(np.bincount(positive, minlength=2).min(), 50, "texts of the rarer sentiment")
     return reviews, positive

@@ -3,21 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.restaurants.pearson import centred_ratings
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.studies.data import StudyData, require
 from yelp_pipeline.studies.figures import bars, histogram, panels
-from yelp_pipeline.studies.findings import (
-    MEASURED,
-    Conclusion,
-    Finding,
-    Plot,
-    ReportTable,
-    one_column,
-)
+from yelp_pipeline.studies.findings import Conclusion, Finding, Plot, ReportTable
 
 MAX_PAIRED = 3_000
 
@@ -39,7 +31,7 @@ def explore(study: StudyData) -> Iterator[Finding]:
     }
     sampled = f"Pairs are among a sample of {MAX_PAIRED:,} restaurants."
     note = sampled if paired.shape != centred.shape else ""
-    yield ReportTable.beside_printed("thesis_scope", {MEASURED: one_column(sizes)}, note)
+    yield ReportTable.of_values("thesis_scope", sizes, note)
     positive = np.mean(stars >= LIKED_STARS)
     claim = "Nearly three quarters of the reviews give 4 or 5 stars (taken as 70% to 80%)."
     yield Conclusion.that(claim, 0.7 <= positive <= 0.8, f"{positive:.1%} do.")
@@ -64,17 +56,15 @@ def explore(study: StudyData) -> Iterator[Finding]:
 
 
 def _text_lengths(study: StudyData) -> Iterator[Finding]:
-    query = (
-        "SELECT stars, length(text) AS size FROM texts JOIN reviews USING (review) WHERE in_scope"
-    )
-    rows: pd.DataFrame = study.inputs.snapshot.connect().sql(f"{query} ORDER BY review").df()
+    query = "SELECT stars, length(text) AS size FROM texts JOIN reviews USING (review)"
+    rows = study.inputs.snapshot.connect().sql(f"{query} WHERE in_scope ORDER BY review").df()
     require(len(rows), 2, "reviews with text")
     sizes = rows["size"]
     summary = {"Count": len(sizes), "Mean": sizes.mean(), "Standard deviation": sizes.std()}
     shares = {"Least": 0, "25%": 0.25, "50%": 0.5, "75%": 0.75, "93.3%": 0.933, "Most": 1}
     summary |= {name: int(sizes.quantile(share)) for name, share in shares.items()}
     note = "The thesis calls these words, but its figures are characters."
-    yield ReportTable.beside_printed("thesis_text_length", {MEASURED: one_column(summary)}, note)
+    yield ReportTable.of_values("thesis_text_length", summary, note)
 
     figure, axes = panels(2)
     histogram(axes[0], sizes, "Characters", "Reviews")

@@ -7,11 +7,8 @@ import numpy as np
 
 from yelp_pipeline.learning.plots import BLUE, GREY
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
-from yelp_pipeline.recommend.recommenders.item_neighbours import (
-    ItemKNN,
-    ItemKNNParameters,
-    whole_stars,
-)
+from yelp_pipeline.recommend.recommenders import item_neighbours
+from yelp_pipeline.recommend.recommenders.item_neighbours import ItemKNN, ItemKNNParameters
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
 from yelp_pipeline.studies.data import StudyData
 from yelp_pipeline.studies.figures import confusion, heatmap, panels
@@ -19,6 +16,10 @@ from yelp_pipeline.studies.findings import MEASURED, OURS, Conclusion, Finding, 
 from yelp_pipeline.studies.held_out import HoldoutSet
 
 MEANS = {"raw means": ItemKNNParameters(damping=0), "shrunk means": ItemKNNParameters()}
+ORDERS = {
+    "c x k, by mean stars": ItemKNNParameters(order="mean"),
+    "c x k, by user-adjusted prediction": ItemKNNParameters(order="adjusted"),
+}
 THESIS, BASELINE = "Neighbours, raw means", "Baseline, raw means"
 STARS = {stars: str(stars) for stars in range(1, 6)}
 
@@ -28,11 +29,11 @@ def predict_stars(study: StudyData) -> Iterator[Finding]:
     seen = _predictions(everything, everything.users, everything.businesses)
     later = HoldoutSet.of(study)
     unseen = _predictions(study.earlier_ratings, *later.pairs)
-    unseen[OURS], actual = later.default_stars, later.reviews["stars"].to_numpy()
+    unseen[OURS] = later.default_stars
 
     on_training = {name: errors(each, everything.stars) for name, each in seen.items()}
     on_later = {
-        name: errors(each, actual) | {"RMSE, unrounded": later.squared_errors(each).mean() ** 0.5}
+        name: errors(each, later.stars) | {"RMSE, unrounded": later.rmse(each)}
         for name, each in unseen.items()
     }
     note = (
@@ -52,16 +53,14 @@ def predict_stars(study: StudyData) -> Iterator[Finding]:
     yield later.compare_errors(claim, unseen[THESIS], unseen[BASELINE])
     claim = "The thesis's model predicts later stars better than the overall mean."
     yield later.compare_errors(claim, unseen[THESIS], unseen["Overall mean"])
-    runner_up = min(
-        sorted(set(unseen) - {OURS}), key=lambda name: on_later[name]["RMSE, unrounded"]
-    )
+    runner_up = min(sorted(set(unseen) - {OURS}), key=lambda name: later.rmse(unseen[name]))
     claim = f"Ours: the default rating model beats the best of the others ({runner_up})."
     yield later.compare_errors(claim, unseen[OURS], unseen[runner_up])
 
     figure, axes = panels(4, 2)
-    parts = {"Training rows": (seen, everything.stars), "Later rows": (unseen, actual)}
+    parts = {"Training rows": (seen, everything.stars), "Later rows": (unseen, later.stars)}
     for at, (title, (predicted, stars)) in enumerate(parts.items()):
-        counts = confusion(stars, whole_stars(predicted[THESIS]), STARS)
+        counts = confusion(stars, item_neighbours.whole_stars(predicted[THESIS]), STARS)
         axes[at].bar(np.arange(1, 6) - 0.2, counts.sum(axis=1), 0.4, label="Actual", color=GREY)
         axes[at].bar(np.arange(1, 6) + 0.2, counts.sum(axis=0), 0.4, label="Predicted", color=BLUE)
         axes[at].set(title=title, xlabel="Stars", ylabel="Reviews")
@@ -73,16 +72,11 @@ def predict_stars(study: StudyData) -> Iterator[Finding]:
 def make_lists(study: StudyData) -> Iterator[Finding]:
     later = HoldoutSet.of(study)
     model = ItemKNN.fit(study.earlier_ratings, ItemKNNParameters())
-    orders = {
-        "c x k, by mean stars": ItemKNNParameters(order="mean"),
-        "c x k, by user-adjusted prediction": ItemKNNParameters(order="adjusted"),
-    }
-    lists = {
-        name: later.lists(
-            replace(model, parameters=parameters).recommend(later.users, later.metros, LIST_LENGTH)
-        )
-        for name, parameters in orders.items()
-    } | {OURS: later.default_lists}
+    lists = {}
+    for name, order in ORDERS.items():
+        ordered = replace(model, parameters=order)
+        lists[name] = later.lists(ordered.recommend(later.users, later.metros, LIST_LENGTH))
+    lists[OURS] = later.default_lists
     note = (
         f"The thesis does not measure these lists. c = {model.parameters.favourites}"
         f" and k = {model.parameters.neighbours}, with shrunk means. Tested on {later.description}"
@@ -96,7 +90,7 @@ def make_lists(study: StudyData) -> Iterator[Finding]:
 
 
 def errors(predicted: np.ndarray, actual: np.ndarray) -> dict[str, float]:
-    excess = whole_stars(predicted) - actual.astype(float)
+    excess = item_neighbours.whole_stars(predicted) - actual.astype(float)
     return {
         "RMSE": float(np.mean(excess**2) ** 0.5),
         "Accuracy": float(np.mean(excess == 0)),

@@ -20,18 +20,18 @@ THESIS, PRODUCT = "Cosine on 2,000 TF-IDF features", "Our review search"
 
 def vote(study: StudyData) -> Iterator[Finding]:
     split, tokens = seventy_thirty(study), study.inputs.tokens
-    asked = sample(np.arange(len(split.test.stars)), MAX_QUERIES)
-    texts, actual = study.texts(split.test.reviews[asked]), split.test.positive[asked]
+    queries = sample(np.arange(len(split.test.stars)), MAX_QUERIES)
+    texts, actual = study.texts(split.test.reviews[queries]), split.test.positive[queries]
     train, test = split.matrices["TF-IDF"]
-    nearest = {THESIS: top_voters((test[asked] @ train.T).toarray())}
+    nearest = {THESIS: top_voters((test[queries] @ train.T).toarray())}
     with TemporaryDirectory() as scratch:
         write_index(study.inputs, Path(scratch))
         found = [cosines(tokens, Path(scratch), text)[split.train.reviews] for text in texts]
     nearest[PRODUCT] = top_voters(np.stack(found))
 
     predicted = {name: votes_positive(split.train.stars[rows]) for name, rows in nearest.items()}
-    predicted["Always positive"] = np.ones(len(asked), bool)
-    predicted[OURS] = split.classify_by_default()[1][asked]
+    predicted["Always positive"] = np.ones(len(queries), bool)
+    predicted[OURS] = split.classify_by_default()[1][queries]
     rows = {
         name: {
             "Accuracy": np.mean(each == actual),
@@ -40,9 +40,8 @@ def vote(study: StudyData) -> Iterator[Finding]:
         }
         for name, each in predicted.items()
     }
-    note = (
-        f"{count_of(len(asked), len(split.test.stars), 'test reviews')}, among the training ones."
-    )
+    tested = count_of(len(queries), len(split.test.stars), "test reviews")
+    note = f"{tested}, among the training ones."
     yield ReportTable.beside_printed("thesis_vote", {MEASURED: rows}, note)
     yield Conclusion.on_gains(
         "The five most similar reviews predict a review's sentiment.",
@@ -53,7 +52,7 @@ def vote(study: StudyData) -> Iterator[Finding]:
     voters = nearest[THESIS][0]
     shown = zip(
         ["The review", *(f"Similar {rank + 1}" for rank in range(VOTERS))],
-        [split.test.stars[asked[0]], *split.train.stars[voters]],
+        [split.test.stars[queries[0]], *split.train.stars[voters]],
         [texts[0], *study.texts(split.train.reviews[voters])],
         strict=True,
     )

@@ -26,10 +26,8 @@ def on_one_split(study: StudyData) -> Iterator[Finding]:
     results[OURS] = split.classify_by_default()
     predicted, actual = {name: each for name, (_, each) in results.items()}, split.test.positive
 
-    learned, available = (
-        len(split.train.stars),
-        len(study.with_text(study.reviews.index.to_numpy())),
-    )
+    learned = len(split.train.stars)
+    available = len(study.inputs.reviews_with_text(None, study.whole.as_of))
     alphas = [results[name][0].best_params_["alpha"] for name in BAYES]
     note = (
         f"{count_of(learned + len(actual), available, 'reviews with text')}. The polynomial SVM "
@@ -50,10 +48,10 @@ def on_one_split(study: StudyData) -> Iterator[Finding]:
     terms = np.array(study.inputs.tokens.words(split.terms))
     words = {}
     for name in LOGISTIC:
-        ordered = terms[np.argsort(results[name][0].coef_[0], kind="stable")]
-        words[name] = _word_row(ordered[::-1].tolist(), ordered.tolist())
-    telling = strongest_words(results[OURS][0], split.train.documents, study.inputs.tokens)
-    words[OURS] = _word_row(*([word for word, _ in side] for side in telling.values()))
+        ordered = terms[np.argsort(results[name][0].coef_[0], kind="stable")].tolist()
+        words[name] = _word_row(ordered[::-1], ordered)
+    strongest = strongest_words(results[OURS][0], split.train.documents, study.inputs.tokens)
+    words[OURS] = _word_row(*([word for word, _ in side] for side in strongest.values()))
     yield ReportTable.beside_printed("thesis_words", {MEASURED: words})
 
 
@@ -67,13 +65,10 @@ def by_validation(study: StudyData) -> Iterator[Finding]:
             for metric, value in _scores(split.test.positive, each).items()
         }
 
-    scores = pd.DataFrame(parallel_map(score_fold, classifiers.folds(study)))
-    means: dict[str, dict[str, float]] = {name: {} for name, _ in scores}
-    for (name, metric), column in scores.items():
-        means[name][metric] = column.mean()
-    yield ReportTable.beside_printed(
-        "thesis_validation", {MEASURED: means}, "The same reviews as above."
-    )
+    scores = pd.DataFrame(map(pd.Series, parallel_map(score_fold, classifiers.folds(study))))
+    means = {name: scores[name].mean().to_dict() for name in scores.columns.unique(0)}
+    note = "The same reviews as above."
+    yield ReportTable.beside_printed("thesis_validation", {MEASURED: means}, note)
     by_fold = {
         f"{name}: {metric}": {str(fold + 1): value for fold, value in column.items()}
         for (name, metric), column in scores.items()
@@ -86,11 +81,11 @@ def by_validation(study: StudyData) -> Iterator[Finding]:
 
 
 def _verdicts(correct: dict[str, np.ndarray]) -> Iterator[Conclusion]:
-    favourite = LOGISTIC[1]
-    runner_up = max(sorted(set(CLASSIFIERS) - {favourite}), key=lambda name: correct[name].mean())
+    claimed = LOGISTIC[1]
+    runner_up = max(sorted(set(CLASSIFIERS) - {claimed}), key=lambda name: correct[name].mean())
     yield Conclusion.on_gains(
         "Logistic regression on TF-IDF is the best of the classifiers.",
-        correct[favourite] - correct[runner_up],
+        correct[claimed] - correct[runner_up],
         f"Its accuracy over the best of the others ({runner_up})",
     )
     for model in "Logistic regression", "Linear SVM", "Random forest":
@@ -112,7 +107,5 @@ def _scores(actual: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
 
 
 def _word_row(positive: list[str], negative: list[str]) -> dict[str, str]:
-    return {
-        "Positive": ", ".join(positive[:TOP_WORDS]),
-        "Negative": ", ".join(negative[:TOP_WORDS]),
-    }
+    sides = {"Positive": positive, "Negative": negative}
+    return {side: ", ".join(words[:TOP_WORDS]) for side, words in sides.items()}
