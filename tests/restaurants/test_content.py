@@ -24,7 +24,7 @@ def test_correlations_worked_by_hand():
 def test_contractions_are_expanded_and_negations_kept(make_inputs):
     text = "I'm sure it wasn't fresh, and didnt taste"
     row = {"user_id": "u", "business_id": "b", "text": text}
-    ngrams = NgramExtractor.from_tokens(make_inputs([{"business_id": "b"}], [row]).tokens)
+    ngrams = NgramExtractor(make_inputs([{"business_id": "b"}], [row]).tokens)
     texts = [text, "I am sure it was not fresh and did not taste", "sure fresh taste"]
     found = ngrams(tokenize(texts))
     assert found.take([0]).ids.tolist() == found.take([1]).ids.tolist()
@@ -34,7 +34,7 @@ def test_contractions_are_expanded_and_negations_kept(make_inputs):
 @pytest.mark.parametrize("word", ["hasnt", "havent", "hadnt", "arent", "wouldnt", "cannot"])
 def test_a_contraction_without_its_apostrophe_is_a_negation(make_inputs, word):
     row = {"user_id": "u", "business_id": "b", "text": word}
-    ngrams = NgramExtractor.from_tokens(make_inputs([{"business_id": "b"}], [row]).tokens)
+    ngrams = NgramExtractor(make_inputs([{"business_id": "b"}], [row]).tokens)
     assert ngrams(tokenize([word])).ids.tolist() == tokenize(["not"]).ids.tolist()
 
 
@@ -46,7 +46,7 @@ def test_agrees_with_a_plain_computation(inputs, records):
     category_rows = [[name in row["categories"] for name in names] for row in businesses]
     plain = (np.corrcoef(counts.reshape(48, 10, -1).sum(axis=1)) + np.corrcoef(category_rows)) / 2
     all_rows = np.arange(48)
-    found = ContentFeatures.before(inputs, AS_OF).compare(all_rows)(all_rows)
+    found = ContentFeatures(inputs, AS_OF).similarity(all_rows, all_rows)
     assert found == pytest.approx(plain, abs=1e-4)
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from yelp_pipeline.core.errors import AuditFailed
@@ -62,3 +63,11 @@ def test_a_route_that_is_added_later_is_closed(tmp_path):
     app = create_app(Settings(home=tmp_path), lambda: False)
     app.get("/later")(lambda: "a history")
     assert TestClient(app).get("/later").status_code == 403
+
+
+def test_a_viewer_has_the_same_routes_under_airflow_s_prefix(tmp_path):
+    airflow = FastAPI()
+    airflow.mount("/recommendations", create_app(Settings(home=tmp_path), lambda: False))
+    client = TestClient(airflow)
+    closed = {each for each in ROUTES if client.get(f"/recommendations{each}").status_code == 403}
+    assert closed == ROUTES - OPEN

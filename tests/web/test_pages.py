@@ -14,7 +14,7 @@ from tests.markup import BUSINESS_ID, NAME, REVIEW
 from tests.scenario import Scenario, write_tables
 from yelp_pipeline.release.reader import REPORT
 from yelp_pipeline.web import api, pages
-from yelp_pipeline.web.metro_map import PIN, spread
+from yelp_pipeline.web.metro_map import PIN_SIZE, place_pins
 from yelp_pipeline.web.report import write_report
 
 ROUTES = [route.path for router in (api.router, pages.router) for route in router.routes]
@@ -130,8 +130,8 @@ def test_a_source_without_text_or_coordinates_has_every_view(client_of, small_so
 
 
 def test_pins_at_one_address_do_not_hide_each_other():
-    pins = spread(np.full(10, 100 + 100j), np.empty(0))
-    assert np.abs(pins[:, None] - pins)[np.triu_indices(10, 1)].min() >= PIN
+    pins = place_pins(np.full(10, 100 + 100j), np.empty(0))
+    assert np.abs(pins[:, None] - pins)[np.triu_indices(10, 1)].min() >= PIN_SIZE
 
 
 def test_the_plugin_s_part_imports_no_library():

@@ -33,7 +33,7 @@ def restaurant(
         from yelp_pipeline.release.reader import Release
         from yelp_pipeline.restaurants.search import similar_restaurants
 
-        found = similar_restaurants(Release.live(settings.paths), business_id, top)
+        found = similar_restaurants(Release.live(settings.paths).connect(), business_id, top)
         header = "By", "Rank", "Restaurant", "City", "Similarity", "Common reviewers", "Id"
         rows = [
             (row["kind"], row["rank"], row["name"], row["city"], f"{row['similarity']:.3f}",

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from yelp_pipeline.core.arrays import sample
 from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.settings.restaurants import Clustering
 
@@ -43,7 +44,7 @@ class ClusterModel:
         known = np.ma.masked_invalid(features)
         minimum, span = known.min(axis=0).filled(0), known.ptp(axis=0).filled(0)
         means, span = known.mean(axis=0).filled(0), np.where(span > 0, span, 1)
-        points = _subsample((known.filled(means) - minimum) / span, MAX_TRAINING_ROWS[method])
+        points = sample((known.filled(means) - minimum) / span, MAX_TRAINING_ROWS[method])
         count = max(1, min(count, len(points) // ROWS_PER_CLUSTER))
         if method == "gaussian_mixture" and count > 1:
             return cls(minimum, span, means, *_mixture(points, count))
@@ -70,16 +71,16 @@ class ClusterModel:
         from scipy.sparse import csr_array
         from sklearn.metrics import euclidean_distances
 
-        features = _subsample(features, MAX_TRAINING_ROWS["kmeans"])
+        features = sample(features, MAX_TRAINING_ROWS["kmeans"])
         points, all_rows = self.scale(features).astype(np.float32), np.arange(len(features))
         _, labels, sizes = np.unique(self.assign(features), return_inverse=True, return_counts=True)
         if len(sizes) == 1:
             return 0.0
         # scikit-learn samples both sides of each pair, which leaves small clusters no members.
-        sample = _subsample(all_rows, SILHOUETTE_ROWS)
+        rows = sample(all_rows, SILHOUETTE_ROWS)
         members = csr_array((np.ones(len(labels), np.float32), (labels, all_rows)))
-        means = (members @ euclidean_distances(points, points[sample])).T / sizes
-        own, size = (np.arange(len(sample)), labels[sample]), sizes[labels[sample]]
+        means = (members @ euclidean_distances(points, points[rows])).T / sizes
+        own, size = (np.arange(len(rows)), labels[rows]), sizes[labels[rows]]
         within = means[own] * size / np.maximum(size - 1, 1)
         means[own] = np.inf
         between = means.min(axis=1)
@@ -121,8 +122,3 @@ def _fit(model: Any, points: np.ndarray) -> Any:
     with threadpool_limits(1, "openmp"), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         return model.fit(points)
-
-
-def _subsample(rows: np.ndarray, limit: int) -> np.ndarray:
-    """An evenly spaced sample. It is unbiased, since restaurants are in order of a random id."""
-    return rows[np.linspace(0, len(rows) - 1, min(limit, len(rows))).astype(int)]

@@ -3,10 +3,7 @@
 similarity = (pearson(n-gram counts) + pearson(categories)) / 2
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -34,15 +31,10 @@ NEGATIVE_CONTRACTION = (
 OTHER_CONTRACTION = r"'(m|re|ve|ll|d)$|^(it|he|she|that|there|here|what|who|let)'s$"
 
 
-@dataclass
 class NgramExtractor:
     """Turns documents into n-grams of up to three words, dropping stop words but not negations."""
 
-    stop_words: np.ndarray
-    negative_contractions: np.ndarray
-
-    @classmethod
-    def from_tokens(cls, tokens: Tokens) -> Self:
+    def __init__(self, tokens: Tokens) -> None:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
         def matching(pattern: str) -> np.ndarray:
@@ -50,7 +42,8 @@ class NgramExtractor:
             return words["id"].filter(pc.match_substring_regex(words["word"], pattern)).to_numpy()
 
         stops = tokenize(ENGLISH_STOP_WORDS - KEPT_STOP_WORDS | {"did", "does"}).ids
-        return cls(np.union1d(stops, matching(OTHER_CONTRACTION)), matching(NEGATIVE_CONTRACTION))
+        self.stop_words = np.union1d(stops, matching(OTHER_CONTRACTION))
+        self.negative_contractions = matching(NEGATIVE_CONTRACTION)
 
     def __call__(self, documents: Documents) -> Documents:
         negated = _is_among(documents.ids, self.negative_contractions)
@@ -64,42 +57,29 @@ def _is_among(ids: np.ndarray, among: np.ndarray) -> np.ndarray:
     return pc.is_in(ids, pa.array(among)).to_numpy(zero_copy_only=False)
 
 
-@dataclass
 class ContentFeatures:
-    """A row for each of the snapshot's restaurants."""
+    """The n-gram counts and categories of each of the snapshot's restaurants, before a day."""
 
-    ngrams: sparse.csr_array
-    categories: sparse.csr_array
-    reviewed: np.ndarray
-
-    @classmethod
-    def before(cls, inputs: StepInputs, day: date) -> Self:
-        pools, ngrams = PooledReviews.before(inputs, day), NgramExtractor.from_tokens(inputs.tokens)
-        reviewed = np.isfinite(location_and_stars(inputs.snapshot, day)[:, -1])
-        sample = np.flatnonzero(reviewed)[:RESTAURANTS_FOR_VOCABULARY]
+    def __init__(self, inputs: StepInputs, day: date) -> None:
+        pools, ngrams = PooledReviews.before(inputs, day), NgramExtractor(inputs.tokens)
+        self.reviewed = np.isfinite(location_and_stars(inputs.snapshot, day)[:, -1])
+        sample = np.flatnonzero(self.reviewed)[:RESTAURANTS_FOR_VOCABULARY]
         vocabulary = pools.documents(sample, ngrams).most_common(MAX_NGRAMS)
         counts = pools.map(lambda block: pools.documents(block, ngrams).counts(vocabulary))
+        self.ngrams = sparse.vstack(counts, "csr")
         labels = inputs.snapshot.restaurants["categories"]
-        category_rows = category_matrix(labels, category_names(labels[reviewed]))
-        return cls(sparse.vstack(list(counts), "csr"), category_rows, reviewed)
+        self.categories = category_matrix(labels, category_names(labels[self.reviewed]))
 
-    def compare(self, candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        """A function from restaurants to their similarity with each of the candidates."""
+    def similarity(self, restaurants: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         parts = self.ngrams, self.categories
-        columns = [part[candidates] for part in parts]
-
-        def similarities(restaurants: np.ndarray) -> np.ndarray:
-            pairs = zip(parts, columns, strict=True)
-            return np.mean([correlations(part[restaurants], other) for part, other in pairs], 0)
-
-        return similarities
+        return np.mean([correlations(part[restaurants], part[candidates]) for part in parts], 0)
 
 
 def content_neighbours(inputs: StepInputs, day: date, k: int) -> ItemNeighbours:
     """Each restaurant's `k` most similar in its metro that are open and reviewed before the day."""
-    content, restaurants = ContentFeatures.before(inputs, day), inputs.snapshot.restaurants
+    content, restaurants = ContentFeatures(inputs, day), inputs.snapshot.restaurants
     eligible = restaurants["is_open"].to_numpy() & content.reviewed
-    return nearest_in_metro(content.compare, restaurants["metro"].to_numpy(), eligible, k)
+    return nearest_in_metro(content.similarity, restaurants["metro"].to_numpy(), eligible, k)
 
 
 def correlations(left: sparse.csr_array, right: sparse.csr_array) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Content embeddings by latent semantic analysis (LSA) of review words and of categories.
 
-embedding = normalise([normalise(log(1 + word_counts) @ W), normalise(categories @ C)])
+embedding = scale([normalise(log(1 + word_counts) @ W), scale(categories @ C, 0.3)], 1)
+scale(x, floor) = x / max(|x|, floor)
 """
 
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from yelp_pipeline.learning.vectors import lsa_projection, normalize_rows
 WORD_RANK = 40
 CATEGORY_RANK = 24
 MAX_ROWS = 8_000
+# The SVD leaves a rare category a short vector whose direction is noise, so it must stay short.
+CATEGORY_NORM_FLOOR = 0.3
 
 
 @dataclass
@@ -31,9 +34,14 @@ class LsaModel:
         return cls(projection(counts, WORD_RANK), projection(category_rows, CATEGORY_RANK))
 
     def vectors(self, counts: csr_array, category_rows: csr_array) -> np.ndarray:
-        """Unit vectors in which words and categories weigh the same, or zero without either."""
-        halves = _log_counts(counts) @ self.words, category_rows @ self.categories
-        return normalize_rows(np.hstack([normalize_rows(half) for half in halves]))
+        """Words and categories weigh the same. Only rare categories and no words give norm < 1."""
+        words = normalize_rows(_log_counts(counts) @ self.words)
+        categories = _scale(category_rows @ self.categories, CATEGORY_NORM_FLOOR)
+        return _scale(np.hstack([words, categories]), 1)
+
+
+def _scale(vectors: np.ndarray, floor: float) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), floor)
 
 
 def _log_counts(counts: csr_array) -> csr_array:

@@ -3,6 +3,8 @@
 similarity = n / (n + 3) * pearson(the ratings of the n common reviewers)
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
@@ -10,7 +12,7 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import Arrays, chunked
 from yelp_pipeline.learning.top_k import ItemNeighbours
-from yelp_pipeline.restaurants.neighbours import BLOCK, offer
+from yelp_pipeline.restaurants.neighbours import BLOCK
 
 SHRINKAGE = 3
 # Below this a variance or a covariance is rounding error.
@@ -65,29 +67,26 @@ def common_reviewers(
     reviewed = csr_array((np.ones(len(users), bool), (businesses, users)), shape)
     common = np.zeros_like(neighbours)
 
-    def fill(start: int) -> None:
-        block = slice(start, start + BLOCK)
-        _count_common(start, _csr_arrays(reviewed), shape[1], neighbours[block], common[block])
+    def fill(rows: np.ndarray) -> None:
+        _count_common(rows, _csr_arrays(reviewed), shape[1], neighbours, common)
 
-    list(parallel_map(fill, range(0, len(neighbours), BLOCK)))
+    list(parallel_map(fill, chunked(np.arange(len(neighbours)), BLOCK)))
     return common
 
 
 @njit(cache=True, nogil=True)
 def _count_common(
-    start: int, by_business: Arrays, user_count: int, neighbours: np.ndarray, common: np.ndarray
+    rows: np.ndarray, csr: Arrays, user_count: int, neighbours: np.ndarray, common: np.ndarray
 ) -> None:
-    indptr, reviewers, _ = by_business
+    indptr, reviewers, _ = csr
     is_reviewer = np.zeros(user_count, np.bool_)
-    for row in range(len(neighbours)):
-        own = reviewers[indptr[start + row] : indptr[start + row + 1]]
+    for row in rows:
+        own = reviewers[indptr[row] : indptr[row + 1]]
         is_reviewer[own] = True
         for rank, other in enumerate(neighbours[row]):
             if other >= 0:
-                shared = 0
                 for user in reviewers[indptr[other] : indptr[other + 1]]:
-                    shared += int(is_reviewer[user])
-                common[row, rank] = shared
+                    common[row, rank] += is_reviewer[user]
         is_reviewer[own] = False
 
 
@@ -125,4 +124,20 @@ def _correlate(rows: np.ndarray, csc: Arrays, csr: Arrays, mask: np.ndarray, out
             if min(xx, yy, xy) > EPSILON * n and other != business and mask[other]:
                 score = np.float32(n / (n + SHRINKAGE) * xy / np.sqrt(xx * yy))
                 if score >= similarity[business, -1]:
-                    offer(businesses[business], similarity[business], other, score)
+                    _insert(businesses[business], similarity[business], other, score)
+
+
+@njit(cache=True, nogil=True)
+def _insert(businesses: np.ndarray, similarity: np.ndarray, business: int, score: Any) -> None:
+    """Insert a neighbour into a sorted row, if it is among the best."""
+    place = len(businesses)
+    while place and (
+        businesses[place - 1] < 0
+        or score > similarity[place - 1]
+        or (score == similarity[place - 1] and business < businesses[place - 1])
+    ):
+        place -= 1
+        if place + 1 < len(businesses):
+            businesses[place + 1], similarity[place + 1] = businesses[place], similarity[place]
+    if place < len(businesses):
+        businesses[place], similarity[place] = business, score

@@ -1,6 +1,6 @@
 """One document for each restaurant, pooled from its newest reviews."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from typing import Self, TypeVar
@@ -47,7 +47,7 @@ class PooledReviews:
         reviews = prepare(self.tokens.take(chosen.indices))
         return Documents(reviews.ids, reviews.offsets[chosen.indptr])
 
-    def map(self, function: Callable[[np.ndarray], Result]) -> Iterator[Result]:
+    def map(self, function: Callable[[np.ndarray], Result]) -> list[Result]:
         """Call the function with each block of restaurant numbers, in order."""
         restaurants = np.arange(self.reviews.shape[0])
-        return parallel_map(function, chunked(restaurants, RESTAURANTS_PER_CHUNK))
+        return list(parallel_map(function, chunked(restaurants, RESTAURANTS_PER_CHUNK)))

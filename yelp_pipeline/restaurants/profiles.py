@@ -1,6 +1,5 @@
 """Restaurant profiles as of a day: topics, category groups, cluster and content embedding."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -68,26 +67,22 @@ class RestaurantProfiler:
 
     def describe(self, inputs: StepInputs, day: date) -> RestaurantProfiles:
         """The profile of every restaurant, from the reviews before `day`."""
-        topics = self._transform(inputs, day, lambda counts, _: self.topics.transform(counts))
+        pools, words = PooledReviews.before(inputs, day), self.vocabulary.word_ids
+        chunks = pools.map(lambda rows: self.topics.transform(pools.documents(rows).counts(words)))
+        topics = np.concatenate(chunks)
         groups = self.vocabulary.grouped(self._category_rows(inputs.snapshot))
         features = np.hstack([location_and_stars(inputs.snapshot, day), topics, groups])
         return RestaurantProfiles(topics, self.clusters.assign(features), features)
 
     def content(self, inputs: StepInputs, day: date) -> np.ndarray:
-        """Each restaurant's unit-length LSA embedding, or zero without words or categories."""
+        """Each restaurant's LSA embedding, or zero without words or categories."""
+        pools, words = PooledReviews.before(inputs, day), self.vocabulary.word_ids
         labels, embed = self._category_rows(inputs.snapshot), self.lsa.vectors
-        return self._transform(inputs, day, lambda counts, rows: embed(counts, labels[rows]))
+        chunks = pools.map(lambda rows: embed(pools.documents(rows).counts(words), labels[rows]))
+        return np.concatenate(chunks)
 
     def _category_rows(self, snapshot: Snapshot) -> csr_array:
         return category_matrix(snapshot.restaurants["categories"], self.vocabulary.categories)
-
-    def _transform(
-        self, inputs: StepInputs, day: date, model: Callable[[csr_array, np.ndarray], np.ndarray]
-    ) -> np.ndarray:
-        """Call `model(word_counts, restaurants)` on chunks of restaurants, and stack the rows."""
-        pools, words = PooledReviews.before(inputs, day), self.vocabulary.word_ids
-        blocks = pools.map(lambda rows: model(pools.documents(rows).counts(words), rows))
-        return np.concatenate(list(blocks))
 
     def topic_words(self, n: int) -> list[list[str]]:
         """Each topic's most probable words."""

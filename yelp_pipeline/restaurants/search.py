@@ -1,6 +1,6 @@
 """Looking up similar restaurants and similar reviews in a release."""
 
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
@@ -11,20 +11,12 @@ if TYPE_CHECKING:
 Rows = list[dict[str, Any]]
 
 
-class PublishedTables(Protocol):
-    """The part of a release that is needed here. This package may not import `release`."""
-
-    id: str
-
-    def connect(self) -> sql.Connection: ...
-
-
-def similar_restaurants(release: PublishedTables, business_id: str, k: int) -> Rows:
-    """Up to `k` open neighbours of each kind, by content and then by rating, best first."""
-    connection = release.connect()
+def similar_restaurants(connection: sql.Connection, business_id: str, k: int) -> Rows:
+    """Up to `k` open neighbours of each kind, best first, from a release's published tables."""
+    connection.execute("USE published")
     if not sql.records(connection, "FROM restaurants WHERE business_id = ?", [business_id]):
         raise PipelineError(
-            f"Release {release.id} has no restaurant {business_id!r}.",
+            f"The release has no restaurant {business_id!r}.",
             "Give a business_id from its table `restaurants`.",
         )
     query = """

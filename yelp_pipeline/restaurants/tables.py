@@ -1,6 +1,5 @@
 """The published tables `restaurants` and `similar_restaurants`."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -56,13 +55,12 @@ def _write_neighbours(inputs: StepInputs, profiler: RestaurantProfiler, folder: 
     is_open, metros = (snapshot.restaurants[name].to_numpy() for name in ("is_open", "metro"))
     content = profiler.content(inputs, snapshot.as_of)
 
-    def compare(candidates: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        columns = content[candidates].T
-        return lambda restaurants: content[restaurants] @ columns
+    def cosines(restaurants: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        return content[restaurants] @ content[candidates].T
 
     kinds = {
         "rating": pearson_neighbours(users, businesses, stars, len(metros), NEIGHBOURS, is_open),
-        "content": nearest_in_metro(compare, metros, is_open, NEIGHBOURS),
+        "content": nearest_in_metro(cosines, metros, is_open, NEIGHBOURS),
     }
     every = np.hstack([found.businesses for found in kinds.values()])
     common = np.hsplit(common_reviewers(users, businesses, every), len(kinds))

@@ -30,6 +30,9 @@ def write_data_docs(found: dict[str, list[Any]], checks: list[CheckResult], fold
     rules = [as_sentence(each.expectation_config) for results in found.values() for each in results]
     source = Path(__file__).with_name("data_docs.html").read_text(encoding="utf-8")
     page = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
-        name=folder.name, tables=list(found), checks=checks, rules=rules
+        name=folder.name,
+        tables=list(found),
+        checks=checks,
+        rows=list(zip(checks, rules, strict=True)),
     )
     (folder / DATA_DOCS_FILE).write_text(page, encoding="utf-8")

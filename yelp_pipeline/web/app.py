@@ -2,13 +2,14 @@
 
 import gc
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from pkgutil import resolve_name
 from urllib.parse import urlencode
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from starlette.middleware.base import RequestResponseEndpoint
 
 from yelp_pipeline.core.errors import PipelineError, explain
 from yelp_pipeline.recommend.model import RECOMMENDERS
@@ -16,13 +17,13 @@ from yelp_pipeline.settings import Settings
 from yelp_pipeline.text.tokens import tokenize
 from yelp_pipeline.web import api, pages
 from yelp_pipeline.web.access import Forbidden, guard
-from yelp_pipeline.web.opened import NotFound, NothingPublished
+from yelp_pipeline.web.cached_release import NotFound, NothingPublished
 from yelp_pipeline.web.rendering import environment, render
 
 log = logging.getLogger(__name__)
 
 HEADERS = {
-    # Should a text ever get out as markup, it can run nothing and reach no other host.
+    # Even if a text escaped as markup, it could run no script and reach no other host.
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'unsafe-inline'; "
         "img-src data:; form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
@@ -35,7 +36,7 @@ HEADERS = {
 def create_app(settings: Settings, login: Callable[..., bool]) -> FastAPI:
     """`login` is a dependency that returns whether the caller may see users' data.
 
-    It raises 401 or 403 without a valid login. FastAPI's own docs are off, as they would skip it.
+    It raises 401 or 403 without a valid login. FastAPI's own docs would bypass it, so are off.
     """
     app = FastAPI(
         title="Recommendations",
@@ -47,66 +48,64 @@ def create_app(settings: Settings, login: Callable[..., bool]) -> FastAPI:
     app.state.settings = settings
     app.include_router(api.router)
     app.include_router(pages.router)
-    app.middleware("http")(guarded)
-    app.add_exception_handler(RequestValidationError, invalid)
+    app.middleware("http")(handle_errors)
+    app.add_exception_handler(RequestValidationError, invalid_request)
     for status in (401, 403):
-        app.add_exception_handler(status, refused)
+        app.add_exception_handler(status, not_logged_in)
     warm_up(settings)
     return app
 
 
 def warm_up(settings: Settings) -> None:
-    """Do now what a process does only once, so that no view waits for it."""
+    """Load the modules, compiled code and templates, so that no request waits for them."""
     resolve_name(RECOMMENDERS[settings.lists.recommender])
     tokenize(["Numba sets itself up on its first call."])
     for name in environment.list_templates():
         environment.get_template(name)
-    # Or the garbage collector would sweep all that was imported, in the middle of some view.
+    # Otherwise a full garbage collection would scan every imported object during a request.
     gc.freeze()
 
 
-async def guarded(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+async def handle_errors(request: Request, call_next: RequestResponseEndpoint) -> Response:
     try:
-        response = await answer(request)
-    except Forbidden as error:
-        response = failure(request, error, 403)
-    except NotFound as error:
-        response = failure(request, error, 404)
+        response = await call_next(request)
+    except (Forbidden, NotFound) as error:
+        response = error_response(request, error, 403 if isinstance(error, Forbidden) else 404)
     except Exception as error:
         log.exception("Cannot answer %s", request.url.path)
         fix = (
             "`yelp-pipeline run` rebuilds a damaged or outdated release. See the API server's log."
         )
-        response = failure(request, PipelineError(explain(error).cause, fix), 500)
+        response = error_response(request, PipelineError(explain(error).cause, fix), 500)
     response.headers.update(HEADERS)
     return response
 
 
-def invalid(request: Request, error: Exception) -> Response:
+def invalid_request(request: Request, error: Exception) -> Response:
     assert isinstance(error, RequestValidationError)
-    faults = " ".join(f"`{each['loc'][-1]}`: {each['msg']}." for each in error.errors())
-    return failure(request, PipelineError(faults, "The API tab lists every parameter."), 422)
+    cause = " ".join(f"`{each['loc'][-1]}`: {each['msg']}." for each in error.errors())
+    return error_response(request, PipelineError(cause, "The API tab lists every parameter."), 422)
 
 
-def refused(request: Request, error: Exception) -> Response:
-    """A browser is sent to the login, and comes back here."""
-    if wants_page(request):
+def not_logged_in(request: Request, error: Exception) -> Response:
+    """Redirect a browser to the login page, which returns it here. Other callers get a 401."""
+    if wants_html(request):
         back = urlencode({"next": str(request.url)})
         return RedirectResponse(f"{request.base_url}api/v2/auth/login?{back}")
     fix = "Send a token from Airflow's /auth/token as `Authorization: Bearer TOKEN`."
-    response = failure(request, PipelineError("You are not logged in.", fix), 401)
+    response = error_response(request, PipelineError("You are not logged in.", fix), 401)
     response.headers["WWW-Authenticate"] = "Bearer"
     return response
 
 
-def failure(request: Request, error: PipelineError, status: int) -> Response:
-    if not wants_page(request):
+def error_response(request: Request, error: PipelineError, status: int) -> Response:
+    if not wants_html(request):
         return JSONResponse({"cause": error.cause, "fix": error.fix}, status)
-    # For a person, a home without a release is a state of the page and no error.
+    # In a browser, a home without a release is an ordinary empty state.
     status = 200 if isinstance(error, NothingPublished) else status
     return HTMLResponse(render("failure", served=True, answer=None, error=error), status)
 
 
-def wants_page(request: Request) -> bool:
+def wants_html(request: Request) -> bool:
     path = request.scope["path"].removeprefix(request.scope["root_path"])
     return "text/html" in request.headers.get("accept", "") and not path.startswith("/api/")

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from markupsafe import Markup
@@ -17,12 +17,11 @@ from matplotlib import dates, rc_context, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-if TYPE_CHECKING:
-    from yelp_pipeline.web.restaurants import Period
+from yelp_pipeline.web.restaurants import Period
 
-# Matplotlib needs real colours, so it gets stand-ins that become CSS variables.
-NAMES = "text", "muted", "faint", "line", "card", "accent", "good", "bad"
-COLOURS = {name: f"#abcde{number}" for number, name in enumerate(NAMES)}
+# Matplotlib needs real colours, so it gets placeholders that `as_svg` turns into CSS variables.
+CSS_COLOURS = "text", "muted", "faint", "line", "card", "accent", "good", "bad"
+COLOURS = {name: f"#abcde{number}" for number, name in enumerate(CSS_COLOURS)}
 STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "",
@@ -41,23 +40,21 @@ STYLE: Any = {
     "axes.linewidth": 0,
 }
 # Matplotlib's settings and fonts are shared by all threads.
-drawing = threading.Lock()
+matplotlib_lock = threading.Lock()
 
 
 @contextmanager
 def canvas(width: int, height: int, left: int = 0, bottom: int = 0, pad: int = 0) -> Iterator[Axes]:
     """Sizes are in pixels. The margins are fixed, because a layout engine would draw twice."""
-    with drawing, rc_context(STYLE):
+    with matplotlib_lock, rc_context(STYLE):
         figure = Figure((width / 72, height / 72), facecolor="none")
         inner = (width - left - pad) / width, (height - bottom - pad) / height
         yield figure.add_axes((left / width, bottom / height, *inner))
 
 
 def as_svg(axes: Axes, label: str) -> Markup:
-    axes.get_figure(root=True).savefig(written := io.StringIO(), format="svg")  # type: ignore[union-attr]
-    view, body = re.findall(r'(?s)(viewBox="[^"]*").*?</style>\s*</defs>(.*)', written.getvalue())[
-        0
-    ]
+    axes.get_figure(root=True).savefig(svg := io.StringIO(), format="svg")  # type: ignore[union-attr]
+    [(view, body)] = re.findall(r'(?s)(viewBox="[^"]*").*?</style>\s*</defs>(.*)', svg.getvalue())
     # Matplotlib numbers its groups from 1 in each chart, and a page's ids must be unique.
     body = re.sub(r""" id="\w+[_.]\w+"|font-family: [^;"]*;?""", "", body)
     for name, colour in COLOURS.items():
@@ -68,7 +65,7 @@ def as_svg(axes: Axes, label: str) -> Markup:
 def trend(
     label: str, days: Sequence[object], style: str, *series: Sequence[float | None]
 ) -> Markup:
-    """A line over releases. Further series are its interval's bounds, and then a baseline."""
+    """A line over releases. Optional further series are the low and high bounds, and a baseline."""
     return _trend(label, tuple(map(str, days)), style, tuple(map(tuple, series)))
 
 
@@ -92,17 +89,17 @@ def _trend(label: str, days: tuple[str, ...], style: str, series: tuple[Any, ...
         return as_svg(axes, label)
 
 
-def sentiment_over_time(periods: Sequence["Period"]) -> Markup:
+def sentiment_over_time(periods: Sequence[Period]) -> Markup:
     days = dates.date2num([each.start for each in periods])
-    said = np.array([each.sentiment for each in periods], float)
+    shares = np.array([each.sentiment for each in periods], float)
     reviews = np.array([each.reviews for each in periods])
-    unit, known = periods[0].unit, ~np.isnan(said)
+    unit, known = periods[0].unit, ~np.isnan(shares)
     with canvas(440, 200, left=42, bottom=22, pad=14) as axes:
         liked = [each.liked for each in periods]
         axes.plot(days, liked, "--", color=COLOURS["muted"], linewidth=1, clip_on=False)
-        axes.plot(days[known], said[known], color=COLOURS["accent"], linewidth=2, clip_on=False)
+        axes.plot(days[known], shares[known], color=COLOURS["accent"], linewidth=2, clip_on=False)
         areas = 8 + 70 * reviews / reviews.max()
-        axes.scatter(days, said, areas, COLOURS["accent"], linewidths=0, clip_on=False, zorder=3)
+        axes.scatter(days, shares, areas, COLOURS["accent"], linewidths=0, clip_on=False, zorder=3)
         axes.set_ylim(0, 1)
         axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
         shown = periods[:: len(periods) // 5 + 1]

@@ -1,33 +1,28 @@
-"""What the plugin hands to Airflow.
+"""The app and the navigation entry that the plugin registers with Airflow.
 
 The scheduler and every task load the plugin too, so nothing is imported before the first request.
 """
 
 import asyncio
-import threading
 from functools import cache
 from typing import Any
 from urllib.parse import quote
 
 PREFIX = "/recommendations"
-PIN = (
+ICON = (
     '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="none" stroke="{}" '
     'stroke-width="2" stroke-linejoin="round"><circle cx="12" cy="10" r="3"/>'
     '<path d="M12 22C7 17 4 13.5 4 10a8 8 0 0 1 16 0c0 3.5-3 7-8 12z"/></svg>'
 )
 
-building = threading.Lock()
+build_lock = asyncio.Lock()
 
 
 async def recommendations_page(scope: Any, receive: Any, send: Any) -> None:
-    # On a thread, because the imports would hold up the running tasks' heartbeats.
-    app = await asyncio.to_thread(built_once)
+    # The app is built on a thread, because its imports would delay the running tasks' heartbeats.
+    async with build_lock:
+        app = await asyncio.to_thread(airflow_app)
     await app(scope, receive, send)
-
-
-def built_once() -> Any:
-    with building:
-        return airflow_app()
 
 
 @cache
@@ -38,11 +33,11 @@ def airflow_app() -> Any:
     from airflow.models.dag import DagModel
 
     from yelp_pipeline.settings import load_settings
-    from yelp_pipeline.web.access import GUARDING_DAG
+    from yelp_pipeline.web.access import PERMISSION_DAG
     from yelp_pipeline.web.app import create_app
 
     def may_see_users(user: GetUserDep) -> bool:
-        dag = DagDetails(id=GUARDING_DAG, team_name=DagModel.get_team_name(GUARDING_DAG))
+        dag = DagDetails(id=PERMISSION_DAG, team_name=DagModel.get_team_name(PERMISSION_DAG))
         return get_auth_manager().is_authorized_dag(method="PUT", details=dag, user=user)
 
     settings = load_settings()
@@ -58,6 +53,6 @@ NAVIGATION: Any = {
     "destination": "nav",
     "url_route": "recommendations",
     "nav_top_level": True,
-    "icon": f"data:image/svg+xml,{quote(PIN.format('#27272a'))}",
-    "icon_dark_mode": f"data:image/svg+xml,{quote(PIN.format('#e4e4e7'))}",
+    "icon": f"data:image/svg+xml,{quote(ICON.format('#27272a'))}",
+    "icon_dark_mode": f"data:image/svg+xml,{quote(ICON.format('#e4e4e7'))}",
 }

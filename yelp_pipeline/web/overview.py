@@ -10,20 +10,20 @@ from yelp_pipeline.registry.tracking import run_page
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.validation.results import CHECKS_FILE, CheckResult, read_checks
-from yelp_pipeline.web.answers import Answer, Shape
-from yelp_pipeline.web.opened import Row, predecessor
+from yelp_pipeline.web.cached_release import Row, predecessor
+from yelp_pipeline.web.schemas import ReleaseResponse, Schema
 
 NEWEST_BATCHES = 5
 
 
-class Estimate(Shape):
+class Estimate(Schema):
     mean: float
     low: float
     high: float
     """`low` and `high` bound a 95% interval."""
 
 
-class Contest(Shape):
+class Contest(Schema):
     as_of: date
     """Of the release that held it, which is an earlier one when no retraining was due."""
     version: str
@@ -38,7 +38,7 @@ class Contest(Shape):
     metrics: dict[str, float]
 
 
-class ServedModel(Shape):
+class ServedModel(Schema):
     name: str
     version: str
     trained_until: date
@@ -53,14 +53,14 @@ class ServedModel(Shape):
     mlflow_url: str
 
 
-class Batch(Shape):
+class Batch(Schema):
     id: int
     time: datetime
     checks: list[CheckResult]
     """Empty if the batch's report has been removed."""
 
 
-class Drift(Shape):
+class Drift(Schema):
     rows: int = 0
     """How many of the reviews since the previous release were sampled."""
     shifts: dict[str, float] = {}  # noqa: RUF012
@@ -69,7 +69,7 @@ class Drift(Shape):
     suspect_batches: list[int] = []  # noqa: RUF012
 
 
-class Figures(Shape):
+class Figures(Schema):
     release_id: str
     as_of: date
     users: int
@@ -86,7 +86,7 @@ class Figures(Shape):
     """How the lists did on the reviews that came afterwards."""
 
 
-class Summary(Answer):
+class Summary(ReleaseResponse):
     created_at: datetime
     retrain_reason: str | None
     blocked: list[str]

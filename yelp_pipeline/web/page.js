@@ -11,7 +11,7 @@ if (airflow) {
   new MutationObserver(followTheme).observe(airflow.documentElement, { attributes: true });
 }
 
-// Airflow's frame opens no tabs, and MLflow refuses to be framed, so Airflow's page takes the link.
+// Airflow's iframe may not open tabs, and MLflow refuses to be framed, so the parent opens links.
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[target]");
   if (link && airflow) {
@@ -26,7 +26,7 @@ const SUGGESTIONS = {
   users: (user) => new Option(user.metro_name ?? "", user.user_id),
   restaurants: (place) => new Option(place.city ?? "", place.name ?? place.business_id),
 };
-let pause;
+let debounce;
 
 async function suggest(input) {
   const kind = input.dataset.suggest;
@@ -37,7 +37,7 @@ async function suggest(input) {
 }
 
 document.addEventListener("input", ({ target }) => {
-  clearTimeout(pause);
-  // A suggestion that fails, as when the page is left, only goes missing.
-  if (target.dataset.suggest) pause = setTimeout(() => suggest(target).catch(() => {}), 150);
+  clearTimeout(debounce);
+  // Suggestions are optional, so a failed request (as when the page is left) is ignored.
+  if (target.dataset.suggest) debounce = setTimeout(() => suggest(target).catch(() => {}), 150);
 });

@@ -1,4 +1,4 @@
-"""The templates, and the few filters that they word and draw figures with."""
+"""The Jinja environment, and the filters that format numbers, times and messages."""
 
 import re
 from datetime import UTC, datetime
@@ -13,27 +13,27 @@ from yelp_pipeline.web import charts
 
 
 def render(template: str, served: bool, **values: Any) -> str:
-    """A page that is not `served` stands alone, so it links to no other."""
+    """`served` is false for the offline report, which must not link to other pages."""
     return environment.get_template(f"{template}.html").render(served=served, **values)
 
 
-def counted(number: int, noun: str) -> str:
+def pluralise(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def figure(value: float, style: str = ".3f") -> str:
+def format_number(value: float, style: str = ".3f") -> str:
     return format(value, style).replace("-", "\N{MINUS SIGN}")
 
 
 def age(moment: datetime) -> str:
     hours = hours_since(moment)
     if hours < 1:
-        return counted(max(1, round(hours * 60)), "minute")
-    return counted(round(hours), "hour") if hours < 48 else counted(round(hours / 24), "day")
+        return pluralise(max(1, round(hours * 60)), "minute")
+    return pluralise(round(hours), "hour") if hours < 48 else pluralise(round(hours / 24), "day")
 
 
 def with_code(message: str) -> Markup:
-    """The pipeline's messages put commands in backticks."""
+    """Escape a message, and turn its `backticks` into code elements."""
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(message))))
 
 
@@ -48,13 +48,13 @@ environment = Environment(
 environment.globals |= {"charts": charts, "zip": zip}
 environment.filters |= {
     "age": age,
-    "counted": counted,
-    "figure": figure,
+    "pluralise": pluralise,
+    "figure": format_number,
     "in_quotes": "“{}”".format,
     "moment": lambda moment: f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "quoted": lambda text: quote(str(text), safe=""),
-    "signed": lambda value: figure(value, "+z.2f"),
+    "signed": lambda value: format_number(value, "+z.2f"),
     "with_code": with_code,
 }

@@ -1,35 +1,42 @@
 """One restaurant: its cluster, topics, sentiment, neighbours and best reviews."""
 
 import datetime
-from typing import Literal
+from typing import Annotated, Literal
+
+from fastapi import Query
 
 from yelp_pipeline.restaurants.search import similar_restaurants
-from yelp_pipeline.web.answers import Answer, Place, Shape
-from yelp_pipeline.web.opened import NotFound, OpenRelease, Row
+from yelp_pipeline.web.access import SeesUsers
+from yelp_pipeline.web.cached_release import CachedRelease, Live, NotFound, Row
+from yelp_pipeline.web.schemas import Business, ReleaseResponse, Schema
 
-MATCHES = 20
-TOPICS = 5
+MAX_MATCHES = 20
+TOPICS, TOPIC_WORDS = 5, 6
 NEIGHBOURS = 6
 BEST_REVIEWS = 5
+Words = Annotated[
+    str, Query(max_length=200, description="Words of a name, city or category, or an id.")
+]
+BusinessId = Annotated[str, Query(alias="id", description="A business_id.")]
 
 
-class RestaurantMatch(Place):
+class RestaurantMatch(Business):
     address: str | None
     is_open: bool
     review_count: int
     stars: float
 
 
-class RestaurantMatches(Answer):
+class RestaurantMatches(ReleaseResponse):
     restaurants: list[RestaurantMatch]
 
 
-class CategoryShare(Shape):
+class CategoryShare(Schema):
     category: str
     share: float
 
 
-class Cluster(Shape):
+class Cluster(Schema):
     id: int
     """It stays the same from one release to the next."""
     restaurants: int
@@ -38,12 +45,12 @@ class Cluster(Shape):
     """The commonest among its restaurants."""
 
 
-class Topic(Shape):
+class Topic(Schema):
     share: float
     words: list[str]
 
 
-class Period(Shape):
+class Period(Schema):
     start: datetime.date
     unit: Literal["month", "quarter", "year"]
     reviews: int
@@ -53,14 +60,14 @@ class Period(Shape):
     """The share of the reviews with 4 or 5 stars."""
 
 
-class Neighbour(Place):
+class Neighbour(Business):
     kind: Literal["content", "rating"]
     stars: float
     similarity: float
     common_reviewers: int
 
 
-class BestReview(Shape):
+class BestReview(Schema):
     review_id: str
     user_id: str
     date: datetime.datetime
@@ -71,7 +78,7 @@ class BestReview(Shape):
     text: str
 
 
-class Restaurant(RestaurantMatch, Answer):
+class Restaurant(RestaurantMatch, ReleaseResponse):
     state: str | None
     metro_name: str | None
     blocked: bool
@@ -84,43 +91,44 @@ class Restaurant(RestaurantMatch, Answer):
     best_reviews: list[BestReview]
 
 
-def find_restaurants(opened: OpenRelease, words: str) -> RestaurantMatches:
-    found = opened.rows("FROM restaurants_matching(?, ?)", words, MATCHES)
-    return RestaurantMatches.model_validate(opened.stamp | {"restaurants": found})
+def find_restaurants(release: Live, q: Words = "") -> RestaurantMatches:
+    """Restaurants that match every word of `q`. Without it, the most reviewed."""
+    found = release.query("FROM restaurants_matching(?, ?)", q.strip(), MAX_MATCHES)
+    return RestaurantMatches.model_validate(release.metadata | {"restaurants": found})
 
 
-def describe_restaurant(opened: OpenRelease, business_id: str) -> Restaurant:
-    release = opened.release
-    if not (found := opened.rows("FROM published.restaurants WHERE business_id = ?", business_id)):
+def describe_restaurant(
+    release: Live, business_id: BusinessId, sees_users: SeesUsers
+) -> Restaurant:
+    """A restaurant's cluster, topics, sentiment, neighbours and (above Viewer) best reviews."""
+    found = release.query("FROM published.restaurants WHERE business_id = ?", business_id)
+    if not found:
         cause = f"Release {release.id} has no restaurant {business_id!r}."
         raise NotFound(cause, "Search for it by name.")
     [row] = found
     parts = {
         "blocked": business_id in release.manifest["blocked"],
-        "cluster": opened.rows("FROM cluster_of(?)", row["cluster"])[0],
-        "topics": main_topics(opened, row["topics"]) if row["topic_words"] else [],
-        "over_time": opened.rows("FROM sentiment_over_time(?)", business_id),
-        "similar": similar_restaurants(release, business_id, NEIGHBOURS),
-        "best_reviews": best_reviews(opened, business_id),
+        "cluster": release.query("FROM cluster_summary(?)", row["cluster"])[0],
+        "topics": main_topics(release, row["topics"]) if row["topic_words"] else [],
+        "over_time": release.query("FROM sentiment_over_time(?)", business_id),
+        "similar": similar_restaurants(release.connection.cursor(), business_id, NEIGHBOURS),
+        "best_reviews": best_reviews(release, business_id) if sees_users else [],
     }
-    return Restaurant.model_validate(opened.stamp | row | parts)
+    return Restaurant.model_validate(release.metadata | row | parts)
 
 
-def main_topics(opened: OpenRelease, shares: list[float]) -> list[Row]:
-    ranked = sorted(zip(shares, opened.topic_words, strict=True), reverse=True)
+def main_topics(release: CachedRelease, shares: list[float]) -> list[Row]:
+    topic_words = release.recommender.fitted.profiler.topic_words(TOPIC_WORDS)
+    ranked = sorted(zip(shares, topic_words, strict=True), reverse=True)
     return [{"share": share, "words": words} for share, words in ranked[:TOPICS] if share >= 0.01]
 
 
-def best_reviews(opened: OpenRelease, business_id: str) -> list[Row]:
-    return [
-        review | {"text": text_of(opened, review)}
-        for review in opened.rows("FROM best_reviews(?, ?)", business_id, BEST_REVIEWS)
-    ]
-
-
-def text_of(opened: OpenRelease, review: Row) -> str:
-    """A join would read every text. Reviews are in order of date, and texts are found by number."""
-    query = "SELECT review FROM reviews WHERE date = ? AND review_id = ?"
-    [numbered] = opened.rows(query, review["date"], review["review_id"])
-    [found] = opened.rows("SELECT text FROM texts WHERE review = ?", numbered["review"])
-    return str(found["text"])
+def best_reviews(release: CachedRelease, business_id: str) -> list[Row]:
+    """Texts are fetched one at a time, because a join would decompress all of them."""
+    reviews = release.query("FROM best_reviews(?, ?)", business_id, BEST_REVIEWS)
+    for review in reviews:
+        # The snapshot's reviews are sorted by date, so the date narrows the scan.
+        query = "SELECT review FROM reviews WHERE date = ? AND review_id = ?"
+        [found] = release.query(query, review["date"], review["review_id"])
+        review |= release.query("SELECT text FROM texts WHERE review = ?", found["review"])[0]
+    return reviews

@@ -3,39 +3,43 @@
 import datetime
 import re
 from itertools import groupby
+from typing import Annotated
 
 import pandas as pd
+from fastapi import Query
 
 from yelp_pipeline.restaurants.search import similar_reviews
 from yelp_pipeline.sentiment.explain import WeightedWords
 from yelp_pipeline.text.scanner import alphabet
-from yelp_pipeline.web.answers import Answer, Shape
-from yelp_pipeline.web.opened import OpenRelease
+from yelp_pipeline.web.cached_release import Live
+from yelp_pipeline.web.schemas import ReleaseResponse, Schema
 
-DECIDING_WORDS = 12
-# Of the strongest phrase's weight. Below it are words like "the", which decide nothing.
-LEAST_SHARE = 0.1
-TELLING_WORDS = 12
+MAX_PHRASES = 12
+# Phrases below this share of the strongest one's weight are left out. They are words like "the".
+MIN_WEIGHT_SHARE = 0.1
+TOP_WORDS = 12
 SIMILAR_REVIEWS = 5
+# The limit is Yelp's own.
+Text = Annotated[str, Query(max_length=5000, description="The text of a review.")]
 
 
-class Phrase(Shape):
+class WeightedPhrase(Schema):
     text: str
     weight: float
     """What it adds to the log-odds of a positive review."""
 
 
-class Sentiment(Answer):
+class Sentiment(ReleaseResponse):
     positive_probability: float
     """The probability of 4 or 5 stars."""
     estimated_stars: float
-    deciding: list[Phrase]
+    deciding: list[WeightedPhrase]
     """The words and pairs that weigh most, the strongest first."""
-    passages: list[Phrase]
+    passages: list[WeightedPhrase]
     """The whole text, cut where a deciding phrase starts or ends. The rest has weight 0."""
 
 
-class SimilarReview(Shape):
+class SimilarReview(Schema):
     review_id: str
     business_id: str
     name: str | None
@@ -46,24 +50,25 @@ class SimilarReview(Shape):
     text: str
 
 
-class SimilarReviews(Answer):
+class SimilarReviews(ReleaseResponse):
     reviews: list[SimilarReview]
 
 
-def read_sentiment(opened: OpenRelease, text: str) -> Sentiment:
-    [scores] = opened.sentiment.predict(pd.DataFrame({"text": [text]})).to_dict("records")
-    visible = [each for each in opened.sentiment.explain(text) if each[0].strip()][:DECIDING_WORDS]
-    deciding = [each for each in visible if abs(each[1]) >= LEAST_SHARE * abs(visible[0][1])]
+def predict_sentiment(release: Live, text: Text) -> Sentiment:
+    """How positive a text is, and the words that decided it."""
+    [scores] = release.sentiment.predict(pd.DataFrame({"text": [text]})).to_dict("records")
+    visible = [each for each in release.sentiment.explain(text) if each[0].strip()][:MAX_PHRASES]
+    deciding = [each for each in visible if abs(each[1]) >= MIN_WEIGHT_SHARE * abs(visible[0][1])]
     phrases = {
-        name: [Phrase(text=words, weight=weight) for words, weight in weighted]
+        name: [WeightedPhrase(text=words, weight=weight) for words, weight in weighted]
         for name, weighted in {"deciding": deciding, "passages": passages(text, deciding)}.items()
     }
-    return Sentiment.model_validate({**opened.stamp, **phrases, **scores})
+    return Sentiment.model_validate({**release.metadata, **phrases, **scores})
 
 
 def passages(text: str, deciding: WeightedWords) -> WeightedWords:
-    """Where phrases overlap, the stronger one has the shared word."""
-    # Spelled as the model spells, one character for each of the text's, with NUL for a space.
+    """Split the text into weighted spans. Where phrases overlap, the stronger one wins."""
+    # Fold each character as the tokeniser does, so that positions match. A space becomes NUL.
     folded = "".join(map(chr, alphabet()[1][[ord(character) for character in text]]))
     weights = [0.0] * len(text)
     for phrase, weight in reversed(deciding):
@@ -72,10 +77,11 @@ def passages(text: str, deciding: WeightedWords) -> WeightedWords:
             pattern = rf"(?<!\w)(?<!\w'){pattern}(?!'?\w)"
         for match in re.finditer(pattern, folded):
             weights[match.start() : match.end()] = [weight] * len(match[0])
-    runs = groupby(zip(text, weights, strict=True), key=lambda each: each[1])
-    return [("".join(character for character, _ in run), weight) for weight, run in runs]
+    spans = groupby(zip(text, weights, strict=True), key=lambda each: each[1])
+    return [("".join(character for character, _ in span), weight) for weight, span in spans]
 
 
-def find_reviews(opened: OpenRelease, text: str) -> SimilarReviews:
-    found = similar_reviews(opened.inputs, text, SIMILAR_REVIEWS)
-    return SimilarReviews.model_validate(opened.stamp | {"reviews": found})
+def find_similar_reviews(release: Live, text: Text) -> SimilarReviews:
+    """The reviews in scope that are most like a text."""
+    found = similar_reviews(release.step_inputs, text, SIMILAR_REVIEWS)
+    return SimilarReviews.model_validate(release.metadata | {"reviews": found})

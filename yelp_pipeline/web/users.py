@@ -1,17 +1,22 @@
 """One user: their history, their list, why each row is there, and what has changed."""
 
 import datetime
-from typing import Literal
+from typing import Annotated, Literal
+
+from fastapi import Query
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.web.answers import Answer, Place, Shape
-from yelp_pipeline.web.opened import NotFound, OpenRelease, Row, predecessor
+from yelp_pipeline.web.cached_release import CachedRelease, Live, NotFound, Row, predecessor
+from yelp_pipeline.web.schemas import Business, ReleaseResponse, Schema
 
-MATCHES = 20
-NEWEST_VISITS = 200
+MAX_MATCHES = 20
+MAX_VISITS = 200
+NO_HOME: Row = {"metro_name": None, "by_friends": False}
+Prefix = Annotated[str, Query(max_length=200, description="The start of an id.")]
+UserId = Annotated[str, Query(alias="id", description="A user_id.")]
 
 
-class UserMatch(Shape):
+class UserMatch(Schema):
     user_id: str
     metro_name: str | None
     reviews: int
@@ -20,16 +25,16 @@ class UserMatch(Shape):
     """The kind of user that this one is a sample of, when nothing was searched for."""
 
 
-class UserMatches(Answer):
+class UserMatches(ReleaseResponse):
     users: list[UserMatch]
 
 
-class Located(Place):
+class LocatedBusiness(Business):
     latitude: float | None
     longitude: float | None
 
 
-class Visit(Located):
+class Visit(LocatedBusiness):
     date: datetime.date
     stars: int | None
     """Null for a tip."""
@@ -37,19 +42,19 @@ class Visit(Located):
     in_home_metro: bool
 
 
-class Recommendation(Located):
+class RecommendedRestaurant(LocatedBusiness):
     rank: int
     score: float
     predicted_stars: float
     source: Literal["personal", "friends", "popular"]
     reason: str
     contributions: dict[str, float]
-    """What each cause added to the score, the strongest first. Only personal rows have any."""
+    """Each feature group's part of the score, strongest first. Only personal rows have any."""
     previous_rank: int | None
     """Null if the row is new, or the previous release is not kept."""
 
 
-class Dropped(Shape):
+class DroppedRestaurant(Schema):
     business_id: str
     name: str | None
     previous_rank: int
@@ -57,14 +62,14 @@ class Dropped(Shape):
     """`gone` is a restaurant that this release does not have."""
 
 
-class Changes(Shape):
+class ListChanges(Schema):
     release_id: str
     as_of: datetime.date
     had_list: bool
-    dropped: list[Dropped]
+    dropped: list[DroppedRestaurant]
 
 
-class User(Answer):
+class User(ReleaseResponse):
     user_id: str
     metro_name: str | None
     """The home metro. Null for a user who cannot be placed, and so has no list."""
@@ -73,62 +78,64 @@ class User(Answer):
     """Reviews and tips, of any business."""
     history: list[Visit]
     """The newest 200 of them."""
-    recommendations: list[Recommendation]
-    changes: Changes | None
+    recommendations: list[RecommendedRestaurant]
+    changes: ListChanges | None
     """Since the previous release. Null if there is none, or it is no longer kept."""
 
 
-def find_users(opened: OpenRelease, prefix: str) -> UserMatches:
-    query = "FROM users_starting(?, ?)"
-    found = opened.rows(query, prefix, MATCHES) if prefix else opened.sample_users
-    return UserMatches.model_validate(opened.stamp | {"users": found})
+def find_users(release: Live, q: Prefix = "") -> UserMatches:
+    """Users whose id starts with `q`. Without it, a few samples of each kind of user."""
+    query, prefix = "FROM users_with_prefix(?, ?)", q.strip()
+    found = release.query(query, prefix, MAX_MATCHES) if prefix else release.sample_users
+    return UserMatches.model_validate(release.metadata | {"users": found})
 
 
-def describe_user(opened: OpenRelease, user_id: str) -> User:
-    if not (found := opened.rows("SELECT user FROM users WHERE user_id = ?", user_id)):
-        cause = f"Release {opened.release.id} has no user {user_id!r}."
+def describe_user(release: Live, user_id: UserId) -> User:
+    """A user's history and list, each row's reason and contributions, and what has changed."""
+    if not (found := release.query("SELECT user FROM users WHERE user_id = ?", user_id)):
+        cause = f"Release {release.id} has no user {user_id!r}."
         raise NotFound(cause, "Search for the start of the id, or pick a sample.")
-    number, restaurants = found[0]["user"], opened.inputs.snapshot.restaurant_count
-    [home] = opened.rows("FROM home_of(?)", number) or [{"metro_name": None, "by_friends": False}]
-    history = opened.rows("FROM history_of(?, ?, ?)", number, restaurants, NEWEST_VISITS)
-    listed = opened.rows("FROM list_of(?)", user_id)
-    ranks, changes = compare(opened, user_id, listed, history)
-    causes = contributions(opened, user_id, listed)
+    number, restaurants = found[0]["user"], release.step_inputs.snapshot.restaurant_count
+    [home] = release.query("FROM home_metro(?)", number) or [NO_HOME]
+    history = release.query("FROM user_history(?, ?, ?)", number, restaurants, MAX_VISITS)
+    listed = release.query("FROM user_list(?)", user_id)
+    ranks, changes = list_changes(release, user_id, listed, history)
+    explained = contributions(release, user_id, listed)
 
     for visit in history:
         visit["in_home_metro"] = visit["metro"] == home.get("metro")
     for row in listed:
         row["previous_rank"] = ranks.get(row["business_id"])
-        row["contributions"] = causes.get(row["business_id"], {})
-    facts = {"user_id": user_id, "visits": history[0]["visits"] if history else 0}
-    parts = {"history": history, "recommendations": listed, "changes": changes}
-    return User.model_validate(opened.stamp | home | facts | parts)
+        row["contributions"] = explained.get(row["business_id"], {})
+    parts: Row = {"user_id": user_id, "visits": history[0]["visits"] if history else 0}
+    parts |= {"history": history, "recommendations": listed, "changes": changes}
+    return User.model_validate(release.metadata | home | parts)
 
 
-def contributions(opened: OpenRelease, user_id: str, listed: list[Row]) -> dict[str, Row]:
+def contributions(release: CachedRelease, user_id: str, listed: list[Row]) -> dict[str, Row]:
     if not (ranked := [row["business_id"] for row in listed if row["source"] == "personal"]):
         return {}
-    causes = opened.recommender.explain(user_id, ranked).fillna(0).to_dict("records")
-    strongest_first = (sorted(row.items(), key=lambda cause: -abs(cause[1])) for row in causes)
+    rows = release.recommender.explain(user_id, ranked).fillna(0).to_dict("records")
+    strongest_first = (sorted(row.items(), key=lambda pair: -abs(pair[1])) for row in rows)
     return dict(zip(ranked, map(dict, strongest_first), strict=False))
 
 
-def compare(
-    opened: OpenRelease, user_id: str, listed: list[Row], history: list[Row]
+def list_changes(
+    release: CachedRelease, user_id: str, listed: list[Row], history: list[Row]
 ) -> tuple[dict[str, int], Row | None]:
     """Each restaurant's rank in the previous release, and those that have left the list."""
-    if not (previous := predecessor(opened.release, opened.settings)):
+    if not (previous := predecessor(release, release.settings)):
         return {}, None
     lists, names = (
         sql.parquet(previous.parquet(table)) for table in ("recommendations", "restaurants")
     )
     query = sql.script(__file__, "previous_list").format(lists=lists, names=names)
-    earlier = opened.rows(query, user_id)
+    earlier = release.query(query, user_id)
     kept = {row["business_id"] for row in listed}
     visited = {visit["business_id"] for visit in history if visit["stars"]}
 
     def why(row: Row) -> str:
-        if row["business_id"] in opened.release.manifest["blocked"]:
+        if row["business_id"] in release.manifest["blocked"]:
             return "blocked"
         if row["business_id"] in visited:
             return "visited"

@@ -1,5 +1,5 @@
 -- Look-ups of one user. Each reads a few row groups, or one column of integers.
-CREATE MACRO users_starting(prefix, size) AS TABLE
+CREATE MACRO users_with_prefix(prefix, size) AS TABLE
 WITH matched AS (
     SELECT "user", user_id FROM users
     WHERE user_id >= prefix AND user_id < prefix || chr(1114111) ORDER BY user_id LIMIT size
@@ -29,11 +29,11 @@ SELECT user_id, metros.name AS metro_name, reviews, [
 FROM chosen JOIN users USING ("user") JOIN metros USING (metro)
 ORDER BY kind, reviews DESC, user_id;
 
-CREATE MACRO home_of(number) AS TABLE
+CREATE MACRO home_metro(number) AS TABLE
 SELECT metro, metros.name AS metro_name, by_friends
 FROM user_metros JOIN metros USING (metro) WHERE "user" = number AND preference = 1;
 
-CREATE MACRO history_of(number, restaurant_count, size) AS TABLE
+CREATE MACRO user_history(number, restaurant_count, size) AS TABLE
 WITH visits AS (
     SELECT business, stars, date FROM reviews WHERE "user" = number
     UNION ALL
@@ -46,13 +46,13 @@ SELECT business_id, name, city, categories, latitude, longitude, stars, date::DA
     business < restaurant_count AS is_restaurant, metro
 FROM newest JOIN businesses USING (business) ORDER BY newest.date DESC, business;
 
-CREATE MACRO list_of(id) AS TABLE
+CREATE MACRO user_list(id) AS TABLE
 SELECT rank, business_id, name, city, categories, latitude, longitude, score, predicted_stars,
     source, reason
 FROM published.recommendations JOIN published.restaurants USING (business_id)
 WHERE user_id = id ORDER BY rank;
 
-CREATE MACRO restaurants_near(id) AS TABLE
+CREATE MACRO metro_coordinates(id) AS TABLE
 SELECT longitude, latitude FROM published.restaurants
 WHERE metro = (SELECT metro FROM published.restaurants WHERE business_id = id)
     AND latitude + longitude IS NOT NULL;
