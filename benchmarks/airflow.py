@@ -61,16 +61,14 @@ def year(bench: Bench) -> Iterator[Row]:
     for manifest, following, used in zip(manifests, [*manifests[1:], None], megabytes, strict=True):
         verdicts = (f"{name} {each.verdict}" for name, each in manifest.models.items())
         scores = (
-            {each["release_id"]: each["metrics"] for each in following["later_scores"]}
-            if following
-            else {}
+            {each.release_id: each.metrics for each in following.later_scores} if following else {}
         )
         later = scores.get(manifest.release_id)
         score = f"; NDCG@10 over the next month {later['ndcg_at_10']:.4f}" if later else ""
         folders = (f"{name} {used[name]:.0f}" for name in ("published", "outputs", "mlflow"))
         disk = f"home {sum(used.values()):.0f} MB ({', '.join(folders)})"
         yield Row(f"As of {manifest.as_of}", f"{', '.join(verdicts)}{score}; {disk}", "", "", None)
-    count, kept = len({each["release_id"] for each in manifests}), len(Release.all(home))
+    count, kept = len({each.release_id for each in manifests}), len(Release.all(home))
     yield Row(
         "Monthly releases", f"{count}, of which {kept} are kept", "", str(MONTHS), count == MONTHS
     )

@@ -28,7 +28,7 @@ print(json.dumps({
     "dags": {name: {
         "doc": dag.doc_md,
         "cron": getattr(getattr(dag.timetable, "timetable", dag.timetable), "expression", None),
-        "after": {task.task_id: list(task.get_flat_relative_ids(upstream=True)) for task in dag.tasks},
+        "after": {t.task_id: list(t.get_flat_relative_ids(upstream=True)) for t in dag.tasks},
         "groups": {task.task_id: task.task_group.group_id for task in dag.tasks},
         "endless": [task.task_id for task in dag.tasks if not task.execution_timeout],
     } for name, dag in bag.dags.items()},

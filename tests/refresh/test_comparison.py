@@ -102,6 +102,7 @@ def test_another_recommender_is_compared_and_audited_before_a_person_serves_it(f
     assert compared(first, "recommender")
     assert len(manifest_of(first.live)["audit"]["checks"]) == checks + 4
     assert manifest_of(first.live)["overruled"]["by"] == "go_live"
+    assert "A person overruled" in (first.live.folder / "report.html").read_text()
 
 
 def test_a_date_past_the_data_is_the_day_after_the_newest_review(first):

@@ -2,11 +2,10 @@
 
 import html
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Self
 
-from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import explain
 from yelp_pipeline.core.files import atomic_write, read_json, remove
 from yelp_pipeline.monitoring.alerts import alert
@@ -153,7 +152,7 @@ def record_overruling(
             if version := find_version(registry, release, name):
                 registry.overrule(version, record.reason)
     means = "go_live" if plan.request.go_live else "accept" if plan.request.accept else "approval"
-    release.manifest.overruled = Overruling(at=now(), by=means, objections=objections)
+    release.manifest.overruled = Overruling(at=datetime.now(UTC), by=means, objections=objections)
     release.save_manifest()
     remove(release.folder / REPORT)
     registry.client.set_tag(plan.tracking_run, "overruled", " ".join(objections))

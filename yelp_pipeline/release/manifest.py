@@ -1,6 +1,6 @@
 """The type of a release's `manifest.json`. The manual's page on tables describes it for readers."""
 
-from datetime import date
+from datetime import date, datetime
 from typing import Any
 
 from yelp_pipeline.registry.records import GateRecord, Record
@@ -45,7 +45,7 @@ class AuditRecord(Record):
 
 
 class Overruling(Record):
-    at: str
+    at: datetime
     by: str
     """`go_live`, `accept` or `approval`."""
     objections: list[str]

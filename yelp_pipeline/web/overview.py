@@ -11,8 +11,8 @@ from yelp_pipeline.release.manifest import Drift, Manifest, Overruling
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.validation.results import CHECKS_FILE, CheckResult, read_checks
-from yelp_pipeline.web.answers import Answer
-from yelp_pipeline.web.opened import predecessor
+from yelp_pipeline.web.cached_release import predecessor
+from yelp_pipeline.web.schemas import ReleaseResponse
 
 NEWEST_BATCHES = 5
 
@@ -50,7 +50,7 @@ class ReleaseFigures(Record):
     """How the lists did on the reviews that came afterwards."""
 
 
-class Summary(Answer):
+class Summary(ReleaseResponse):
     created_at: datetime
     retrain_reason: str | None
     overruled: Overruling | None
