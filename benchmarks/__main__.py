@@ -11,7 +11,13 @@ from benchmarks.harness import Bench
 OFFICIAL_REVIEWS = 6_990_280
 
 SUITES = {
-    "accuracy": ["lists:accuracy", "models:accuracy", "yelp2018:accuracy", "ablation:accuracy"],
+    "accuracy": [
+        "lists:accuracy",
+        "models:accuracy",
+        "restaurants:accuracy",
+        "yelp2018:accuracy",
+        "ablation:accuracy",
+    ],
     "speed": [
         "pipeline:phoenix",
         "models:speed",

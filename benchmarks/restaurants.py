@@ -1,7 +1,9 @@
-"""Topics beside gensim's LDA, and Pearson neighbours beside Surprise."""
+"""Topics beside gensim's LDA, Pearson neighbours beside Surprise, and review search's accuracy."""
 
+import re
 import time
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +13,65 @@ from benchmarks.harness import Bench, Row, timed
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.snapshot.tables import LIKED_STARS
+from yelp_pipeline.text.documents import Documents
 
 TOPICS, TOP_WORDS, NEIGHBOURS = 12, 10, 20
 
+SEARCH_RESULTS = 5
+
 Words = list[list[str]]
+Search = Callable[[str], tuple[np.ndarray, Documents]]
 
 
 def speed(bench: Bench) -> Iterator[Row]:
     yield topics_row(bench.phoenix_home)
     yield pearson_row(bench.phoenix_home)
+
+
+def accuracy(bench: Bench) -> Iterator[Row]:
+    yield from search_rows(bench.phoenix_home, "test")
+
+
+def search_rows(home: Path, split: str) -> Iterator[Row]:
+    """Whether review search keeps a query's polarity and topic, beside the plain cosine."""
+    from yelp_pipeline.restaurants.review_index import cosines
+    from yelp_pipeline.restaurants.review_search import similar_reviews
+    from yelp_pipeline.sentiment.model import SentimentModel
+    from yelp_pipeline.text.tokens import tokenize
+
+    inputs = open_inputs(home)
+    sentiment = SentimentModel.load(inputs.model_folder("sentiment")).fitted
+
+    def ours(text: str) -> tuple[np.ndarray, Documents]:
+        found = pd.DataFrame(similar_reviews(inputs, sentiment, text, SEARCH_RESULTS))
+        return found["stars"].to_numpy(), tokenize(found["text"])
+
+    def plain(text: str) -> tuple[np.ndarray, Documents]:
+        scores = cosines(inputs.tokens, inputs.folders["similarities"], text)
+        best = np.argsort(-scores, kind="stable")[:SEARCH_RESULTS]
+        return inputs.snapshot.reviews["stars"].to_numpy()[best], inputs.tokens.take(best)
+
+    def measure(search: Search, queries: list[str]) -> tuple[np.ndarray, float]:
+        """Each query's share of results with 1 to 3 stars, and the share of all on topic."""
+        low, on_topic = [], []
+        for query in queries:
+            stars, documents = search(re.sub(r"[][]", "", query))
+            topic = tokenize(re.findall(r"\[(.*)\]", query)).ids
+            low.append(np.mean(stars < LIKED_STARS))
+            on_topic.append(documents.counts(topic).sign().mean())
+        return np.array(low), float(np.mean(on_topic))
+
+    path = Path(__file__).with_name("review_queries.toml")
+    for kind, queries in tomllib.loads(path.read_text())[split].items():
+        cells, shares = [], []
+        for low, on_topic in measure(ours, queries), measure(plain, queries):
+            shares.append(np.mean(low < 0.5 if kind == "praise" else low > 0.5))
+            stars = "4 or 5" if kind == "praise" else "1 to 3"
+            cells.append(f"{shares[-1]:.0%} get mostly {stars} stars; {on_topic:.0%} on topic")
+        target, met = ("", None) if kind == "neutral" else ("90%", bool(shares[0] >= 0.9))
+        work = f"Review search on Phoenix, {kind} ({len(queries)} model-written queries)"
+        yield Row(work, cells[0], f"Plain cosine: {cells[1]}", target, met)
 
 
 def topics_row(home: Path) -> Row:

@@ -20,7 +20,7 @@ def restaurant(
     business_id: Annotated[str, typer.Argument(help="The restaurant's business_id.")],
     top: Annotated[int, typer.Option(min=1, max=20, help="How many of each kind.")] = 10,
 ) -> None:
-    """Open restaurants like this one, by what is said of them and by how people rate them."""
+    """Open restaurants like this one, by their content, their ratings and who liked them."""
     from yelp_pipeline.release.reader import Release
     from yelp_pipeline.restaurants.search import similar_restaurants
 
@@ -42,12 +42,15 @@ def review(
     text: Annotated[str, typer.Argument(help="A review, or a few words.")],
     top: Annotated[int, typer.Option(min=1, max=1000, help="How many reviews.")] = 5,
 ) -> None:
-    """The reviews in scope that are nearest to a text, by the cosine of their words."""
+    """The reviews in scope that share a text's words, and its opinion if it has one."""
     from yelp_pipeline.release.reader import Release
-    from yelp_pipeline.restaurants.search import similar_reviews
+    from yelp_pipeline.restaurants.review_search import similar_reviews
+    from yelp_pipeline.sentiment.model import SentimentModel
 
     cli.settings.apply_limits()
-    found = similar_reviews(Release.live(cli.settings.paths).inputs(cli.settings), text, top)
+    inputs = Release.live(cli.settings.paths).inputs(cli.settings)
+    sentiment = SentimentModel.load(inputs.model_folder("sentiment")).fitted
+    found = similar_reviews(inputs, sentiment, text, top)
     header = "Similarity", "Stars", "Restaurant", "Date", "Review"
     rows = [
         (f"{row['similarity']:.3f}", row["stars"], row["name"], row["date"].date(),

@@ -1,4 +1,4 @@
-"""Review search by the cosine similarity of TF-IDF vectors.
+"""The cosine similarity of a text with every review, over TF-IDF vectors.
 
 The index holds only each word's IDF and each review's norm. A search scans all the tokens once,
 which is fast enough and saves each refresh from building an inverted index.
@@ -47,18 +47,22 @@ def write_index(inputs: StepInputs, folder: Path) -> None:
     np.save(folder / "review_lengths.npy", known)
 
 
-def cosines(tokens: Tokens, folder: Path, text: str) -> np.ndarray:
-    """A cosine for each of the snapshot's reviews; 0 for one out of scope or without text."""
+def query_terms(folder: Path, text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The ids, counts and IDF weights of those of a text's words that are in the index."""
     with np.load(folder / "word_weights.npz") as index:
         ids, weights = index["ids"], index["weights"]
-    norms = np.load(folder / "review_lengths.npy", "r")
-    word_ids, term_counts = np.unique(tokenize([text]).ids, return_counts=True)
+    word_ids, counts = np.unique(tokenize([text]).ids, return_counts=True)
     columns = np.searchsorted(ids, word_ids)
     known = np.searchsorted(ids, word_ids, "right") > columns
     kept = np.flatnonzero(known)[:MAX_QUERY_WORDS]
-    idf = weights[columns[kept]]
-    query = term_counts[kept] * idf
-    sums = _sum_over_tokens(tokens.stored, word_ids[kept], query / np.linalg.norm(query) * idf)
+    return word_ids[kept], counts[kept], weights[columns[kept]]
+
+
+def cosines(tokens: Tokens, folder: Path, text: str) -> np.ndarray:
+    """A cosine for each of the snapshot's reviews; 0 for one out of scope or without text."""
+    word_ids, counts, idf = query_terms(folder, text)
+    query, norms = counts * idf, np.load(folder / "review_lengths.npy", "r")
+    sums = _sum_over_tokens(tokens.stored, word_ids, query / np.linalg.norm(query) * idf)
     return np.divide(sums[tokens.rows], norms, np.zeros_like(norms), where=norms > 0)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from fastapi import Query
 
 from yelp_pipeline.registry.records import Record
-from yelp_pipeline.restaurants.search import similar_reviews
+from yelp_pipeline.restaurants.review_search import similar_reviews
 from yelp_pipeline.sentiment.explain import WeightedWords
 from yelp_pipeline.text.scanner import alphabet
 from yelp_pipeline.web.cached_release import Live
@@ -47,7 +47,7 @@ class SimilarReview(Record):
     date: datetime.datetime
     stars: int
     similarity: float
-    """The cosine of the two texts' TF-IDF vectors."""
+    """The TF-IDF cosine. For praise or a complaint, it is lowered if the review disagrees."""
     text: str
 
 
@@ -84,5 +84,5 @@ def passages(text: str, deciding: WeightedWords) -> WeightedWords:
 
 def find_similar_reviews(release: Live, text: Text) -> SimilarReviews:
     """The reviews in scope that are most like a text."""
-    found = similar_reviews(release.step_inputs, text, SIMILAR_REVIEWS)
+    found = similar_reviews(release.step_inputs, release.sentiment.fitted, text, SIMILAR_REVIEWS)
     return SimilarReviews.model_validate(release.metadata | {"reviews": found})
