@@ -17,8 +17,8 @@ def test_a_restaurants_neighbours_are_the_published_ones(published_home, ask):
     connection = Release.live(published_home.paths).connect()
     rows = connection.sql("""
         SELECT business_id, kind, similar_business_id FROM similar_restaurants
-        WHERE rank <= 2 QUALIFY count(*) OVER (PARTITION BY business_id) = 4
-        ORDER BY business_id, kind, rank LIMIT 4""").fetchall()
+        WHERE rank <= 2 QUALIFY count(*) OVER (PARTITION BY business_id) = 6
+        ORDER BY business_id, kind, rank LIMIT 6""").fetchall()
     found = json.loads(ask("restaurant", rows[0][0], "--top", "2", "--json").stdout)
     assert [(rows[0][0], row["kind"], row["business_id"]) for row in found] == rows
     assert found[0]["name"] in ask("restaurant", rows[0][0]).stdout

@@ -9,10 +9,12 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.parallel import both
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
+from yelp_pipeline.restaurants.covisitation import also_liked
 from yelp_pipeline.restaurants.neighbours import nearest_in_metro
 from yelp_pipeline.restaurants.pearson import common_reviewers, pearson_neighbours
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler, mean_by_restaurant
 from yelp_pipeline.restaurants.review_index import write_index
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 
 NEIGHBOURS = 20
 TOPIC_WORDS = 5
@@ -37,12 +39,13 @@ def write_restaurants(inputs: StepInputs, profiler: RestaurantProfiler, folder: 
         "sentiment": pa.array(sentiment, mask=np.isnan(sentiment)),
     }
     connection = snapshot.connect().register("summaries", pa.table(summaries))
+    connection.execute(sql.script(__file__, "cluster_names"))
     query = sql.script(__file__, "restaurants")
     sql.write_parquet(connection, query, folder / "restaurants.parquet")
 
 
 def write_similarities(inputs: StepInputs, profiler: RestaurantProfiler, folder: Path) -> None:
-    """Write each restaurant's open neighbours of both kinds, and the index for review search."""
+    """Write each restaurant's open neighbours of each kind, and the index for review search."""
     both(lambda: _write_neighbours(inputs, profiler, folder), lambda: write_index(inputs, folder))
 
 
@@ -58,19 +61,23 @@ def _write_neighbours(inputs: StepInputs, profiler: RestaurantProfiler, folder: 
     def cosines(restaurants: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         return content[restaurants] @ content[candidates].T
 
-    kinds = {
-        "rating": pearson_neighbours(users, businesses, stars, len(metros), NEIGHBOURS, is_open),
-        "content": nearest_in_metro(cosines, metros, is_open, NEIGHBOURS),
-    }
-    every = np.hstack([found.businesses for found in kinds.values()])
-    common = np.hsplit(common_reviewers(users, businesses, every), len(kinds))
-    pairs = map(_as_rows, kinds, kinds.values(), common)
+    liked = stars >= LIKED_STARS
+    reviewers, likers = (users, businesses), (users[liked], businesses[liked])
+    rating = pearson_neighbours(users, businesses, stars, len(metros), NEIGHBOURS, is_open)
+    pairs = [
+        _as_rows("content", nearest_in_metro(cosines, metros, is_open, NEIGHBOURS), *reviewers),
+        _as_rows("rating", rating, *reviewers),
+        _as_rows("visitors", also_liked(*likers, metros, NEIGHBOURS, is_open), *likers),
+    ]
     connection = snapshot.connect().register("pairs", pa.concat_tables(pairs))
     query = sql.script(__file__, "similar_restaurants")
     sql.write_parquet(connection, query, folder / "similar_restaurants.parquet")
 
 
-def _as_rows(kind: str, found: ItemNeighbours, common: np.ndarray) -> pa.Table:
+def _as_rows(
+    kind: str, found: ItemNeighbours, users: np.ndarray, businesses: np.ndarray
+) -> pa.Table:
+    common = common_reviewers(users, businesses, found.businesses)
     kept = np.nonzero(found.similarity > 0)
     return pa.table({
         "business": kept[0],
