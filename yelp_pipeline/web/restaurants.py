@@ -1,4 +1,4 @@
-"""One restaurant: its cluster, topics, sentiment, neighbours and best reviews."""
+"""One restaurant: its dishes, aspects, cluster, topics, sentiment, neighbours and best reviews."""
 
 import datetime
 from typing import Annotated, Literal
@@ -40,10 +40,28 @@ class CategoryShare(Record):
 class Cluster(Record):
     id: int
     """It stays the same from one release to the next."""
+    name: str | None
+    """Null in a release from before clusters had names."""
     restaurants: int
     stars: float
     categories: list[CategoryShare]
     """The commonest among its restaurants."""
+
+
+class Dish(Record):
+    dish: str
+    praised_by: int
+    """The number of reviews that praise it."""
+
+
+class Aspect(Record):
+    aspect: Literal["food", "service", "price", "ambience", "wait"]
+    score: float
+    """From 0 to 1: how positive its mentions are, shrunk towards the metro's mean."""
+    mentions: int
+    quote: str | None
+    """A sentence from a review. Null for a Viewer, or if no sentence suits."""
+    review_id: str | None
 
 
 class Topic(Record):
@@ -62,10 +80,11 @@ class Period(Record):
 
 
 class Neighbour(Business):
-    kind: Literal["content", "rating"]
+    kind: Literal["content", "rating", "visitors"]
     stars: float
     similarity: float
     common_reviewers: int
+    """How many people reviewed both. For `visitors`, how many liked both."""
 
 
 class BestReview(Record):
@@ -85,6 +104,9 @@ class Restaurant(RestaurantMatch, ReleaseResponse):
     blocked: bool
     sentiment: float | None
     """Null without any review text."""
+    dishes: list[Dish]
+    """What to order, best first."""
+    aspects: list[Aspect]
     cluster: Cluster
     topics: list[Topic]
     over_time: list[Period]
@@ -101,21 +123,37 @@ def find_restaurants(release: Live, q: Words = "") -> RestaurantMatches:
 def describe_restaurant(
     release: Live, business_id: BusinessId, sees_users: SeesUsers
 ) -> Restaurant:
-    """A restaurant's cluster, topics, sentiment, neighbours and (above Viewer) best reviews."""
+    """A restaurant's dishes, aspects, cluster, topics, sentiment, neighbours and best reviews.
+
+    A Viewer gets no quotes and no reviews.
+    """
     found = release.query("FROM published.restaurants WHERE business_id = ?", business_id)
     if not found:
         cause = f"Release {release.id} has no restaurant {business_id!r}."
         raise NotFound(cause, "Search for it by name.")
     [row] = found
+    [cluster] = release.query("FROM cluster_summary(?)", row["cluster"])
+    aspects = optional_rows(release, "restaurant_aspects", business_id)
+    if not sees_users:
+        aspects = [aspect | {"quote": None, "review_id": None} for aspect in aspects]
     parts = {
         "blocked": business_id in release.manifest.blocked,
-        "cluster": release.query("FROM cluster_summary(?)", row["cluster"])[0],
+        "dishes": optional_rows(release, "restaurant_dishes", business_id),
+        "aspects": aspects,
+        "cluster": cluster | {"name": row.get("cluster_name")},
         "topics": main_topics(release, row["topics"]) if row["topic_words"] else [],
         "over_time": release.query("FROM sentiment_over_time(?)", business_id),
         "similar": similar_restaurants(release.connection.cursor(), business_id, NEIGHBOURS),
         "best_reviews": best_reviews(release, business_id) if sees_users else [],
     }
     return Restaurant.model_validate(release.metadata | row | parts)
+
+
+def optional_rows(release: CachedRelease, table: str, business_id: str) -> list[Row]:
+    """A restaurant's rows in their published order, or none if an older release lacks the table."""
+    if table not in release.manifest.tables:
+        return []
+    return release.query(f"FROM published.{table} WHERE business_id = ?", business_id)
 
 
 def main_topics(release: CachedRelease, shares: list[float]) -> list[Row]:
