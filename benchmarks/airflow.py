@@ -17,7 +17,7 @@ from yelp_pipeline.orchestration.local import Stack, local_stack
 from yelp_pipeline.orchestration.services import free_ports
 from yelp_pipeline.release.reader import Release
 
-LARGEST_RATIO = 1.3
+MAX_RATIO = 1.3
 MONTHS = 12
 LONGEST_SECONDS = 7200
 # Schedules are off and retention has no grace period, because the simulated year takes minutes.
@@ -40,8 +40,8 @@ def speed(bench: Bench) -> Iterator[Row]:
         f"Both DAGs, {bench.reviews:,} generated reviews",
         f"{dags} with the servers: {ratio:.2f} times",
         f"`run`: {run}",
-        f"at most {LARGEST_RATIO} times",
-        ratio <= LARGEST_RATIO,
+        f"at most {MAX_RATIO} times",
+        ratio <= MAX_RATIO,
     )
 
 

@@ -115,12 +115,10 @@ def quality_row(bench: Bench, earlier: pd.DataFrame, later: pd.DataFrame) -> Row
 
 
 def rating_row(bench: Bench, earlier: pd.DataFrame, later: pd.DataFrame) -> Row:
-    from surprise import SVD, AlgoBase, BaselineOnly, Dataset, SentimentClassifier
+    from surprise import SVD, AlgoBase, BaselineOnly, Dataset, Reader
 
     pairs, ratings = later[["user_id", "business_id"]], earlier[["user_id", "business_id", "stars"]]
-    training = Dataset.load_from_df(
-        ratings, SentimentClassifier(rating_scale=(1, 5))
-    ).build_full_trainset()
+    training = Dataset.load_from_df(ratings, Reader(rating_scale=(1, 5))).build_full_trainset()
 
     def rmse(predicted: np.ndarray) -> float:
         return float(np.sqrt(np.mean((predicted - later["stars"].to_numpy()) ** 2)))

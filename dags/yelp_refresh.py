@@ -5,7 +5,7 @@ Runs when the warehouse changes, and daily. These are the steps of `yelp-pipelin
 mapped over shards of users. Everything is skipped if the warehouse is empty, or if nothing has
 changed since the live release.
 
-Nothing that readers see changes before `publish`. After a failure, mend the cause that the log
+Nothing that readers see changes before `publish`. After a failure, fix the cause that the log
 names and trigger a new run: finished steps are kept. A task's **MLflow run** link shows its
 metrics, and a gate's shows its verdict.
 """

@@ -17,7 +17,7 @@ from yelp_pipeline.release.stable_ids import carry_ids
 
 # Readers on DuckDB 1.2 and later can open it.
 STORAGE_VERSION = "v1.2.0"
-LARGEST_COPY_BYTES = 50_000_000
+MAX_COPY_BYTES = 50_000_000
 
 
 def write_draft(
@@ -101,7 +101,7 @@ def copy_lookups(inputs: StepInputs, folder: Path) -> None:
 
     def copy(source: str, target: str) -> None:
         # A copy is safe from damage to the step's output, and a link costs no time or space.
-        is_large = Path(source).stat().st_size > LARGEST_COPY_BYTES
+        is_large = Path(source).stat().st_size > MAX_COPY_BYTES
         (os.link if is_large else shutil.copyfile)(source, target)
 
     hidden = shutil.ignore_patterns(".*")
