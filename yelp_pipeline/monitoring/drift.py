@@ -30,7 +30,7 @@ COMMON_WORDS = 300
 # Three stars go with praise as often as with complaint, so no text contradicts them.
 NEUTRAL_STARS = 3
 # Genuine reviews of any one rating stay far below this, and shuffled stars are far above it.
-EXCESS_ERROR_LIMIT = 0.1
+EXCESS_ERROR_LIMIT = 0.05
 # A text with under half the usual share of common words is in another language.
 FOREIGN_WORD_RATIO = 0.5
 
@@ -89,7 +89,7 @@ def checkable(rows: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
     usual = sample(snapshot, "true", "hash(review_id)", {}, group="true")["text"].dropna()
     if rows.empty or usual.empty:
         return rows
-    shares = common_word_shares(tokenize([*usual, *rows["text"]]), len(usual))
+    shares = common_word_shares(tokenize([*usual, *rows["text"]]).only_words(), len(usual))
     return rows[shares[len(usual) :] >= FOREIGN_WORD_RATIO * np.median(shares[: len(usual)])]
 
 
