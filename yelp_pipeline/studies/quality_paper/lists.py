@@ -103,7 +103,7 @@ def _example(study: StudyData, later: HoldoutSet, lists: np.ndarray) -> ReportTa
     row, restaurants = slice(at, at + 1), study.earlier.snapshot.restaurants
     seed = study.earlier_ratings.favourites(later.users[row], later.metros[row], 1)
     given = ranking.values_at(lists[row], later.visits.stars[row])[0]
-    shown = [("Favourite", *each) for each in seed[["business", "stars"]].values]
+    shown = [("Favourite", each.business, each.stars) for each in seed.itertuples()]
     shown += [(f"Rank {rank + 1}", each, given[rank]) for rank, each in enumerate(lists[at])]
     rows = {
         label: {
