@@ -11,11 +11,18 @@ from benchmarks.harness import Bench
 OFFICIAL_REVIEWS = 6_990_280
 
 SUITES = {
-    "accuracy": ["lists:accuracy", "models:accuracy", "yelp2018:accuracy", "ablation:accuracy"],
+    "accuracy": [
+        "lists:accuracy",
+        "models:accuracy",
+        "opinions:accuracy",
+        "yelp2018:accuracy",
+        "ablation:accuracy",
+    ],
     "speed": [
         "pipeline:phoenix",
         "models:speed",
         "restaurants:speed",
+        "opinions:speed",
         "yelp2018:speed",
         "ingest:speed",
         "pipeline:scale",

@@ -1,0 +1,1 @@
+"""What reviewers say about each restaurant: the dishes they praise, and five aspects."""
