@@ -125,6 +125,7 @@ def test_a_source_without_text_or_coordinates_has_every_view(client_of, small_so
     scenario.ask("run", "--source", write_tables(tmp_path / "bare", tables))
     report = (scenario.live.folder / REPORT).read_text()
     assert "There is no plot" in report and "None of its reviews has a text" in report
+    assert "What to order" not in report and "What reviewers say" not in report
     page = client_of(scenario.settings).get("/text", params={"text": "Lovely"}).text
     assert "knows none of these words" in page and "No review shares a word" in page
 
