@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.release.reader import TABLES, Release
+from yelp_pipeline.release.reader import Release
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,8 +50,8 @@ class LiveRelease:
             return [Recommendation(**row) for row in sql.records(cursor, query, [user_id])]
 
     def table(self, name: str) -> "pd.DataFrame":
-        if name not in TABLES:
-            raise PipelineError(f"There is no table {name}.", f"Choose from {', '.join(TABLES)}.")
+        if name not in (tables := self._release.manifest.tables):
+            raise PipelineError(f"There is no table {name}.", f"Choose from {', '.join(tables)}.")
         with self._connection.cursor() as cursor:
             return cursor.execute(f"FROM published.{name}").df()
 

@@ -16,7 +16,7 @@ from yelp_pipeline.recommend.shards import write_candidates
 from yelp_pipeline.release.tables import add_final_lists
 from yelp_pipeline.settings import Settings
 
-NO_REASON = {"distance_km": np.nan, "like_business": None, "like_stars": 0}
+NO_REASON = {"like_business": None, "like_stars": 0}
 
 
 class Scripted:
@@ -36,7 +36,7 @@ class Scripted:
         for column in ("business", "like_business"):
             self.rows[column] = [numbers.get(each, -1) for each in self.rows[column]]
         whole = dict.fromkeys(["user", "business", "like_business", "like_stars"], int)
-        self.rows = self.rows.astype(whole | {"score": float, "distance_km": float})
+        self.rows = self.rows.astype(whole | {"score": float})
 
     def with_features(self, inputs, profiler, day):
         return self

@@ -37,6 +37,7 @@ def test_champions_load_in_a_new_process_and_answer_as_the_release_does(first_re
     answers = json.loads(output)
 
     assert answers["recommender"]["business_id"] == [row[2] for row in lists]
+    assert answers["recommender"]["reason"] == [row[6] for row in lists]
     assert answers["rating"]["predicted_stars"] == pytest.approx(
         [row[4] for row in lists], abs=1e-4
     )

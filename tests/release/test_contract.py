@@ -51,3 +51,13 @@ def test_reviews_are_ranked_by_quality_and_scored_by_their_own_text(tables):
     assert by_restaurant["quality"].is_monotonic_decreasing.all()
     assert (by_restaurant["rank"].max() == by_restaurant.size()).all()
     assert scores["sentiment"].corr(scores["stars"]) > 0.5
+
+
+def test_a_reason_opens_with_the_best_dish_and_names_no_distance(tables):
+    dishes = tables["restaurant_dishes"].query("rank == 1").drop(columns="rank")
+    for name in ("recommendations", "popular_restaurants"):
+        rows = tables[name].merge(dishes, on="business_id", how="left")
+        opening = rows["reason"].str.extract("^known for its ([^;]+)")[0]
+        assert rows["dish"].notna().any()
+        assert opening.fillna("").tolist() == rows["dish"].fillna("").tolist()
+        assert not rows["reason"].str.contains("km|visited").any()

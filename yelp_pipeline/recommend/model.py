@@ -65,9 +65,14 @@ class FittedRecommender(FittedModel):
         return replace(found, metrics=found.metrics | carried)
 
     def with_features(self, inputs: StepInputs, day: date | None = None) -> "RecommenderModel":
+        # The dishes are as of the snapshot's date, so the lists of an earlier day cannot cite them.
+        dishes = None if day else inputs.folders["opinions"] / "restaurant_dishes.parquet"
         day = day or inputs.snapshot.as_of
         recommender = self.parameters.with_features(inputs, self.profiler, day)
-        state, variety = ListState.build(inputs.snapshot, day), inputs.settings.lists.variety
+        state, variety = (
+            ListState.build(inputs.snapshot, day, dishes),
+            inputs.settings.lists.variety,
+        )
         return RecommenderModel(self, ListBuilder(recommender, state, variety))
 
 

@@ -32,7 +32,7 @@ def write_candidates(
         column = SCHEMA.get_field_index("predicted_stars")
         return rows.set_column(column, "predicted_stars", pa.array(stars, pa.float32()))
 
-    repetitive = ["rank", "business", "source", "distance_km", "like_business", "like_stars"]
+    repetitive = ["rank", "business", "source", "like_business", "like_stars"]
     with pq.ParquetWriter(
         folder / "candidates.parquet", SCHEMA, compression="lz4", use_dictionary=repetitive
     ) as writer:

@@ -59,6 +59,12 @@ GROUPS = {
         *model_steps("sentiment", TEXTS),
         *model_steps("quality", TEXTS),
         Step("review_scores", scoring.score_reviews, (*TEXTS, *TEXT_MODELS), "Score every review"),
+        Step(
+            "opinions",
+            scoring.mine_opinions,
+            (*SCORED_TEXTS, "gate_sentiment"),
+            "Find each restaurant's dishes and aspect scores",
+        ),
     ],
     "rating_model": model_steps("rating", (SNAPSHOT, "review_scores"), TEXT_MODELS),
     "recommender_model": [
@@ -69,7 +75,7 @@ GROUPS = {
             "Train topics, category groups and clusters, if they are due",
             partial(training.training_inputs, "recommender"),
         ),
-        *model_steps("recommender", (*SCORED_TEXTS, "profiler"), TEXT_MODELS),
+        *model_steps("recommender", (*SCORED_TEXTS, "opinions", "profiler"), TEXT_MODELS),
     ],
     "tables": [
         Step(
@@ -113,6 +119,7 @@ GROUPS["release"] = [
             *SCORED_TEXTS,
             *(*TEXT_MODELS, "gate_rating", "gate_recommender"),
             *(step.name for step in GROUPS["tables"]),
+            "opinions",
             "backtest",
         ),
         "Write the release's tables",

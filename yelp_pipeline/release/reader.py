@@ -26,6 +26,8 @@ TABLES = (
     "popular_restaurants",
     "restaurants",
     "similar_restaurants",
+    "restaurant_dishes",
+    "restaurant_aspects",
     "review_scores",
 )
 

@@ -30,7 +30,8 @@ def write_draft(
         add_table_views(connection, inputs, manifest, previous)
         options = f"STORAGE_VERSION '{STORAGE_VERSION}'"
         connection.execute(f"ATTACH {sql.literal(database)} AS published ({options})")
-        for table in progress.track(TABLES, "Writing the tables"):
+        # A variant has the tables of its source, which an earlier version may have built.
+        for table in progress.track(list(manifest.tables or TABLES), "Writing the tables"):
             path = folder / f"{table}.parquet"
             # Exclusions do not change this table, which is the slowest to sort.
             if previous and manifest.variant_of and table == "review_scores":
@@ -58,6 +59,10 @@ def add_table_views(
     sql.add_view(connection, "described_restaurants", restaurants)
     sql.add_view(connection, "neighbours", neighbours)
     sql.add_view(connection, "scores", inputs.folders["review_scores"] / "scores.parquet")
+    for table in {"restaurant_dishes", "restaurant_aspects"} & {*(manifest.tables or TABLES)}:
+        sql.add_view(
+            connection, f"published_{table}", inputs.folders["opinions"] / f"{table}.parquet"
+        )
     connection.register("stable_ids", stable_ids(restaurants, previous))
     connection.execute("SET VARIABLE release_id = ?", [manifest.release_id])
     connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [excluded])

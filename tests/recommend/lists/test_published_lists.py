@@ -21,9 +21,9 @@ def visits(user_id, business_ids, **more):
 RANKED = {
     "full": ids("a", *range(29, 11, -1)),
     "short": [
-        {"business": "a20", "distance_km": 0.84, "like_business": "a29", "like_stars": 5},
-        {"business": "a03", "distance_km": 0.01},
-        {"business": "a21", "distance_km": 30},
+        {"business": "a20", "like_business": "a29", "like_stars": 5},
+        "a03",
+        "a21",
     ],
 }
 
@@ -93,13 +93,16 @@ def test_a_list_is_short_only_when_nothing_is_left(built, rows):
 def test_a_user_known_only_through_friends_gets_their_likes(rows):
     assert column(rows, "newcomer")[:3] == ids("a", 29, 28, 0)
     assert column(rows, "newcomer", "source")[:3] == ["friends", "friends", "popular"]
-    assert column(rows, "newcomer", "reason")[0].startswith("liked by 2 of your friends; ")
+    of_two, of_one = column(rows, "newcomer", "reason")[:2]
+    assert column(rows, "newcomer", "score")[:2] == [2, 1]
+    assert of_two.endswith("; popular with your friends")
+    assert "friend" not in of_one
 
 
 def test_reasons_state_facts(rows):
     assert column(rows, "short", "reason")[:4] == [
-        "0.8 km from a place you visited; similar to O'Hare, which you gave 5 stars",
-        "next to a place you visited; 3.0 stars from 2 reviews",
+        "4.0 stars from 1 review; like O'Hare, which you gave 5 stars",
+        "popular around A, ZZ; 3.0 stars from 2 reviews",
         "4.0 stars from 1 review",
         "popular around A, ZZ; 3.0 stars from 2 reviews",
     ]

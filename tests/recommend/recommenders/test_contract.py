@@ -18,7 +18,7 @@ from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
 DEPTH = 15
-COLUMNS = {"user", "business", "score", "distance_km", "like_business", "like_stars"}
+COLUMNS = {"user", "business", "score", "like_business", "like_stars"}
 
 
 @dataclass
@@ -80,26 +80,6 @@ def test_a_cited_restaurant_got_those_stars_from_the_user(case):
     assert not case.rows["like_stars"][case.rows["like_business"] < 0].any()
 
 
-def test_a_cited_distance_is_to_a_place_that_the_user_visited(case):
-    with case.snapshot.connect() as connection:
-        connection.register("offers", case.rows)
-        untrue = connection.execute(
-            """SELECT "user", offers.business FROM offers
-            JOIN businesses AS offered USING (business)
-            LEFT JOIN (
-                SELECT "user", latitude, longitude
-                FROM (FROM reviews UNION ALL BY NAME FROM tips) JOIN businesses USING (business)
-                WHERE date < ?) AS seen USING ("user")
-            WHERE distance_km <= 5 GROUP BY ALL
-            HAVING NOT coalesce(min(abs(distance_km - 111.195 * sqrt(
-                (seen.latitude - offered.latitude) ^ 2
-                + ((seen.longitude - offered.longitude) * cos(radians(seen.latitude))) ^ 2
-            ))) < 0.02, false)""",
-            [case.day],
-        )
-        assert untrue.fetchall() == []
-
-
 def test_nobody_gets_nothing(case):
     none = case.ask(case.audience[:0])
     assert (len(none), set(none)) == (0, COLUMNS)
@@ -113,7 +93,6 @@ def test_a_user_of_whom_nothing_is_known_gets_valid_rows_or_none(case):
     rows = case.ask(pd.DataFrame({"user": unknown, "metro": 0}))
     assert len(unknown) == 3
     assert np.isfinite(rows["score"]).all()
-    assert rows["distance_km"].isna().all()
     assert (rows["like_business"] == -1).all()
 
 

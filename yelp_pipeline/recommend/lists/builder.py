@@ -25,7 +25,6 @@ SCHEMA = pa.schema(
         "score": pa.float32(),
         "predicted_stars": pa.float32(),
         "source": pa.string(),
-        "distance_km": pa.float32(),
         "like_business": pa.int32(),
         "like_stars": pa.int8(),
     }
@@ -62,9 +61,7 @@ class ListBuilder:
     def _personal(self, audience: pd.DataFrame) -> pa.Table:
         depth = round(DEPTH * (1 + 2 * self.variety))
         users, metros = audience["user"].to_numpy(), audience["metro"].to_numpy()
-        ranked = self.recommender.recommend(users, metros, depth)
-        # A reason shows one decimal, and rounded values compress well.
-        return self.to_table(ranked.assign(distance_km=ranked["distance_km"].round(1)), "personal")
+        return self.to_table(self.recommender.recommend(users, metros, depth), "personal")
 
     def _friend_picks(self, users: np.ndarray) -> pd.DataFrame:
         wanted = np.isin(self.state.column("friend_picks", "user"), users)

@@ -30,5 +30,5 @@ ordered AS (
     FROM branches
 )
 SELECT "user", position::TINYINT AS rank, business, score, predicted_stars, source,
-    distance_km, like_business, like_stars
+    like_business, like_stars
 FROM ordered WHERE position <= getvariable('length');

@@ -40,9 +40,13 @@ class ListState:
     tables: dict[str, pa.Table]
 
     @classmethod
-    def build(cls, snapshot: Snapshot, day: date) -> Self:
+    def build(cls, snapshot: Snapshot, day: date, dishes: Path | None = None) -> Self:
+        """`dishes` is the table `restaurant_dishes`, for the reasons to cite."""
         with snapshot.connect() as connection:
             add_catalogue(connection, day)
+            if dishes:
+                sql.add_view(connection, "dishes", dishes)
+                connection.execute(sql.script(__file__, "dishes"))
             connection.execute(sql.script(__file__, "audience"))
             return cls({name: connection.sql(q).to_arrow_table() for name, q in QUERIES.items()})
 

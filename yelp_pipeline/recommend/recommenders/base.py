@@ -43,7 +43,6 @@ class Recommender(ABC):
         rest of the batch, and ties go to the lower restaurant number.
 
         The columns are `user`, `business`, `score` and the facts that a reason may cite:
-        `distance_km` to the nearest place that the user has visited (NaN if unknown), and
         `like_business`, a similar restaurant that the user gave `like_stars`, 4 or 5 (-1 and 0 if
         there is none).
         """

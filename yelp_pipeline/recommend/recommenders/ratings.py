@@ -82,8 +82,8 @@ class UserRatings:
 
 
 def top_recommendations(found: pd.DataFrame, scores: np.ndarray, depth: int) -> pd.DataFrame:
-    """Keep the top `depth` of each user's `unvisited_neighbours`. Neither paper uses distance."""
-    ranked = found.assign(score=scores.astype(np.float32), distance_km=np.float32("nan"))
+    """Keep the top `depth` of each user's `unvisited_neighbours`."""
+    ranked = found.assign(score=scores.astype(np.float32))
     ranked = ranked.sort_values(["slot", "score", "business"], ascending=[True, False, True])
     ranked = ranked[cumcount(ranked["slot"].to_numpy()) < depth]
     return ranked.drop(columns="slot").reset_index(drop=True)

@@ -27,6 +27,12 @@ def score_reviews(context: StepContext) -> None:
     scores.to_parquet(context.folder / "scores.parquet", index=False, use_dictionary=False)
 
 
+def mine_opinions(context: StepContext) -> None:
+    from yelp_pipeline.opinions.tables import write_opinions
+
+    write_opinions(context.inputs, context.folder)
+
+
 def describe_restaurants(context: StepContext) -> None:
     from yelp_pipeline.restaurants.tables import write_restaurants
 

@@ -55,7 +55,6 @@ def test_a_short_bare_source_trains_and_serves_everyone(bare):
 
     assert rows.groupby("user").size().tolist() == [16] * 40 + [20]
     assert np.isfinite(rows["score"]).all()
-    assert rows["distance_km"].isna().all()
 
 
 def test_price_and_attributes_are_read_where_they_are_given(bare):

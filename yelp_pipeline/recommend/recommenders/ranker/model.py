@@ -28,7 +28,6 @@ CANDIDATES = 24
 COLUMNS = {
     "business": np.int32,
     "score": np.float32,
-    "distance_km": np.float32,
     "like_business": np.int32,
     "like_stars": np.int8,
 }
@@ -80,7 +79,6 @@ class Ranker(Recommender):
             ranked = self.parameters.stages.rank(batch, max(depth, CANDIDATES))
             best, scores = (each[:, :depth] for each in ranked)
             table["business"][rows], table["score"][rows] = best, scores
-            table["distance_km"][rows] = reasons.distances(batch, best.clip(0))
             cited = reasons.similar_likes(batch, best.clip(0))
             table["like_business"][rows], table["like_stars"][rows] = cited
 

@@ -1,21 +1,14 @@
-"""What a reason may cite: the nearest place that the user visited, and a similar one they liked."""
+"""What a reason may cite: the most similar restaurant that the user liked."""
 
 import numpy as np
 from numba import njit
 
 from yelp_pipeline.core.arrays import frozen, pair_keys
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
-from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 
 # Two restaurants are called similar above this cosine of their texts and categories.
 MIN_COSINE = 0.6
-
-
-def distances(batch: UserBatch, candidates: np.ndarray) -> np.ndarray:
-    """The distance in km to the nearest place that the user has visited, or NaN."""
-    squares, closest = _closest(batch.history, batch.restaurants.position, candidates, np.inf)
-    return np.where(closest < 0, np.nan, np.sqrt(squares))
 
 
 def similar_likes(batch: UserBatch, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,19 +19,13 @@ def similar_likes(batch: UserBatch, candidates: np.ndarray) -> tuple[np.ndarray,
     likes = reviewed.where(is_latest & (reviewed.stars >= LIKED_STARS))
     likes = likes.where(content[likes.business].any(axis=1)).of(np.arange(len(likes)))
     # Between unit vectors, the squared distance is 2 - 2 * cosine.
-    _, closest = _closest(likes, content, candidates, 2 - 2 * MIN_COSINE)
+    squares = np.full(candidates.shape, 2 - 2 * MIN_COSINE, np.float32)
+    closest = np.full(candidates.shape, -1)
+    visits = frozen(likes.indptr, np.int64), frozen(likes.business, np.int32)
+    _find_closest(
+        *visits, frozen(content, np.float32), frozen(candidates, np.int32), squares, closest
+    )
     return np.append(likes.business, -1)[closest], np.append(likes.stars, 0)[closest]
-
-
-def _closest(
-    visits: UserVisits, points: np.ndarray, candidates: np.ndarray, limit: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The squared distance to the closest visit, and its index, or -1 if not under `limit`."""
-    squares, closest = np.full(candidates.shape, limit, np.float32), np.full(candidates.shape, -1)
-    given = frozen(visits.indptr, np.int64), frozen(visits.business, np.int32)
-    wanted = frozen(points, np.float32), frozen(candidates, np.int32)
-    _find_closest(*given, *wanted, squares, closest)
-    return squares, closest
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc"})
