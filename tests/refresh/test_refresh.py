@@ -161,7 +161,7 @@ def test_a_champion_whose_features_no_longer_match_is_replaced(first):
         store.client.set_model_version_tag("quality", "1", "features_version", outdated)
     first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
 
-    assert "no longer computes" in manifest_of(first.live)["models"]["quality"]["reason"]
+    assert "another `features_version`" in manifest_of(first.live)["models"]["quality"]["reason"]
     assert first.aliases() == ALL_FIRST | {"quality": "2"}
 
 

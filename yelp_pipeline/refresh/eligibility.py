@@ -62,7 +62,7 @@ def why_not_loadable(version: Version, registry: Registry, settings: Settings) -
     if version.provenance is None:
         return "was not registered by the pipeline"
     if version.provenance.features_version != model_class(version.name).features_version:
-        return "has features that this code no longer computes"
+        return "has another `features_version` than this code"
     if not repair_files(registry, version, settings.paths):
         return "has lost its files"
     return None

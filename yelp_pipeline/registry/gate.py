@@ -78,7 +78,7 @@ def decide(
     if gain.mean <= 0:
         result = "does not beat"
     if comparison.over_champion is None:
-        return "promoted", f"It {result} the baseline, and there is no champion to serve."
+        return "promoted", f"It {result} the baseline, and there is no champion to compare with."
 
     if has_champion and gain.mean <= 0:
         return "rejected", "It does not beat the baseline."

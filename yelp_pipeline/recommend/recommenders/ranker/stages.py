@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xgboost
 
+from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.learning.arrays import StoredAs
@@ -72,6 +73,9 @@ class TwoStageModel:
         """Each user's `count` candidates and their scores, best first, padded with -1."""
         candidates = retrieve(batch, self.retrieval.user_weights(batch.context), count)
         inputs = compute_features(batch, candidates.clip(0)), batch.context
+        if sum(map(len, inputs)) != self.trees.num_features():
+            cause = "The saved ranker was trained on other features than this code computes."
+            raise PipelineError(cause, "Raise `features_version` in recommend/model.py.")
         corrections = self.trees.inplace_predict(tree_inputs(*inputs)).reshape(candidates.shape)
         scores = self.retrieval.score(*inputs) + self.reranker.score(*inputs) + corrections
         scores = np.where(candidates < 0, -np.inf, scores)
