@@ -1,13 +1,13 @@
-"""Whether an aspect's score foretells later complaints about it better than the mean stars do.
+"""Whether later reviews name our dishes, and whether aspect scores foretell later complaints.
 
 A later review complains if its raw text matches the aspect's pattern below. The label uses neither
 the sentiment model nor the review's stars, which would each favour one side. The patterns were
 written by a language model, and they share some words, such as "rude", with the aspects' seeds.
 """
 
+import re
 import time
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,18 +41,33 @@ COMPLAINTS = {
     "wait": "(took|waited|waiting|takes) (forever|too long)|long wait|slow service"
     + r"|(was|is|very|so|bit|little) slow|waited (\w+ ){0,2}([2-9]\d min\w*|an hour)",
 }
-LATER = """
+TEXTS = """
+    CREATE TABLE texts AS SELECT business_id, stars, text, date >= $split AS is_later
+    FROM read_json($files, sample_size = -1) WHERE text IS NOT NULL"""
+LATER_COMPLAINTS = """
     SELECT business_id, count(*) AS reviews,
         count(*) FILTER (regexp_matches(lower(text), $pattern)) AS complaints
-    FROM later GROUP BY ALL ORDER BY ALL"""
+    FROM texts WHERE is_later GROUP BY ALL ORDER BY ALL"""
+LATER_LIKES = """
+    SELECT business_id, text FROM texts SEMI JOIN restaurants USING (business_id)
+    WHERE is_later AND stars >= 4 AND business_id IN (
+        SELECT business_id FROM texts WHERE NOT is_later GROUP BY ALL HAVING count(*) >= 20)
+    ORDER BY ALL"""
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
-        write(bench.phoenix_home, Path(folder))
-        scores = pd.read_parquet(Path(folder) / "restaurant_aspects.parquet")
-    stars = pd.read_parquet(bench.phoenix_home / "published/current/restaurants.parquet")
-    yield from compare(scores.merge(stars, on="business_id"), bench.phoenix, STANDARD_SPLIT)
+        write_opinions(open_inputs(bench.phoenix_home), Path(folder))
+        dishes = pd.read_parquet(Path(folder) / "restaurant_dishes.parquet")
+        aspects = pd.read_parquet(Path(folder) / "restaurant_aspects.parquet")
+    restaurants = pd.read_parquet(bench.phoenix_home / "published/current/restaurants.parquet")
+    source = {"files": str(bench.phoenix / "*review.json*"), "split": STANDARD_SPLIT}
+    connection = duckdb.connect().execute(TEXTS, source).register("restaurants", restaurants)
+    yield dishes_row(dishes, connection.sql(LATER_LIKES).df())
+    for aspect, pattern in COMPLAINTS.items():
+        later = connection.execute(LATER_COMPLAINTS, {"pattern": rf"\b({pattern})\b"}).df()
+        scores = aspects[aspects["aspect"] == aspect].merge(restaurants[["business_id", "stars"]])
+        yield aspect_row(aspect, scores.merge(later))
 
 
 def speed(bench: Bench) -> Iterator[Row]:
@@ -70,29 +85,46 @@ def write(home: Path, folder: Path) -> tuple[float, None]:
     return time.perf_counter() - start, None
 
 
-def compare(scores: pd.DataFrame, source: Path, split: date) -> Iterator[Row]:
-    """`scores` has the published aspects, with each restaurant's mean `stars` before the split."""
-    connection = duckdb.connect().execute(
-        """CREATE TABLE later AS SELECT business_id, text FROM read_json(?, sample_size = -1)
-        WHERE date >= ? AND text IS NOT NULL""",
-        [str(source / "*review.json*"), split],
+def dishes_row(dishes: pd.DataFrame, likes: pd.DataFrame) -> Row:
+    """Words like "food" are named in any restaurant's reviews, so the ratio matters too."""
+
+    def words(text: str) -> str:
+        return f" {' '.join(re.findall('[a-z0-9]+', text.lower()))} "
+
+    top, texts = dishes[dishes["rank"] <= 3], likes["text"].map(words)
+    menus = top["dish"].map(words).groupby(top["business_id"]).agg(list).to_dict()
+
+    def share(places: pd.Series) -> float:
+        pairs = zip(texts, places, strict=True)
+        return np.mean([any(dish in text for dish in menus.get(at, [])) for text, at in pairs])
+
+    own = share(likes["business_id"])
+    shuffled = (likes["business_id"].sample(frac=1, random_state=seed) for seed in range(10))
+    others = np.mean([share(places) for places in shuffled])
+    return Row(
+        "Later reviews of 4 or 5 stars that name one of the first three dishes",
+        f"{own:.1%} ({own / others:.1f} times as often)",
+        f"Another restaurant's dishes: {others:.1%}",
+        "30%, 10 times as often",
+        bool(own >= 0.3 and own >= 10 * others),
     )
-    for aspect, pattern in COMPLAINTS.items():
-        later = connection.execute(LATER, {"pattern": rf"\b({pattern})\b"}).df()
-        places = scores[scores["aspect"] == aspect].merge(later, on="business_id")
-        ours, peer = aucs(places)
-        # Reviews of one restaurant are not independent, so whole restaurants are resampled.
-        draws = np.random.default_rng(0).integers(len(places), size=(RESAMPLES, len(places)))
-        gains = [np.subtract(*aucs(places.iloc[rows])) for rows in draws]
-        low, high = np.quantile(gains, [0.025, 0.975])
-        yield Row(
-            f"Later complaints about {aspect} ({places['complaints'].sum():,} "
-            f"in {places['reviews'].sum():,} reviews)",
-            f"AUC {ours:.3f} ({ours - peer:+.3f}, 95% interval {low:+.3f} to {high:+.3f})",
-            f"Mean stars: AUC {peer:.3f}",
-            "higher",
-            bool(low > 0),
-        )
+
+
+def aspect_row(aspect: str, places: pd.DataFrame) -> Row:
+    """`places` has each restaurant's score and earlier stars, and its later counts."""
+    ours, peer = aucs(places)
+    # Reviews of one restaurant are not independent, so whole restaurants are resampled.
+    draws = np.random.default_rng(0).integers(len(places), size=(RESAMPLES, len(places)))
+    gains = [np.subtract(*aucs(places.iloc[rows])) for rows in draws]
+    low, high = np.quantile(gains, [0.025, 0.975])
+    complaints, reviews = places[["complaints", "reviews"]].sum()
+    return Row(
+        f"Later complaints about {aspect} ({complaints:,} in {reviews:,} reviews)",
+        f"AUC {ours:.3f} ({ours - peer:+.3f}, 95% interval {low:+.3f} to {high:+.3f})",
+        f"Mean stars: AUC {peer:.3f}",
+        "higher, with an interval above zero",
+        bool(low > 0),
+    )
 
 
 def aucs(places: pd.DataFrame) -> tuple[float, float]:

@@ -1,8 +1,6 @@
-"""Each restaurant's aspect scores, as damped means (Bayesian averages), and a quote for each.
+"""Each restaurant's aspect scores, as damped means (Bayesian averages) of its reviews' verdicts.
 
-score = (sum of weight * sentiment + DAMPING * metro mean) / (sum of weight + DAMPING)
-
-The sums run over the reviews that mention the aspect.
+score = (sum of weight * verdict + DAMPING * metro mean) / (sum of weight + DAMPING)
 """
 
 import numpy as np
@@ -10,53 +8,39 @@ import pandas as pd
 
 from yelp_pipeline.learning.weighting import damped_mean
 from yelp_pipeline.opinions.lexicon import ASPECTS
+from yelp_pipeline.opinions.verdicts import verdicts
 
-DAMPING = 8
+DAMPING = 6
 MIN_MENTIONS = 3
-MIN_QUOTE_TOKENS, MAX_QUOTE_TOKENS = 4, 30
-# A clause is clearly positive or negative when its sentiment is this far from one half.
-CLEAR_MARGIN = 0.35
-KEYS = ["business", "aspect"]
+# People speak up when something is wrong, so silence on an aspect counts as mild approval.
+SILENT_VERDICT, SILENT_WEIGHT = 0.7, 0.5
+NEUTRAL = 0.5
+# Silence lifts every score, so one under `GOOD` is negative too if it is well below the metro's.
+GOOD, METRO_MARGIN = 0.6, 0.05
 
 
 def sum_aspects(mentions: pd.DataFrame, reviews: pd.DataFrame) -> pd.DataFrame:
-    """The sums of the formula. A review counts once for each aspect that it mentions."""
+    """The formula's sums for every restaurant and aspect. `mentions` then counts reviews."""
     cells = mentions["row"].to_numpy() * len(ASPECTS) + mentions["aspect"].to_numpy()
-    counts = np.bincount(cells)
-    found = np.flatnonzero(counts)
-    sentiment = np.bincount(cells, mentions["sentiment"])[found] / counts[found]
-    rows, aspects = np.divmod(found, len(ASPECTS))
-    business, weight = (reviews[name].to_numpy()[rows] for name in ("business", "weight"))
-    terms = {"mentions": 1, "weight": weight, "total": weight * sentiment}
-    table = pd.DataFrame({"business": business, "aspect": aspects} | terms)
-    return table.groupby(KEYS, as_index=False).sum()
+    verdict = verdicts(cells, mentions["sentiment"].to_numpy(), len(reviews) * len(ASPECTS))
+    is_silent = np.isnan(verdict)
+    weight = np.repeat(reviews["weight"].to_numpy(), len(ASPECTS))
+    weight[is_silent] *= SILENT_WEIGHT
+    verdict[is_silent] = SILENT_VERDICT
+    terms = {
+        "business": np.repeat(reviews["business"].to_numpy(), len(ASPECTS)),
+        "aspect": np.tile(np.arange(len(ASPECTS)), len(reviews)),
+        "mentions": ~is_silent,
+        "weight": weight,
+        "total": weight * verdict,
+    }
+    return pd.DataFrame(terms).groupby(["business", "aspect"], as_index=False).sum()
 
 
-def best_quotes(mentions: pd.DataFrame, reviews: pd.DataFrame) -> pd.DataFrame:
-    """The best positive and the best negative sentence for each restaurant and aspect.
-
-    Sentences that are clear and speak of one thing come first, and then the review's quality.
-    """
-    short = mentions["sentence_length"].between(MIN_QUOTE_TOKENS, MAX_QUOTE_TOKENS)
-    mentions = mentions[short & mentions["is_whole"]]
-    review = reviews.iloc[mentions["row"]].set_axis(mentions.index)
-    margin = (mentions["sentiment"] - 0.5).abs()
-    is_one_clause = mentions["clause_length"] == mentions["sentence_length"]
-    quotes = mentions[["aspect", "sentence"]].assign(
-        business=review["business"],
-        review=review["review"],
-        is_positive=mentions["sentiment"] >= 0.5,
-        merit=4 * (margin >= CLEAR_MARGIN)
-        + 2 * (is_one_clause & mentions["is_verdict"])
-        + (mentions["sentence_length"] <= 15)
-        + review["weight"],
-    )
-    return quotes.loc[quotes.groupby([*KEYS, "is_positive"])["merit"].idxmax()]
-
-
-def score_aspects(sums: pd.DataFrame, quotes: pd.DataFrame, metros: np.ndarray) -> pd.DataFrame:
-    """The scores that have enough mentions, each with the quote on its side of one half, if any."""
+def score_aspects(sums: pd.DataFrame, metros: np.ndarray) -> pd.DataFrame:
+    """The scores that rest on enough mentions. `metros` has each restaurant's metro."""
     metro = sums.groupby([metros[sums["business"]], "aspect"])[["total", "weight"]].transform("sum")
-    score = damped_mean(sums["total"], sums["weight"], DAMPING, metro["total"] / metro["weight"])
-    scores = sums.assign(score=score, is_positive=score >= 0.5)[sums["mentions"] >= MIN_MENTIONS]
-    return scores.merge(quotes, "left", [*KEYS, "is_positive"])
+    prior = metro["total"] / metro["weight"]
+    score = damped_mean(sums["total"], sums["weight"], DAMPING, prior)
+    is_positive = score >= np.clip(prior - METRO_MARGIN, NEUTRAL, GOOD)
+    return sums.assign(score=score, is_positive=is_positive)[sums["mentions"] >= MIN_MENTIONS]

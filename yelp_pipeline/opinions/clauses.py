@@ -26,17 +26,18 @@ def locate_sentences(
 ) -> dict[str, np.ndarray]:
     """Describe each mention's sentence, so that it can be found in the raw text and quoted.
 
-    `sentence` counts the sentence-ending characters before it in its review. It is not `is_whole`
-    if it may start or end at a decimal point.
+    `sentence` counts the sentence-ending characters before it in its review. It is not
+    `is_quotable` if it is a question, or may start or end at a decimal point.
     """
     ends = tokens.find(Role.SENTENCE_END)
     after = np.searchsorted(ends, mentions)
     start, stop = ends[after - 1], ends[after]
     follows_stop = np.minimum(stop + 1, len(tokens.ids) - 1)
+    may_be_cut = tokens.has(Role.NUMBER, start + 1) | tokens.has(Role.NUMBER, follows_stop)
     return {
         "sentence": after - 1 - np.searchsorted(ends, tokens.review_starts)[reviews],
         "sentence_length": stop - start - 1,
-        "is_whole": ~tokens.has(Role.NUMBER, start + 1) & ~tokens.has(Role.NUMBER, follows_stop),
+        "is_quotable": ~may_be_cut & (tokens.ids[stop] != ord("?")),
     }
 
 

@@ -55,7 +55,10 @@ def learn_lexicon(tokens: Tokens, reviews: np.ndarray) -> Lexicon:
     table = pd.DataFrame({"stem": stems, "cues": cues, "occurrences": occurrences[ids]}, ids)
     pooled = table.groupby("stem").transform("sum")
     is_head = pooled["cues"] >= np.maximum(MIN_CUES, MIN_CUE_RATE * pooled["occurrences"])
-    is_plural = np.array([word.endswith("s") and "'" not in word for word in spellings], bool)
+    # A word that is seldom cued itself shares its stem by accident, as "penny" does with "penne".
+    is_head &= 2 * table["cues"] >= MIN_CUE_RATE * table["occurrences"]
+    is_head &= ~np.array(["'" in word for word in spellings], bool)
+    is_plural = np.array([word.endswith("s") for word in spellings], bool)
     words = pd.DataFrame({"roles": is_head * Role.DISH_HEAD + is_plural * Role.PLURAL})
     words["stem"] = _stem_hashes(stems, set(table["stem"][is_head]))
     return seed_lexicon().extended(words, _collocations(pairs, occurrences, last_words))

@@ -51,8 +51,8 @@ def find_mentions(
         "aspect": aspects,
         "sentiment": sentiment,
         "clause_length": clause_lengths,
-        # "The service was ..." and "... is so slow" give a verdict, which makes a good quote.
-        "is_verdict": sum(tokens.has(Role.COPULA, positions + step) for step in (-2, -1, 1)) > 0,
+        # "The service was ..." and "... is so slow" make better quotes than passing mentions.
+        "is_statement": sum(tokens.has(Role.COPULA, positions + step) for step in (-2, -1, 1)) > 0,
     }
     dishes = {
         "row": rows[: len(last)],

@@ -9,16 +9,19 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.arrays import cumcount, pair_keys
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.opinions.aspects import best_quotes, score_aspects, sum_aspects
+from yelp_pipeline.opinions.aspects import score_aspects, sum_aspects
 from yelp_pipeline.opinions.dish_words import learn_lexicon
-from yelp_pipeline.opinions.dishes import count_dishes, spell_dishes
+from yelp_pipeline.opinions.dishes import MIN_PRAISED_BY, count_dishes, spell_dishes
 from yelp_pipeline.opinions.lexicon import ASPECTS
 from yelp_pipeline.opinions.mentions import find_mentions, name_prefixes
+from yelp_pipeline.opinions.quotes import best_quotes
 from yelp_pipeline.sentiment.model import SentimentModel
+from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.tokens import tokenize
 
 # The cap bounds the cost per restaurant, and lets the tables follow a change of menu or staff.
 NEWEST_REVIEWS = 100
+MAX_DISHES = 5
 REVIEWS_PER_CHUNK = 10_000
 
 
@@ -40,9 +43,12 @@ def write_opinions(inputs: StepInputs, folder: Path) -> None:
     counts, sums, quotes = (pd.concat(each, ignore_index=True) for each in summaries)
 
     connection.register("counts", spell_dishes(counts, tokens))
-    query = sql.script(__file__, "restaurant_dishes").format(reviews=len(reviews), a=1, b=0.25)
+    query = sql.script(__file__, "restaurant_dishes")
+    query = query.format(reviews=len(reviews), min_praised_by=MIN_PRAISED_BY, max_dishes=MAX_DISHES)
     sql.write_parquet(connection, query, folder / "restaurant_dishes.parquet")
-    connection.register("scores", score_aspects(sums, quotes, restaurants["metro"].to_numpy()))
+
+    connection.register("scores", score_aspects(sums, restaurants["metro"].to_numpy()))
+    connection.register("quotes", quotes)
     query = sql.script(__file__, "restaurant_aspects").format(aspects=ASPECTS)
     sql.write_parquet(connection, query, folder / "restaurant_aspects.parquet")
 
@@ -50,13 +56,15 @@ def write_opinions(inputs: StepInputs, folder: Path) -> None:
 def _reviews_to_read(inputs: StepInputs) -> pd.DataFrame:
     """Each restaurant's newest texts, one per author, sorted by restaurant."""
     reviews = inputs.reviews_with_text(None, inputs.snapshot.as_of)[::-1]
-    business, user = (inputs.snapshot.reviews[name].to_numpy() for name in ("business", "user"))
+    columns = "business", "user", "stars"
+    business, user, stars = (inputs.snapshot.reviews[name].to_numpy() for name in columns)
     reviews = reviews[np.argsort(business[reviews], kind="stable")]
     reviews = reviews[cumcount(business[reviews]) < NEWEST_REVIEWS]
     reviews = reviews[~pd.Index(pair_keys(business[reviews], user[reviews])).duplicated()]
     # A review counts once, and up to twice by its quality, which is unknown without votes.
     weight = 1 + np.nan_to_num(inputs.review_scores["quality"].to_numpy()[reviews].astype(float))
-    return pd.DataFrame({"review": reviews, "business": business[reviews], "weight": weight})
+    table = pd.DataFrame({"review": reviews, "business": business[reviews], "weight": weight})
+    return table.assign(is_liked=stars[reviews] >= LIKED_STARS)
 
 
 def _whole_restaurants(reviews: pd.DataFrame) -> list[pd.DataFrame]:
