@@ -5,7 +5,7 @@ corpus AS (
         -- The rate is damped towards 5%, so that one cue does not make a rare phrase a dish.
         (sum(cues) + 0.1) / (sum(mentioned_by) + 2) AS cue_rate
     FROM counts JOIN names USING (business) GROUP BY dish
-    -- A part of a restaurant's name is a dish only if it is also praised at a place of another name.
+    -- A part of a restaurant's name is a dish only if it is praised at a place of another name.
     HAVING bool_or(praised_by >= {min_praised_by}
         AND NOT contains(letters, regexp_replace(phrase, '[ '']', '', 'g')))
 ),
