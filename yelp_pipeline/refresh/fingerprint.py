@@ -105,5 +105,5 @@ def end_of_training(snapshot: "Snapshot", holdout_days: int) -> date:
 
 @cache
 def code_digest() -> str:
-    sources = sorted([*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.sql")])
+    sources = sorted(path for kind in ("py", "sql", "toml") for path in PACKAGE.rglob(f"*.{kind}"))
     return digest([checksum(path) for path in sources], library_versions())

@@ -1,6 +1,6 @@
 """Collaborative filtering on the matrix R of users by restaurants, with recency weights.
 
-Item-item kNN:       similarity = D^-1/2 RᵀR D^-1/2, where D holds the damped row sums of RᵀR
+Item-item kNN:       normalised covisitation, by the formula in `restaurants/covisitation.py`
 Spectral embedding:  the truncated SVD of R, normalised by user and item degrees, as in GF-CF
 """
 
@@ -11,15 +11,14 @@ from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.top_k import ItemNeighbours, top_k_product
+from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.learning.vectors import truncated_svd
 from yelp_pipeline.recommend.recommenders.ranker.arrays import group_sums, hyperbolic_decay
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
+from yelp_pipeline.restaurants.covisitation import covisitation_neighbours
 
 NEIGHBOURS = 300
 DECAY_DAYS = 700
-# A user's visits are divided by their number to this power, so very active users count for less.
-ACTIVITY_EXPONENT = 0.25
 # The damping of degrees: a share of the mean degree for kNN, and a number of visits for the SVD.
 KNN_DAMPING, SVD_DAMPING = 1 / 8, 3
 
@@ -34,14 +33,8 @@ class ColumnIndex:
 
 
 def knn_neighbours(visits: UserVisits, restaurant_count: int, k: int) -> ItemNeighbours:
-    weights = hyperbolic_decay(visits.age, DECAY_DAYS)
-    weights = weights / visits.counts[visits.row] ** ACTIVITY_EXPONENT
-    paths = weights * visits.row_sums(weights)[visits.row]
-    degrees = group_sums(visits.business, paths, restaurant_count)
-    mean_degree = degrees.sum() / max(np.count_nonzero(degrees), 1)
-    scale = (degrees[visits.business] + mean_degree * KNN_DAMPING) ** -0.5
-    by_user = visits.matrix(weights * scale, restaurant_count)
-    return top_k_product(by_user.T.tocsr(), by_user, k)
+    by_user = visits.matrix(hyperbolic_decay(visits.age, DECAY_DAYS), restaurant_count)
+    return covisitation_neighbours(by_user, k, KNN_DAMPING)
 
 
 def neighbour_scores(
