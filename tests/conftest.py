@@ -93,7 +93,7 @@ def small_inputs(small_source, tmp_path_factory):
 
     settings = Settings(home=tmp_path_factory.mktemp("home"))
     ingest(settings, small_source)
-    inputs: StepInputs = inputs_for(settings, None, through="tokens")
+    inputs: StepInputs = inputs_for(settings, None, "tokens")
     return inputs
 
 

@@ -123,6 +123,23 @@ def test_a_task_that_is_killed_on_its_last_try_is_reported(up):
     assert "killed" in failure_in(up, "yelp_rollback.rollback")["cause"]
 
 
+def test_the_health_check_fails_after_a_failure_until_a_refresh_succeeds(published):
+    published.finish(published.airflow.trigger("yelp_ingest", source="no such folder"), "failed")
+    run = published.finish(published.airflow.trigger("yelp_health"), "failed")
+    assert run.states()["check_staleness"] == "failed"
+    published.finish(published.airflow.trigger("yelp_refresh"))
+    published.finish(published.airflow.trigger("yelp_health"))
+
+
+def test_the_health_check_reads_every_byte_of_the_live_release(published):
+    path = published.settings.paths.current / "recommendations.duckdb"
+    intact = path.read_bytes()
+    path.write_bytes(intact[:-1] + b"x")
+    published.finish(published.airflow.trigger("yelp_health"), "failed")
+    assert "recommendations.duckdb" in " ".join(status(published.settings)["problems"])
+    path.write_bytes(intact)
+
+
 def test_fresh_data_passes_the_health_check_which_removes_old_logs(published):
     logs = published.settings.paths.airflow / "logs"
     recent = list(logs.glob("dag_id=*/run_id=*"))

@@ -189,6 +189,9 @@ class Owner(RuleBasedStateMachine):
     def lose(self, folder):
         remove(self.scenario.home.root / folder)
         self.lost.add(folder)
+        if "mlflow" in self.lost:
+            # A whole registry is restored with its files.
+            self.lost.discard("mlflow/artifacts")
         # The record of a failure goes with its folder. Data that it left unpublished still shows.
         self.has_failed &= folder != "state" or self.data_is_unpublished()
 

@@ -170,10 +170,10 @@ def claim_store(client: "MlflowClient", experiment: "Experiment", home: Home, fo
 
 
 def is_unused_by_others(client: "MlflowClient", home: Home) -> bool:
-    """Whether a store without an owner has none of our models, or has this home's runs."""
+    """Whether a store without an owner has no version under our models' names, or is this home's."""
     plans = (read_record(path).get("tracking_run") for path in home.runs.glob("*/plan.json"))
     live = read_record(home.current / "manifest.json").get("mlflow_run_ids", {}).get("refresh")
-    has_models = any(client.search_registered_models(f"name = '{name}'") for name in MODELS)
+    has_models = any(client.search_model_versions(f"name = '{name}'", 1) for name in MODELS)
     return not has_models or any(has_run(client, each) for each in [live, *plans] if each)
 
 

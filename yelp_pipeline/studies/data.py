@@ -41,7 +41,7 @@ class StudyData:
     @cached_property
     def inputs(self) -> StepInputs:
         """The snapshot and the tokens of the whole period."""
-        return inputs_for(self.settings, self.whole.as_of, through="tokens")
+        return inputs_for(self.settings, self.whole.as_of, "tokens")
 
     @cached_property
     def reviews(self) -> pd.DataFrame:
@@ -51,7 +51,7 @@ class StudyData:
     @cached_property
     def earlier(self) -> StepInputs:
         """What a refresh on the day of the split would have had, with all its models."""
-        return inputs_for(self.settings, self.split, through="gate_recommender")
+        return inputs_for(self.settings, self.split, "gate_rating", "gate_recommender")
 
     @cached_property
     def earlier_ratings(self) -> UserRatings:

@@ -32,7 +32,7 @@ def run_studies(settings: Settings, options: StudyOptions) -> Path:
         )
     from yelp_pipeline.studies.papers import PAPERS  # This imports the optional libraries.
 
-    whole = inputs_for(settings, options.as_of, through="snapshot").snapshot
+    whole = inputs_for(settings, options.as_of, "snapshot").snapshot
     if options.split and options.split >= whole.as_of:
         fix = f"Choose a --split before {whole.as_of}."
         raise PipelineError(f"No review follows the split on {options.split}.", fix)
