@@ -170,7 +170,7 @@ def claim_store(client: "MlflowClient", experiment: "Experiment", home: Home, fo
 
 
 def is_unused_by_others(client: "MlflowClient", home: Home) -> bool:
-    """Whether a store without an owner has no version under our models' names, or is this home's."""
+    """Whether a store without an owner has no version under our names, or has this home's runs."""
     plans = (read_record(path).get("tracking_run") for path in home.runs.glob("*/plan.json"))
     live = read_record(home.current / "manifest.json").get("mlflow_run_ids", {}).get("refresh")
     has_models = any(client.search_model_versions(f"name = '{name}'", 1) for name in MODELS)
