@@ -35,7 +35,6 @@ RANKS = 64, 192, 512
 NEIGHBOURS = 400
 CANDIDATES = 80
 HELD_OUT = 0.1
-BOOSTING = {"rounds": 150, "max_depth": 5, "eta": 0.1}
 
 # Weights that a logit learned once, as the peer had its settings chosen once.
 KNN_ONLY = {"visitors/links": 1.5, "visitors/regulars": 0.8, "popularity/reviews": 0.13}
@@ -103,7 +102,7 @@ def both_stages(known: csr_array) -> np.ndarray:
     dataset, day = as_dataset(known, HELD_OUT), 1
     state = build_state(dataset, day, RANKS, NEIGHBOURS)
     batches = list(training.label_window(state, dataset.log.between(day, day + 1), USERS))
-    stages = training.fit_stages(batches, CANDIDATES, **BOOSTING)
+    stages = training.fit_stages(batches, CANDIDATES)
     state = build_state(as_dataset(known), day, RANKS, NEIGHBOURS)
     return for_everyone(state, lambda batch: stages.rank(batch, CANDIDATES)[0][:, :TOP])
 

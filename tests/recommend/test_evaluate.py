@@ -57,6 +57,15 @@ def test_the_figures(measured):
     assert all(re.fullmatch(r"[\w/]+", name) and np.isfinite(v) for name, v in figures.items())
 
 
+def test_the_share_disappointed_also_counts_the_users_who_liked_nothing(measured):
+    disappointed, visits = measured.guardrails["share disappointed"]
+    assert (list(disappointed), list(visits)) == ([1, 0, 1], [2, 1, 1])
+    for lists, share in [("", 2 / 4), ("popularity/", 1 / 2)]:
+        name = f"{lists}share_disappointed"
+        assert measured.metrics[f"{name}_low"] < measured.metrics[name] == share
+        assert measured.metrics[f"{name}_high"] > share
+
+
 def test_the_plot_has_a_line_for_each_slice(measured, tmp_path):
     figure = measured.plots["ndcg_by_slice"]
     figure.savefig(tmp_path / "plot.png")
@@ -66,3 +75,4 @@ def test_the_plot_has_a_line_for_each_slice(measured, tmp_path):
 def test_a_window_without_reviews_gives_no_rows(measure):
     empty = measure(date(2020, 12, 2))
     assert (len(empty.scores), len(empty.baseline), empty.metrics) == (0, 0, {})
+    assert empty.guardrails == {}

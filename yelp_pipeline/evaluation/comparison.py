@@ -46,7 +46,8 @@ def compare_lists(
             }
             metrics |= {f"{name}/{metric}": float(value) for metric, value in rows[name].items()}
     plot = _plot(pd.DataFrame.from_dict(rows, orient="index"))
-    return Evaluation(scores, baseline, slices, metrics, {"ndcg_by_slice": plot})
+    guardrails = {"share disappointed": held_out.disappointments(ours)}
+    return Evaluation(scores, baseline, slices, metrics, {"ndcg_by_slice": plot}, guardrails)
 
 
 def slug(label: str) -> str:

@@ -16,11 +16,13 @@ from scipy.sparse import csr_array
 
 from yelp_pipeline.core.arrays import pair_keys, sample
 from yelp_pipeline.evaluation import ranking
-from yelp_pipeline.evaluation.bootstrap import with_interval
+from yelp_pipeline.evaluation.bootstrap import Counts, ratio_interval, with_interval
 from yelp_pipeline.learning.vectors import normalize_sparse_rows
 from yelp_pipeline.snapshot.tables import LIKED_STARS, Snapshot
 
 CUTOFF = 10
+DISAPPOINTED_STARS = 2
+"""A visit with at most this many stars disappointed the user."""
 
 
 @dataclass(frozen=True)
@@ -79,8 +81,13 @@ class HeldOutVisits:
     def ndcg(self, lists: np.ndarray) -> np.ndarray:
         return ranking.ndcg(lists[self.is_scored], self.hits)
 
+    def disappointments(self, lists: np.ndarray) -> Counts:
+        """For every user, their disappointed visits to listed restaurants, and all such visits."""
+        given = ranking.values_at(lists, self.stars)
+        return ((given > 0) & (given <= DISAPPOINTED_STARS)).sum(axis=1), (given > 0).sum(axis=1)
+
     def metrics(self, lists: np.ndarray, categories: pa.ChunkedArray) -> dict[str, float]:
-        """Every metric that has data. Satisfaction also counts the users who liked nothing."""
+        """Every metric that has data. Those of stars also count the users who liked nothing."""
         scored = lists[self.is_scored]
         per_row = {
             "ndcg_at_10": self.ndcg(lists),
@@ -96,6 +103,8 @@ class HeldOutVisits:
         }
         for name, values in per_row.items():
             metrics |= with_interval(name, values)
+        if len(per_row["satisfaction"]):
+            metrics |= ratio_interval(self.disappointments(lists)).as_metrics("share_disappointed")
         return metrics
 
 

@@ -34,6 +34,11 @@ class Evaluation:
     metrics: dict[str, float] = field(default_factory=dict)
     """Finite values to log to MLflow, named with letters, digits, `_` and `/`."""
     plots: dict[str, "Figure"] = field(default_factory=dict)
+    guardrails: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    """Ratios that must not rise, each as a numerator and a denominator for every row.
+
+    Their rows may differ from those of `scores`, but they too are the same for any two models.
+    """
 
 
 class FittedModel(ABC):

@@ -1,5 +1,6 @@
 """The rating model's features of each user and business, from the reviews before a day."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Self
 
@@ -43,6 +44,9 @@ TREND_DAYS, TRAFFIC_DAYS = 120, 90
 CHAIN_DAMPING, TREND_DAMPING = 2, 6
 # The scale of each kind of metadata column. A larger scale means a weaker ridge penalty.
 METADATA_SCALES = {"category": 1.0, "chain": 2.3, "name word": 0.7}
+
+Predictor = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Gives the stars of users with businesses, whose arrays may broadcast."""
 
 
 @dataclass
@@ -105,20 +109,24 @@ class RatingFeatures:
         terms = self.users[users][:, USER_COLUMNS] * self.businesses[items][:, BUSINESS_COLUMNS]
         return np.column_stack([terms, self._chain_bias(users, items)]).astype(np.float64)
 
-    def predict(self, weights: np.ndarray, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        """The mean plus `design_matrix @ weights`, computed without building that matrix."""
+    def predictor(self, weights: np.ndarray) -> Predictor:
+        """It gives the mean plus `design_matrix @ weights`, without building that matrix."""
         matrix = np.zeros((len(BUSINESS_FEATURES), len(USER_FEATURES)), np.float32)
         matrix[BUSINESS_COLUMNS, USER_COLUMNS] = weights[:-1]
         weighted = self.businesses @ matrix
 
-        def predict(chunk: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-            user, item = chunk
-            stars = np.einsum("ij,ij->i", self.users.take(user, 0), weighted.take(item, 0))
-            stars += self.mean + weights[-1] * self._chain_bias(user, item)
+        def predict(users: np.ndarray, items: np.ndarray) -> np.ndarray:
+            stars = np.einsum("...j,...j->...", self.users.take(users, 0), weighted.take(items, 0))
+            stars += self.mean + weights[-1] * self._chain_bias(users, items)
             return stars.clip(1, 5)
 
+        return predict
+
+    def predict(self, weights: np.ndarray, users: np.ndarray, items: np.ndarray) -> np.ndarray:
+        """The stars of any number of pairs, computed in parallel."""
+        predict = self.predictor(weights)
         chunks = zip(chunked(users, PAIRS_PER_CHUNK), chunked(items, PAIRS_PER_CHUNK), strict=True)
-        return np.concatenate(list(parallel_map(predict, chunks)))
+        return np.concatenate(list(parallel_map(lambda chunk: predict(*chunk), chunks)))
 
     def _chain_bias(self, users: np.ndarray, businesses: np.ndarray) -> np.ndarray:
         keys = pair_keys(users, self.chain[businesses])

@@ -90,6 +90,7 @@ class FittedRating(FittedModel):
 @dataclass
 class RatingModel(Model):
     name = "rating"
+    # The ranker stores a copy of the weights and features, so raise its version with this one.
     features_version = 1
     summary = (
         "The stars that a user would give a restaurant, from earlier stars and what the texts "

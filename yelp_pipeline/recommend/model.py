@@ -77,8 +77,9 @@ class RecommenderModel(Model):
     features_version = 1
     summary = (
         "Ten open restaurants for each user, in their home metro and new to them. It is measured "
-        "on the restaurants that users went on to give 4 or 5 stars, so it sees no visit without a "
-        "review. Whether a restaurant is open is known only as of the export."
+        "on the restaurants that users went on to give 4 or 5 stars, and on the share of their "
+        "visits to listed ones that got 1 or 2, so it sees no visit without a review. "
+        "Whether a restaurant is open is known only as of the export."
     )
     score_name = "NDCG@10"
     baseline_name = "popularity"

@@ -1,10 +1,12 @@
 from datetime import date, timedelta
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.rating.model import FittedRating
 from yelp_pipeline.recommend.recommenders.ranker.dataset import read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.model import Ranker
 from yelp_pipeline.restaurants.training import fit_profiler
@@ -42,6 +44,10 @@ def bare(make_snapshot, tmp_path_factory):
     )
     tokenize_snapshot(snapshot, tokens)
     inputs = StepInputs(Settings(), {"snapshot": snapshot.folder, "tokens": tokens})
+    inputs.review_scores = pd.DataFrame({"opinion": np.full(snapshot.review_count, np.nan)})
+    inputs.folders["gate_rating"] = tmp_path_factory.mktemp("rating")
+    inputs.model_folder("rating").mkdir()
+    FittedRating.train(inputs, AS_OF).with_features(inputs).save(inputs.model_folder("rating"))
     profiler = fit_profiler(inputs, AS_OF)
     return (
         inputs,

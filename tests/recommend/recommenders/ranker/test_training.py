@@ -94,6 +94,21 @@ def test_a_large_metro_retrieves_from_its_more_popular_half(make_dataset, monkey
     assert restaurants.candidate_pool(0).tolist() == [5, 4, 3]
 
 
+def test_a_review_is_a_locals_if_its_author_was_in_the_metro_weeks_before(make_dataset):
+    """Restaurants 1 and 2 get the same reviews, but those of 2 are by people on a short trip."""
+    visits = [(user, 0, 0 if user < 10 else 98, 4) for user in range(20)]
+    visits += [(user, 1 + user // 10, 100, 4) for user in range(20)]
+    visits += [(user, 3, 0, 4) for user in range(10, 20)]
+
+    restaurants = build_state(make_dataset(visits, range(4), metro=[0, 0, 0, 1]), 101).restaurants
+
+    assert (
+        restaurants.feature("popularity/reviews")[1] == restaurants.feature("popularity/reviews")[2]
+    )
+    for name in "locals/reviews", "locals/share":
+        assert restaurants.feature(name)[1] > restaurants.feature(name)[2]
+
+
 def test_the_contributions_sum_to_the_score(town, town_model, batch_on):
     batch = batch_on(town[0], 600, EVERYONE[:20])
     lists, scores = town_model.rank(batch, 24)

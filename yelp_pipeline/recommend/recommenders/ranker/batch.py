@@ -58,7 +58,7 @@ class UserBatch:
 
     @cached_property
     def context(self) -> dict[str, np.ndarray]:
-        """The user features. The logits' weights depend on them, and the trees split on them."""
+        """The user features. The logits' weights depend on them."""
         visits, local, restaurants = self.visits, self.restaurant_visits, self.restaurants
         weights = hyperbolic_decay(local.age, HABIT_DECAY_DAYS)
 

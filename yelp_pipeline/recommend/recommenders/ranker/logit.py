@@ -4,7 +4,7 @@ score(u, i) = sum over features f of (w[f] + context(u) · V[f]) * (x[f](u, i) -
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated
 
@@ -14,7 +14,7 @@ from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import StoredAs
 
 # The L2 penalties on w and on V.
-PENALTY, CONTEXT_PENALTY = 10, 300
+PENALTY, CONTEXT_PENALTY = 50, 800
 ITERATIONS = 25
 WHITENING_USERS, WHITENING_RIDGE = 2000, 0.01
 MIN_STD = 1e-4
@@ -81,10 +81,6 @@ class ConditionalLogit:
 
     def score(self, features: Named, context: Named) -> np.ndarray:
         return np.asarray(sum(self.terms(features, context).values()))
-
-    def add_to_offset(self, groups: RankingGroups) -> RankingGroups:
-        """Add this logit's scores to the offset, so that a later stage learns a correction."""
-        return replace(groups, offset=groups.offset + self.score(groups.features, groups.context))
 
 
 def fit_logit(parts: list[RankingGroups]) -> ConditionalLogit:

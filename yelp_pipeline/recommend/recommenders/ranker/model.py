@@ -7,24 +7,25 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-import xgboost
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.rating.model import FittedRating, RatingModel
 from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.ranker import reasons, training
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
+from yelp_pipeline.recommend.recommenders.ranker.objective import ListObjective
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 
 BATCH_SIZE = 1440
 # The second stage reranks this many candidates, or as many as are asked for if that is more.
-CANDIDATES = 24
+CANDIDATES = 32
 COLUMNS = {
     "business": np.int32,
     "score": np.float32,
@@ -38,12 +39,16 @@ COLUMNS = {
 class RankerParameters:
     encoder: LsaEncoder
     stages: TwoStageModel
+    rating: FittedRating | None
+    """None in versions from before the rating model took part. They rank by visits alone."""
 
     def with_features(
         self, inputs: StepInputs, profiler: RestaurantProfiler, day: date
     ) -> "Ranker":
         dataset = read_dataset(inputs, profiler, self.encoder, day, day)
-        return Ranker(self, build_state(dataset, day_number(day)))
+        state = build_state(dataset, day_number(day))
+        objective = ListObjective.on(day, self.rating, inputs) if self.rating else None
+        return Ranker(self, state, objective)
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Ranker(Recommender):
 
     parameters: RankerParameters
     state: RankerState
+    objective: ListObjective | None
 
     @classmethod
     def train(
@@ -67,7 +73,8 @@ class Ranker(Recommender):
         encoder = LsaEncoder.fit(inputs, profiler.vocabulary.word_ids, earliest)
         dataset = read_dataset(inputs, profiler, encoder, earliest, until)
         batches = training.training_batches(dataset, starts, end)
-        return RankerParameters(encoder, training.fit_stages(batches))
+        rating = RatingModel.load(inputs.model_folder("rating")).fitted
+        return RankerParameters(encoder, training.fit_stages(batches), rating)
 
     def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
         order = np.argsort(metros, kind="stable")
@@ -77,7 +84,7 @@ class Ranker(Recommender):
         def fill(start: int) -> None:
             rows = order[start : start + BATCH_SIZE]
             batch = UserBatch(self.state, users[rows], metros[rows])
-            ranked = self.parameters.stages.rank(batch, max(depth, CANDIDATES))
+            ranked = self.parameters.stages.rank(batch, max(depth, CANDIDATES), self.objective)
             best, scores = (each[:, :depth] for each in ranked)
             table["business"][rows], table["score"][rows] = best, scores
             table["distance_km"][rows] = reasons.distances(batch, best.clip(0))
@@ -94,18 +101,20 @@ class Ranker(Recommender):
             return pd.DataFrame(index=businesses)
         metros = self.state.restaurants.metro[businesses]
         batch = UserBatch(self.state, np.full(len(businesses), user), metros)
-        return self.parameters.stages.explain(batch, businesses[:, None]).set_axis(businesses)
+        parts = self.parameters.stages.explain(batch, businesses[:, None], self.objective)
+        return parts.set_axis(businesses)
 
     def save(self, folder: Path) -> None:
-        stages = self.parameters.stages
         save_arrays(self.parameters.encoder, folder / "words")
-        save_arrays(stages, folder, without=["trees"])
-        stages.trees.save_model(folder / "trees.ubj")
+        save_arrays(self.parameters.stages, folder)
         self.state.save(folder)
+        if self.objective:
+            save_arrays(self.objective, folder / "objective")
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        trees = xgboost.Booster(model_file=folder / "trees.ubj")
-        stages = load_arrays(TwoStageModel, folder, trees=trees)
-        encoder = load_arrays(LsaEncoder, folder / "words")
-        return cls(RankerParameters(encoder, stages), RankerState.load(folder))
+        encoder, stored = load_arrays(LsaEncoder, folder / "words"), folder / "objective"
+        objective = load_arrays(ListObjective, stored) if stored.exists() else None
+        rating = objective.rating if objective else None
+        parameters = RankerParameters(encoder, load_arrays(TwoStageModel, folder), rating)
+        return cls(parameters, RankerState.load(folder), objective)

@@ -20,6 +20,7 @@ from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 MAX_FRIENDS = 8
 SPECTRAL_RANKS = (20,)
 SPECTRAL_DAMPING = 0.01
+CATEGORY_DIMENSIONS = 12
 DENSITY_FLOOR = 0.01
 
 
@@ -109,16 +110,19 @@ def build_state(
     popularity = popularity_of(reviews, count)
 
     # Only a user who has reviewed two restaurants of a metro says anything about how they relate.
-    users, local = reviews.split_by_metro(metro)
-    returning = np.flatnonzero(local.counts > 1)
-    users, local = users[returning], local.of(returning)
+    users, by_metro = reviews.split_by_metro(metro)
+    returning = np.flatnonzero(by_metro.counts > 1)
+    users, local = users[returning], by_metro.of(returning)
 
     def embed() -> tuple[dict[str, UserItemEmbedding], RestaurantFeatures]:
         spectral, text = both(
             lambda: covisitation.spectral_embedding(local, metro, max(ranks, default=0)),
             lambda: text_embedding(dataset, day, popularity),
         )
+        # Categories stand in for the texts where a source has few or none.
+        categories = normalize_rows(dataset.categories[:, :CATEGORY_DIMENSIONS])
         own = {"text": text}
+        own["categories"] = UserItemEmbedding.from_vectors(categories, metro, popularity)
         for rank in ranks:
             vectors = normalize_rows(spectral[:, :rank], SPECTRAL_DAMPING)
             own[f"visitors/rank_{rank}"] = UserItemEmbedding.from_vectors(
@@ -128,7 +132,7 @@ def build_state(
             lambda each: each.with_visitor_means(users, local, metro, popularity), own.values()
         )
         embeddings = dict(zip(own, extended, strict=True))
-        return embeddings, _restaurant_features(dataset, reviews, popularity, embeddings)
+        return embeddings, _restaurant_features(dataset, by_metro, popularity, embeddings)
 
     def link() -> tuple[ActiveFriends, ItemNeighbours]:
         nearest = covisitation.knn_neighbours(local, count, neighbours)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -17,13 +16,15 @@ from yelp_pipeline.recommend.recommenders.ranker.arrays import csr_heads
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog, RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.features import compute_features
+from yelp_pipeline.recommend.recommenders.ranker.item_features import RETIRED_FEATURES
 from yelp_pipeline.recommend.recommenders.ranker.logit import (
     ConditionalLogit,
+    Named,
     RankingGroups,
     fit_logit,
 )
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
-from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel, fit_trees
+from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 
@@ -93,16 +94,12 @@ def label_window(
         yield LabelledBatch(UserBatch(state, users, metros), labels[part])
 
 
-def fit_stages(
-    batches: list[LabelledBatch], candidates: int = CANDIDATES, **boosting: Any
-) -> TwoStageModel:
+def fit_stages(batches: list[LabelledBatch], candidates: int = CANDIDATES) -> TwoStageModel:
     _require_users(sum(len(each.batch.users) for each in batches))
     retrieval = fit_logit(list(parallel_map(sampled_groups, batches)))
     groups = list(parallel_map(partial(candidate_groups, retrieval, candidates), batches))
     _require_users(sum(len(each.labels) for each in groups))
-    reranker = fit_logit(groups)
-    trees = fit_trees(list(parallel_map(reranker.add_to_offset, groups)), **boosting)
-    return TwoStageModel(retrieval, reranker, trees)
+    return TwoStageModel(retrieval, fit_logit(groups))
 
 
 def _require_users(users: int) -> None:
@@ -135,7 +132,7 @@ def sampled_groups(labelled: LabelledBatch) -> RankingGroups:
     is_real &= ~batch.has_reviewed(businesses)
     offset = np.where(is_real, -np.log(chances[businesses]), -np.inf).astype(np.float32)
     weights *= _user_weights(weights.sum(axis=1))
-    features = compute_features(batch, businesses, for_retrieval=True)
+    features = _trained(compute_features(batch, businesses, for_retrieval=True))
     return RankingGroups(features, batch.context, weights, offset)
 
 
@@ -145,14 +142,16 @@ def candidate_groups(logit: ConditionalLogit, count: int, labelled: LabelledBatc
     candidates = retrieve(batch, logit.user_weights(batch.context), count)
     weights = values_at(candidates, labels) * _user_weights(labels.sum(axis=1))
     rows = np.flatnonzero(weights.any(axis=1))
-    features = compute_features(batch, candidates.clip(0))
-    groups = RankingGroups(
-        {name: values[rows] for name, values in features.items()},
-        {name: values[rows] for name, values in batch.context.items()},
-        weights[rows].astype(np.float32),
-        np.where(candidates[rows] < 0, -np.inf, 0).astype(np.float32),
-    )
-    return logit.add_to_offset(groups)
+    features = _trained(compute_features(batch, candidates.clip(0)))
+    features = {name: values[rows] for name, values in features.items()}
+    context = {name: values[rows] for name, values in batch.context.items()}
+    # With retrieval's scores as the offset, the reranker learns a correction to them.
+    offset = np.where(candidates[rows] < 0, -np.inf, logit.score(features, context))
+    return RankingGroups(features, context, weights[rows].astype(np.float32), offset)
+
+
+def _trained(features: Named) -> Named:
+    return {name: values for name, values in features.items() if name not in RETIRED_FEATURES}
 
 
 def _user_weights(positives: np.ndarray) -> np.ndarray:
