@@ -205,8 +205,8 @@ def variants(
             left_out[f"without `{group}`"] = RETIRED_FEATURES | names
     for name, features in left_out.items():
         with patch.object(training, "RETIRED_FEATURES", features):
-            trained = experiment.train(state)
-        yield name, experiment.evaluate(trained, state)
+            scores = retrained(state)
+        yield name, scores
 
     if experiment.inputs.tokens.has_text.any():
         for name, state_on in added_signals(experiment).items():
