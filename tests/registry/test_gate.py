@@ -1,4 +1,5 @@
 from collections import namedtuple
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -73,3 +74,21 @@ def test_a_tiny_slice_does_not_decide():
 def test_too_few_rows_keep_the_champion_if_there_is_one():
     assert verdict(9, 0.5, rows=10).outcome == "rejected"
     assert verdict(-9, None, rows=0).outcome == "promoted"
+
+
+@pytest.mark.parametrize(
+    ("share", "visits", "outcome"),
+    [(0.2, 1000, "rejected"), (0.11, 1000, "promoted"), (0.9, 20, "promoted")],
+)
+def test_a_challenger_that_clearly_disappoints_more_people_loses(share, visits, outcome):
+    def with_disappointments(evaluation, share, seed):
+        visited = np.arange(ROWS) < visits
+        disappointed = visited & (np.random.default_rng(seed).random(ROWS) < share)
+        return replace(evaluation, guardrails={"share disappointed": (disappointed, visited)})
+
+    challenger = with_disappointments(measured(0.8, 1), share, 1)
+    comparison = compare(challenger, with_disappointments(measured(0.5, 2), 0.1, 2))
+    verdict, reason = decide(comparison, True, 0.5)
+
+    assert comparison.guardrails["share disappointed"].mean == pytest.approx(share, abs=0.1)
+    assert (verdict, "share disappointed" in reason) == (outcome, outcome == "rejected")

@@ -75,6 +75,8 @@ def test_a_refresh_is_a_run_with_a_child_and_a_reviewable_version_for_each_model
         assert "plots/comparison.png" in plots
         recommender = client.get_run(manifest["mlflow_run_ids"]["recommender"])
         assert any(name.startswith("restaurants/") for name in recommender.data.metrics)
+        assert {"ndcg_at_10", "share_disappointed"} <= set(recommender.data.metrics)
+        assert "share disappointed" in client.get_model_version("recommender", "2").description
         trained_with = client.get_model_version("recommender", "2").tags["trained_with"]
         assert json.loads(trained_with).items() < manifest["model_versions"].items()
 

@@ -75,7 +75,9 @@ GROUPS = {
             "Train topics, category groups and clusters, if they are due",
             partial(training.training_inputs, "recommender"),
         ),
-        *model_steps("recommender", (*SCORED_TEXTS, "opinions", "profiler"), TEXT_MODELS),
+        *model_steps(
+            "recommender", (*SCORED_TEXTS, "opinions", "gate_rating", "profiler"), TEXT_MODELS
+        ),
     ],
     "tables": [
         Step(

@@ -143,8 +143,8 @@ def mark_failed(plan: Plan) -> None:
         store.end_run(plan.tracking_run, succeeded=False)
 
 
-def inputs_for(settings: Settings, as_of: date | None, *through: str) -> "StepInputs":
-    """The outputs of these steps and of all they need, with new models that are not registered."""
+def inputs_for(settings: Settings, as_of: date | None, through: str) -> "StepInputs":
+    """The outputs of a step and of all that it needs, with new models that are not registered."""
     from yelp_pipeline.learning.inputs import StepInputs
 
     with warehouse.reading(settings.paths) as connection, retention.planning_lock(settings.paths):
@@ -157,7 +157,7 @@ def inputs_for(settings: Settings, as_of: date | None, *through: str) -> "StepIn
             retrained_as_of=inputs.as_of,
         )
         plan.save()
-    wanted = set(through).union(*map(ancestors, through))
+    wanted = {*ancestors(through), through}
     for name in filter(wanted.__contains__, STEPS):
         run_step(plan, name)
     return StepInputs(settings, output_folders(plan, wanted))

@@ -28,8 +28,19 @@ def model_card(name: str, provenance: Provenance, result: GateResult, synthetic:
             for label, each in (scores(name, comparison) | gains(comparison)).items()
         )
         parts.append("\n".join([header, *rows]))
+        parts += [guardrail_sentence(each, comparison) for each in comparison.guardrails]
     parts.append("Loading it needs the yelp-pipeline package.")
     return "\n\n".join(parts)
+
+
+def guardrail_sentence(name: str, comparison: Comparison) -> str:
+    value = comparison.guardrails[name]
+    sentence = f"Its {name} is {value.mean:.1%} ({value.low:.1%} to {value.high:.1%})."
+    if rise := comparison.guardrail_rises.get(name):
+        sentence += (
+            f" Less the champion's, that is {rise.mean:+.1%} ({rise.low:+.1%} to {rise.high:+.1%})."
+        )
+    return sentence
 
 
 def comparison_plot(name: str, comparison: Comparison) -> Figure:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from yelp_pipeline.evaluation.bootstrap import interval
+from yelp_pipeline.evaluation.bootstrap import interval, ratio_difference, ratio_interval
 from yelp_pipeline.learning.model import Evaluation
 from yelp_pipeline.registry.records import Comparison, Estimate, Verdict
 
@@ -30,6 +30,11 @@ def compare(challenger: Evaluation, champion: Evaluation | None) -> Comparison |
         baseline=estimate(baseline),
         over_baseline=estimate(scores - baseline),
     )
+    for name, counts in challenger.guardrails.items():
+        if counts[1].any():
+            comparison.guardrails[name] = Estimate(**ratio_interval(counts)._asdict())
+        if champion and (rise := ratio_difference(counts, champion.guardrails[name])):
+            comparison.guardrail_rises[name] = Estimate(**rise._asdict())
     if champion:
         comparison.champion = estimate(champion.scores)
         comparison.over_champion = estimate(gains := scores - champion.scores)
@@ -85,6 +90,9 @@ def decide(
     if_worse: Verdict = "rejected" if has_champion else "waiting"
     if comparison.over_champion.high < 0:
         return if_worse, "It is worse than the champion."
+    for name, rise in comparison.guardrail_rises.items():
+        if rise.low > 0:
+            return if_worse, f"Its {name} is {100 * rise.mean:.1f} points above the champion's."
     if slices := ", ".join(comparison.worse_slices):
         return if_worse, f"It is worse than the champion in: {slices}."
     return "promoted", f"It {result} the baseline, and is no worse than the champion."

@@ -35,6 +35,10 @@ class Comparison(Record):
     champion_over_baseline: Estimate | None = None
     worse_slices: list[str] = []
     """The large slices of the rows, such as metros, in which the challenger is clearly worse."""
+    guardrails: dict[str, Estimate] = {}
+    """The challenger's value of each ratio that must not rise, such as the share disappointed."""
+    guardrail_rises: dict[str, Estimate] = {}
+    """How far each is above the champion's, where there were enough rows to tell."""
 
     @property
     def margin(self) -> float:

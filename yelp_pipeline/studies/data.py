@@ -51,7 +51,7 @@ class StudyData:
     @cached_property
     def earlier(self) -> StepInputs:
         """What a refresh on the day of the split would have had, with all its models."""
-        return inputs_for(self.settings, self.split, "gate_rating", "gate_recommender")
+        return inputs_for(self.settings, self.split, "gate_recommender")
 
     @cached_property
     def earlier_ratings(self) -> UserRatings:
