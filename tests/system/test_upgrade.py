@@ -111,7 +111,7 @@ def test_every_stored_version_answers_as_before(old):
     expected |= {f"recommender/{n}" for n in (1, 2, 3, 4)}
     assert expected <= set(old.predictions) and all(old.predictions.values())
     now, before = predictions(old.home, old.review, old.predictions), dict(old.predictions)
-    for name in "recommender/1", "recommender/2":
+    for name in "recommender/1", "recommender/4":
         assert_same_but_for_the_trees(now[name], before.pop(name))
     assert_same(now, before)
 
