@@ -199,7 +199,9 @@ def test_a_rollback_serves_the_old_release_and_keeps_the_block(old):
 
 @covers("take-over")
 def test_taking_over_leaves_the_champions_alone(old):
-    assert ask(old.home, "take-over")["champions"] == old.live["champions"]
+    named = ask(old.home, "take-over")["champions"]
+    assert {name: int(each) for name, each in named.items()} == old.live["champions"]
+    assert champions(old.home) == old.live["champions"]
     assert ask(old.home, "status", "--full")["healthy"]
 
 

@@ -11,6 +11,7 @@ from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.champions import complete_switch
+from yelp_pipeline.release.exclusions import Exclusions
 from yelp_pipeline.release.journal import Journal, publish_lock
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
@@ -98,13 +99,13 @@ def apply_closures(settings: Settings) -> None:
         if not (live := journal.live(settings.paths)):
             return
         try:
-            outcome = serve_with_exclusions(settings, journal, live)
-        except DamagedRelease as error:
-            journal.write(settings.paths)
-            log.warning("%s", error)
-        else:
-            if outcome.release_id != live.id:
+            live.require_intact(quick=True)
+            if Exclusions.applied(live) != Exclusions.required(live, journal):
+                outcome = serve_with_exclusions(settings, journal, live)
                 log.info("Release %s is live. %s", outcome.release_id, outcome.reason)
+        except DamagedRelease as error:
+            log.warning("%s", error)
+        journal.save(settings.paths)
 
 
 def intact_live_release(settings: Settings, journal: Journal) -> Release:
