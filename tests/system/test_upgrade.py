@@ -6,6 +6,7 @@ line, the imports and files that the manual shows, and MLflow, so no renaming sh
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -59,9 +60,16 @@ def assert_same(now, before, where="answer"):
         assert len(now) == len(before), where
         for number, pair in enumerate(zip(now, before, strict=True)):
             assert_same(*pair, f"{where}[{number}]")
+    elif where.endswith(".reason"):
+        assert cited_like(now) == cited_like(before) and "visited" not in now, where
     else:
         expected = pytest.approx(before, abs=1e-5) if isinstance(before, float) else before
         assert now == expected, where
+
+
+def cited_like(reason):
+    """A look-up words a reason anew, without the old distance, and cites the same restaurant."""
+    return "".join(re.findall(r"(?:similar to|; like) (.*)", reason))
 
 
 def manifest(home):
@@ -119,6 +127,8 @@ def test_every_stored_version_answers_as_before(old):
 def assert_same_but_for_the_trees(now, before):
     """The released ranker added boosted trees to its scores, a small term that is now ignored."""
     now, before = pd.DataFrame(now), pd.DataFrame(before)
+    for rows in now, before:
+        rows["reason"] = rows["reason"].map(cited_like)
     both = now.merge(before, on=["user_id", "business_id", "source", "reason"])
     assert list(now["rank"]) == list(before["rank"]) and len(both) >= 8
     assert np.ptp(both["score_x"] - both["score_y"]) < 0.5
