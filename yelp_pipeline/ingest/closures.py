@@ -53,7 +53,6 @@ class ClosureBaseline:
 
         with sql.connect() as connection:
             connection.register("businesses", self.businesses)
-            connection.execute("CREATE TEMP MACRO tidy(label) AS lower(trim(label))")
             find_metros(connection)
             values = {"closed": self.closed, "closing": list(closing)}
             groups = sql.records(connection, sql.script(__file__, "closures"), values)

@@ -1,7 +1,7 @@
 -- Gives each business a metro, from the areas found for those with coordinates.
 CREATE TEMP TABLE areas AS
 WITH labelled AS (
-    SELECT *, normalised(city) || ', ' || coalesce(normalised(state), '') AS town
+    SELECT *, lower(trim(city) || ', ' || coalesce(trim(state), '')) AS town
     FROM businesses LEFT JOIN located USING (business)
 ),
 towns AS (
