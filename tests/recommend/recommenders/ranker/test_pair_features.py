@@ -17,10 +17,10 @@ EVERYONE = np.arange(400)
 EVERYTHING = np.tile(np.arange(120), (400, 1))
 
 
-def age_by_range(batch, rows, candidates):
+def newness_by_range(batch, rows, candidates):
     """The example in docs/ranker.md."""
-    age = batch.restaurants.feature("newness/age")[candidates.businesses]
-    return [age * batch.context["user/range"][rows, None]]
+    newness = batch.restaurants.feature("newness/just_opened")[candidates.businesses]
+    return [newness * batch.context["user/range"][rows, None]]
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ def assert_retrieval_is_exact(model, batch):
 
 @pytest.mark.parametrize("in_retrieval", [True, False])
 def test_retrieval_uses_every_weight_that_it_learns(town, train, batch_on, declare, in_retrieval):
-    declare.append(PairFeature(("newness/by_range",), age_by_range, in_retrieval))
+    declare.append(PairFeature(("newness/by_range",), newness_by_range, in_retrieval))
     dataset = replace(town[0], chain=np.arange(120) // 4)
 
     model = train(dataset)
