@@ -9,8 +9,6 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import feather
 
-from yelp_pipeline.core.arrays import Arrays as Arrays
-
 Record = TypeVar("Record")
 
 

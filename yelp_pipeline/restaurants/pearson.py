@@ -9,8 +9,9 @@ import numpy as np
 from numba import njit
 from scipy.sparse import csr_array
 
+from yelp_pipeline.core.arrays import Arrays
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.arrays import Arrays, chunked
+from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.restaurants.neighbours import BLOCK
 

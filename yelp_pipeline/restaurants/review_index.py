@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from numba import njit
 
-from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.core.arrays import Arrays, frozen
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.learning.arrays import Arrays, chunked
+from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens, tokenize

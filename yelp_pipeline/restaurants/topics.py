@@ -12,7 +12,8 @@ from numba import njit
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
-from yelp_pipeline.learning.arrays import Arrays, StoredAs
+from yelp_pipeline.core.arrays import Arrays
+from yelp_pipeline.learning.arrays import StoredAs
 
 MAX_ITERATIONS = 30
 # Inference stops when less than this share of a document's words changes topic.

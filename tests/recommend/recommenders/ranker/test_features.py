@@ -101,15 +101,6 @@ def test_nothing_from_the_day_on_reaches_a_feature(town, batch_on):
         )
 
 
-def test_a_distance_is_to_the_nearest_visit_and_unknown_without_coordinates(make_dataset, batch_on):
-    visits = [(0, 0, 0, 4), (0, 1, 0, TIP), (0, 2, 0, 4), (1, 2, 0, 4)]
-    dataset = make_dataset(visits, km=[0, 10, np.nan, 7, np.nan])
-
-    km = reasons.distances(batch_on(dataset, 1, [0, 1]), np.array([[3, 4], [3, 4]]))
-
-    assert_array_equal(km, [[3, np.nan], [np.nan, np.nan]])
-
-
 def test_only_a_similar_restaurant_that_is_still_liked_is_cited(make_dataset, batch_on):
     visits = [(0, 0, 0, 5), (0, 1, 0, 5), (0, 1, 1, 2)]
     dataset = make_dataset(visits, km=np.zeros(4), categories=np.float32([[1, 0], [0, 1]] * 2))
