@@ -68,7 +68,7 @@ class Owner(RuleBasedStateMachine):
         """For each batch in force, whether it says that each of the places is open."""
         self.replaced = []
         """The batches that were in force before each replace, after its own number."""
-        self.lost, self.has_failed = set(), False
+        self.lost, self.has_failed, self.is_held = set(), False, False
 
     def teardown(self):
         shutil.rmtree(self.root)
@@ -155,8 +155,10 @@ class Owner(RuleBasedStateMachine):
                 self.has_failed = True
             self.lost -= {"mlflow", "mlflow/artifacts"}
 
+    @precondition(lambda self: self.periods)
     @rule()
-    def run_as_scheduled(self):
+    def deliver_and_run(self):
+        self.deliver_reviews(shuffled=False)
         self.run(())
 
     @rule(place=places)
@@ -170,10 +172,14 @@ class Owner(RuleBasedStateMachine):
     @rule()
     def roll_back(self):
         if self.command("rollback"):
+            self.is_held = True
             self.lost.discard("mlflow")
 
+    # Without the condition, most steps would go to a command that has nothing to do.
+    @precondition(lambda self: self.is_held or "mlflow" in self.lost)
     @rule()
     def resume(self):
+        self.is_held = False
         if self.command("resume") is not None:
             self.lost.discard("mlflow")
 

@@ -68,7 +68,7 @@ def assert_same(now, before, where="answer"):
 
 
 def cited_like(reason):
-    """A look-up words a reason anew, without the old distance, and cites the same restaurant."""
+    """Look-ups and blocks word a reason anew, with no distance, and cite the same restaurant."""
     return "".join(re.findall(r"(?:similar to|; like) (.*)", reason))
 
 
@@ -78,6 +78,7 @@ def manifest(home):
 
 def lists(home):
     table = pd.read_parquet(home / "published/current/recommendations.parquet")
+    table["reason"] = table["reason"].map(cited_like)
     return table.drop(columns="release_id").sort_values(["user_id", "rank"], ignore_index=True)
 
 
