@@ -86,8 +86,10 @@ def sample(
 def checkable(rows: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
     """The reviews whose stars a text could contradict: not neutral, and in the usual language."""
     rows = rows[rows["text"].notna() & (rows["stars"] != NEUTRAL_STARS)]
+    if rows.empty:
+        return rows
     usual = sample(snapshot, "true", "hash(review_id)", {}, group="true")["text"].dropna()
-    if rows.empty or usual.empty:
+    if usual.empty:
         return rows
     shares = common_word_shares(tokenize([*usual, *rows["text"]]).only_words(), len(usual))
     return rows[shares[len(usual) :] >= FOREIGN_WORD_RATIO * np.median(shares[: len(usual)])]

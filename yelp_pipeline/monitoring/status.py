@@ -32,17 +32,13 @@ def status(settings: Settings) -> dict[str, Any]:
     journal, releases = Journal.read(home), [release.id for release in Release.all(home)]
     live = Release.find(home, home.current.resolve().name)
     success, failure = read_event(home, "last_success"), read_event(home, "last_failure")
-    problems = [*damage(home, journal), *staleness(settings)]
-    if failure and is_unresolved(home, failure):
-        stage = (
-            ""
-            if failure["kind"] == "not_live"
-            else f"The last attempt failed in {failure['stage']}: "
-        )
-        problems.append(stage + failure["cause"])
-    if (check := read_event(home, "last_check")) and is_unresolved(home, check):
-        is_of_live = check["release_id"] == (live and live.id)
-        problems += [each for each in check["problems"] if is_of_live and each not in problems]
+    problems = [*damage(home, journal), *staleness(settings, journal)]
+    if failure and is_unresolved(failure, success):
+        stage = f"The last attempt failed in {failure['stage']}: "
+        problems.append(("" if failure["kind"] == "not_live" else stage) + failure["cause"])
+    check = read_event(home, "last_check")
+    if check and is_unresolved(check, success) and check["release_id"] == (live and live.id):
+        problems += [each for each in check["problems"] if each not in problems]
     return {
         "healthy": not problems,
         "problems": problems,
@@ -56,9 +52,8 @@ def status(settings: Settings) -> dict[str, Any]:
     }
 
 
-def is_unresolved(home: Home, event: dict[str, Any]) -> bool:
+def is_unresolved(event: dict[str, Any], success: dict[str, Any] | None) -> bool:
     """Whether no refresh has succeeded since the event."""
-    success = read_event(home, "last_success")
     return not success or success["at"] <= event["at"]
 
 
@@ -101,8 +96,8 @@ def registry_damage(home: Home) -> Iterator[str]:
 
 def check_everything(settings: Settings) -> list[str]:
     """Run the full check, alert on what it finds, and keep that for `status` to report."""
-    home, stale = settings.paths, list(staleness(settings))
-    journal, damaged = Journal.read(home), []
+    home, journal = settings.paths, Journal.read(settings.paths)
+    stale, damaged = list(staleness(settings, journal)), []
     # A home that has never published anything is waiting for data, which is no cause for alarm.
     if journal.history:
         damaged = list(damage(home, journal, quick=False))
@@ -122,10 +117,10 @@ def describe(release: Release) -> dict[str, Any]:
     }
 
 
-def staleness(settings: Settings) -> Iterator[str]:
+def staleness(settings: Settings, journal: Journal) -> Iterator[str]:
     """Whether refreshes have stopped, or data waits unpublished. Old reviews are not stale."""
     home, limits = settings.paths, settings.monitoring
-    success, live = read_event(home, "last_success"), Journal.read(home).live(home)
+    success, live = read_event(home, "last_success"), journal.live(home)
     checked_at = success["at"] if success else live and live.manifest.created_at
     if checked_at and (hours := hours_since(checked_at)) > limits.stale_after_hours:
         yield f"Stale: the last successful refresh was {hours:.0f} hours ago."

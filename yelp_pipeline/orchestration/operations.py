@@ -73,11 +73,10 @@ def check_health() -> None:
 
     settings = load_settings()
     settings.apply_limits()
+    has_alerted, found = bool(check_everything(settings)), status(settings)
     # A failed or held refresh has sent its own alert, and still keeps this task from passing.
-    if check_everything(settings) or (
-        settings.paths.current.exists() and not status(settings)["healthy"]
-    ):
-        raise AirflowFailException(" ".join(status(settings)["problems"]))
+    if has_alerted or (settings.paths.current.exists() and not found["healthy"]):
+        raise AirflowFailException(" ".join(found["problems"]))
 
 
 def prune_logs() -> None:

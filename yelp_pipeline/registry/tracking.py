@@ -128,7 +128,8 @@ def tracking(
                 "file:.*/mlflow/artifacts$", location
             ):
                 relocate(uri, location, str(artifacts))
-            opened = open_experiment(client, experiment, artifacts)
+            is_main = experiment == EXPERIMENT
+            opened = main if is_main else open_experiment(client, experiment, artifacts)
         yield Tracking(client, str(opened.experiment_id), home)
     except MlflowException as error:
         cause = LOGIN.sub("", f"MLflow at {uri} failed: {error.message}")[:400]
