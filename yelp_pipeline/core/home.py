@@ -27,6 +27,7 @@ class Home:
         self.root = root = root.expanduser().absolute()
         self.marker = root / ".yelp-pipeline"
         self.journal = root / "journal.json"
+        self.forgotten = root / "forgotten.json"
         self.inbox = root / "inbox"
         self.warehouse = root / "warehouse.duckdb"
         self.validation = root / "validation"
