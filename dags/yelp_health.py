@@ -9,11 +9,11 @@ outside.
 `prune_logs` removes the logs of these DAGs after 30 days.
 """
 
-from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG
 
 from yelp_pipeline.orchestration import operations
-from yelp_pipeline.orchestration.base import DAG_DEFAULTS, TASK_DEFAULTS, timetable
+from yelp_pipeline.orchestration.base import DAG_DEFAULTS, TASK_DEFAULTS, OperationTask, timetable
+from yelp_pipeline.orchestration.failures import log_failure
 from yelp_pipeline.settings import load_settings
 
 with DAG(
@@ -21,8 +21,8 @@ with DAG(
     doc_md=__doc__,
     schedule=timetable(load_settings().schedule.health),
     # The check sends its own alert, and must not hide the failure that `status` reports.
-    default_args=TASK_DEFAULTS | {"on_failure_callback": None},
+    default_args=TASK_DEFAULTS | {"on_failure_callback": log_failure},
     **DAG_DEFAULTS,
 ):
-    PythonOperator(task_id="check_staleness", python_callable=operations.check_health)
-    PythonOperator(task_id="prune_logs", python_callable=operations.prune_logs)
+    OperationTask(task_id="check_staleness", python_callable=operations.check_health)
+    OperationTask(task_id="prune_logs", python_callable=operations.prune_logs)

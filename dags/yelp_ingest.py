@@ -3,16 +3,22 @@
 
 Takes the home's `inbox/` once it has stopped changing, or the source named in the trigger form.
 A delivery is validated and then committed whole, or refused with the cause in the task's log.
+The form's field **Undo** takes an earlier batch back out.
 
 If the warehouse has changed, the `yelp_warehouse` asset starts `yelp_refresh`. If not, the task is
 skipped.
 """
 
-from airflow.providers.standard.operators.python import PythonOperator
 from airflow.sdk import DAG
 
 from yelp_pipeline.orchestration import ingest
-from yelp_pipeline.orchestration.base import DAG_DEFAULTS, TASK_DEFAULTS, WAREHOUSE, timetable
+from yelp_pipeline.orchestration.base import (
+    DAG_DEFAULTS,
+    TASK_DEFAULTS,
+    WAREHOUSE,
+    OperationTask,
+    timetable,
+)
 from yelp_pipeline.settings import load_settings
 
 with DAG(
@@ -23,7 +29,7 @@ with DAG(
     default_args=TASK_DEFAULTS,
     **DAG_DEFAULTS,
 ):
-    PythonOperator(
+    OperationTask(
         task_id="ingest",
         python_callable=ingest.take_delivery,
         inlets=[WAREHOUSE],

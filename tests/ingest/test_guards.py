@@ -68,3 +68,13 @@ def test_sparse_dates_are_not_strays(site):
     rows = [site.review(n, date=day) for n, day in enumerate([*dates, "2016-01-01"])]
     assert site.deliver(rows).files[0].new == 41
     assert site.state.newest_review == date(2016, 1, 1)
+
+
+@pytest.mark.parametrize("missing", ["businesses", "reviews"])
+def test_a_replace_that_lacks_businesses_or_reviews_is_refused(site, missing):
+    site.deliver([site.business(1)], [site.review(1)])
+    before, rows = site.tables(), [site.review(2) if missing == "businesses" else site.business(2)]
+    with pytest.raises(Refused, match=f"has no {missing}.*without replacing"):
+        site.deliver(rows, replace=True)
+    assert site.tables() == before
+    assert site.deliver(rows, replace=True, accept=True).changed

@@ -50,7 +50,7 @@ def parsed(tmp_path_factory):
 
 
 def test_every_dag_has_docs_and_time_outs(parsed):
-    assert parsed["errors"] == {} and len(parsed["dags"]) == 5
+    assert parsed["errors"] == {} and len(parsed["dags"]) == len(list(bundled("dags").glob("*.py")))
     assert all(dag["doc"] and not dag["endless"] for dag in parsed["dags"].values())
 
 

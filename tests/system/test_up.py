@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from tests.scenario import manifest_of
+from yelp_pipeline.core.files import bundled
 from yelp_pipeline.orchestration.services import LOOPBACK, free_ports
 
 pytestmark = pytest.mark.system
@@ -125,7 +126,7 @@ def test_the_password_of_another_mlflow_is_not_shown(published, start_up, tmp_pa
 
 def test_the_dags_are_there_and_unpaused(up):
     dags = up.airflow.call("GET", "dags")["dags"]
-    names = {f"yelp_{name}" for name in ("ingest", "refresh", "rollback", "health", "study")}
+    names = {path.stem for path in bundled("dags").glob("*.py")}
     assert {dag["dag_id"]: dag["is_paused"] for dag in dags} == dict.fromkeys(names, False)
     assert up.airflow.call("GET", "plugins/importErrors")["import_errors"] == []
 

@@ -1,7 +1,7 @@
 """Checks of a batch as a whole. They run after it is merged, and before it is committed."""
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.errors import NeedsAcceptance, Refused
 
 # Yelp itself lists a few businesses twice, so a few duplicates prove nothing.
 MIN_DUPLICATES = 5
@@ -32,3 +32,15 @@ def refuse_new_ids(connection: sql.Connection, batch_id: int) -> None:
             "another release, and merging it would count them twice.",
             "Load it in place of the stored data with `ingest --replace`, or into another --home.",
         )
+
+
+def refuse_partial_replacement(connection: sql.Connection) -> None:
+    """No refresh can run without both tables, and the warehouse that is replaced has them."""
+    for table in "businesses", "reviews":
+        if not connection.execute(f"FROM warehouse.{table} LIMIT 1").fetchall():
+            raise NeedsAcceptance(
+                f"The source has no {table}, and would replace all the stored data, so every "
+                "refresh would fail. Nothing was changed.",
+                "To add these files to the stored data, ingest them without replacing. To replace "
+                "it, give all the files at once or, if the rest follow, run again with --accept.",
+            )

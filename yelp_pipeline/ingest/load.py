@@ -50,6 +50,8 @@ def run_batch(settings: Settings, delivery: Delivery, replace: bool, accept: boo
                 if report.files:
                     if baseline and not accept:
                         baseline.refuse_mass_closure(connection)
+                        if replace and baseline.businesses and before and before.newest_review:
+                            guards.refuse_partial_replacement(connection)
                     validate(connection, settings, batch_id, accept, report)
                     delivery.require_unchanged()
                     connection.commit()

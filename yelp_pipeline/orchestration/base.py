@@ -1,11 +1,11 @@
-"""What all the DAGs' tasks share: retries, alerts, the machine's resources and links to MLflow."""
+"""What all the DAGs' tasks share: defaults, the machine's resources, notes and links to MLflow."""
 
 import json
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from airflow.providers.standard.operators.python import PythonOperator
@@ -15,19 +15,24 @@ from airflow.sdk import (
     BaseOperatorLink,
     Context,
     CronTriggerTimetable,
-    ExceptionRetryPolicy,
-    RetryAction,
-    RetryRule,
     get_current_context,
 )
 from airflow.sdk.exceptions import AirflowSkipException
 from airflow.sdk.execution_time.xcom import XCom
 
-from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
+from yelp_pipeline.core.errors import NoData, PipelineError
 from yelp_pipeline.core.locks import locked
+from yelp_pipeline.core.markdown import as_markdown
+from yelp_pipeline.orchestration.advice import for_airflow
+from yelp_pipeline.orchestration.failures import (
+    RetryUnlessPermanent,
+    log_failure,
+    report_failure,
+    run_missed_callbacks,
+)
 from yelp_pipeline.refresh.plan import Plan
 from yelp_pipeline.registry.tracking import run_page
-from yelp_pipeline.settings import Settings, load_settings
+from yelp_pipeline.settings import Settings
 
 if TYPE_CHECKING:
     from yelp_pipeline.refresh.publishing import Outcome
@@ -37,6 +42,9 @@ log = logging.getLogger(__name__)
 WAREHOUSE = Asset("yelp_warehouse")
 RELEASE = Asset("yelp_release")
 LINK_KEY = "mlflow_url"
+NOTE_LABEL = "Outcome: "
+# Airflow's database takes no longer note.
+MAX_NOTE_LENGTH = 1000
 
 
 def timetable(cron: str) -> CronTriggerTimetable | None:
@@ -48,50 +56,19 @@ def reduce_library_logging(_: Context) -> None:
     logging.getLogger("great_expectations").setLevel(logging.WARNING)
 
 
-def report_failure(context: Context) -> None:
-    """A task's callback after its last try. If the task was killed, there is no exception."""
-    from yelp_pipeline.monitoring.alerts import record_failure
-
-    error = context.get("exception")
-    if not isinstance(error, BaseException):
-        fix = "See its log in Airflow. If memory ran out, lower `memory_gb`."
-        error = Unavailable("The task was killed, or its worker was lost.", fix)
-    record_failure(load_settings(), f"{context['dag'].dag_id}.{context['ti'].task_id}", error)
-
-
-def run_missed_callbacks(context: Any) -> None:
-    """A failed run's callback, whose context is that of the task that failed last.
-
-    Airflow runs no callback of a task that is killed on its last try, as for want of memory.
-    """
-    from yelp_pipeline.monitoring.alerts import read_event
-
-    last = read_event(load_settings().paths, "last_failure")
-    is_reported = (
-        last
-        and last["stage"].startswith(f"{context['dag'].dag_id}.")
-        and datetime.fromisoformat(last["at"]) >= context["dag_run"].start_date
-    )
-    if not is_reported:
-        for callback in context["task"].on_failure_callback:
-            callback(context)
-
-
 TASK_DEFAULTS: dict[str, Any] = {
     "owner": "yelp-pipeline",
     "retries": 3,
     "retry_delay": timedelta(seconds=10),
     "retry_exponential_backoff": 4,
-    "retry_policy": ExceptionRetryPolicy(
-        [
-            RetryRule(Unavailable, RetryAction.RETRY),
-            RetryRule(PipelineError, RetryAction.FAIL, reason="A retry would fail the same way."),
-        ]
-    ),
+    "retry_policy": RetryUnlessPermanent(),
     "execution_timeout": timedelta(hours=3),
     "on_execute_callback": reduce_library_logging,
-    "on_failure_callback": report_failure,
+    "on_retry_callback": log_failure,
+    "on_failure_callback": [report_failure, log_failure],
 }
+# What a person does to the live release goes ahead of any refresh.
+URGENT_DEFAULTS = TASK_DEFAULTS | {"priority_weight": 1000}
 DAG_DEFAULTS: dict[str, Any] = {
     "catchup": False,
     "max_active_runs": 1,
@@ -116,10 +93,23 @@ def mlflow_page(plan: Plan, run_id: str | None) -> str:
     return run_page(plan.settings, plan.tracking_experiment, run_id)
 
 
+def add_note(message: str) -> None:
+    """Say what came of the run in its note, after whatever a person has written there."""
+    context: Any = get_current_context()
+    written = (context["dag_run"].note or "").partition(NOTE_LABEL)[0].strip()
+    text = as_markdown(for_airflow(message))
+    context["ti"].update_dagrun_note(f"{written}\n\n{NOTE_LABEL}{text}".strip()[:MAX_NOTE_LENGTH])
+
+
+def triggering_user() -> str | None:
+    """None for a run that a schedule or an asset started."""
+    return get_current_context()["dag_run"].triggering_user_name
+
+
 def emit_release_event(outcome: "Outcome", outlet_events: Any) -> dict[str, Any]:
-    """Put the outcome in the task's log and in its event of the `RELEASE` asset."""
-    state = "is live" if outcome.live else "is not live"
-    log.info("Release %s %s. %s", outcome.release_id, state, outcome.reason)
+    """Put the outcome in the task's log, the run's note, and an event of the `RELEASE` asset."""
+    log.info("%s", for_airflow(str(outcome)))
+    add_note(str(outcome))
     extra = json.loads(json.dumps(asdict(outcome), default=str))
     outlet_events[RELEASE].extra = extra
     return dict(extra)
@@ -132,13 +122,19 @@ class MlflowLink(BaseOperatorLink):
         return str(XCom.get_value(ti_key=ti_key, key=LINK_KEY) or "")
 
 
-class PipelineTask(PythonOperator):
-    """Calls a function, skips on an empty warehouse, and links to the MLflow run that it names."""
-
-    operator_extra_links = (MlflowLink(),)
+class OperationTask(PythonOperator):
+    """Calls a function. An empty warehouse skips it, and a known failure logs no stack frames."""
 
     def execute(self, context: Context) -> Any:
         try:
             return super().execute(context)
         except NoData as error:
-            raise AirflowSkipException(str(error)) from error
+            raise AirflowSkipException(for_airflow(str(error))) from error
+        except PipelineError as error:
+            raise SystemExit(1) from error
+
+
+class PipelineTask(OperationTask):
+    """It also links to the MLflow run that its function names."""
+
+    operator_extra_links = (MlflowLink(),)

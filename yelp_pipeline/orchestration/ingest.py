@@ -7,8 +7,9 @@ from airflow.sdk import Param
 from airflow.sdk.exceptions import AirflowSkipException
 
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.orchestration.advice import for_airflow
 from yelp_pipeline.orchestration.base import WAREHOUSE, exclusive_worker
-from yelp_pipeline.settings import load_settings
+from yelp_pipeline.settings import Settings, load_settings
 
 FORM = {
     "source": Param(
@@ -24,6 +25,13 @@ FORM = {
         title="Replace",
         description="Make the source the warehouse's whole content, as for a new Yelp release.",
     ),
+    "undo": Param(
+        None,
+        type=["null", "integer"],
+        title="Undo",
+        description="The number of a batch to take back out, in place of loading anything. The "
+        "Recommendations page lists the batches.",
+    ),
     "accept": Param(
         False,
         type="boolean",
@@ -35,19 +43,12 @@ FORM = {
 
 def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any) -> None:
     from yelp_pipeline.ingest import warehouse
-    from yelp_pipeline.ingest.inbox import take_inbox
-    from yelp_pipeline.ingest.load import ingest
     from yelp_pipeline.refresh.operations import apply_closures
 
-    settings, source = load_settings(), params["source"]
-    if params["replace"] and not source:
-        raise PipelineError("Replace was chosen without a source.", "Name the new files.")
+    settings = load_settings()
     with exclusive_worker(settings):
-        if source:
-            path = settings.paths.root / Path(source).expanduser()
-            print(ingest(settings, path, params["replace"], params["accept"]))
-        elif report := take_inbox(settings, params["accept"]):
-            print(report)
+        if report := change_warehouse(settings, params):
+            print(for_airflow(report))
         apply_closures(settings)
 
     # Comparing with the last event also announces a batch that an earlier try committed before it
@@ -60,3 +61,23 @@ def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any)
         "digest": data.digest,
         "newest_review": str(data.newest_review),
     }
+
+
+def change_warehouse(settings: Settings, params: dict[str, Any]) -> str:
+    """Do what the form asks. Returns the report, which is empty if the inbox was."""
+    from yelp_pipeline.ingest.inbox import take_inbox
+    from yelp_pipeline.ingest.load import ingest
+    from yelp_pipeline.ingest.undo import undo
+
+    source, batch, accept = params["source"], params["undo"], params["accept"]
+    if batch is not None:
+        if source or params["replace"]:
+            raise PipelineError("Undo was chosen with Source or Replace.", "Do one in each run.")
+        undo(settings, batch, accept)
+        return f"Batch {batch} is undone."
+    if source:
+        path = settings.paths.root / Path(source).expanduser()
+        return str(ingest(settings, path, params["replace"], accept))
+    if params["replace"]:
+        raise PipelineError("Replace was chosen without a source.", "Name the new files in Source.")
+    return str(take_inbox(settings, accept) or "")

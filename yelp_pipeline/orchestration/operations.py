@@ -1,4 +1,4 @@
-"""The tasks of `yelp_rollback`, `yelp_health` and `yelp_study`."""
+"""The tasks of `yelp_rollback`, `yelp_block`, `yelp_health` and `yelp_study`."""
 
 import logging
 import time
@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from airflow.sdk import Param, conf
-from airflow.sdk.exceptions import AirflowFailException
 
+from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import remove
 from yelp_pipeline.orchestration import HISTORY
-from yelp_pipeline.orchestration.base import emit_release_event, exclusive_worker
+from yelp_pipeline.orchestration.base import add_note, emit_release_event, exclusive_worker
 from yelp_pipeline.settings import load_settings
 
 log = logging.getLogger(__name__)
@@ -20,13 +20,24 @@ ROLLBACK_FORM = {
         "rollback",
         enum=["rollback", "resume"],
         title="Action",
-        description="`resume` ends the hold, so that the next refresh goes live again.",
+        description="`resume` ends a rollback's hold, so that the next refresh goes live again. It "
+        "also ends a person's choice of champion in MLflow, so that a new model may replace it.",
     ),
     "release_id": Param(
         None,
         type=["null", "string"],
         title="Release",
         description="The release to serve. Leave it empty for the one before the live one.",
+    ),
+}
+BLOCK_FORM = {
+    "action": Param("block", enum=["block", "unblock"], title="Action"),
+    "business_ids": Param(
+        [],
+        type="array",
+        items={"type": "string"},
+        title="Restaurants",
+        description="One `business_id` on each line.",
     ),
 }
 STUDY_FORM = {
@@ -65,7 +76,21 @@ def roll_back(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
 def resume() -> None:
     from yelp_pipeline.refresh import operations
 
-    log.info("Ended %s.", " and ".join(operations.resume(load_settings())) or "nothing")
+    ended = operations.resume(load_settings())
+    message = f"Ended {' and '.join(ended)}." if ended else "Nothing was held."
+    log.info("%s", message)
+    add_note(message)
+
+
+def block_or_unblock(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
+    """Like a rollback, it does not wait for other tasks."""
+    from yelp_pipeline.refresh.operations import block, unblock
+
+    if not (business_ids := " ".join(params["business_ids"]).split()):
+        raise PipelineError("No restaurant was named.", "Give their ids in the field Restaurants.")
+    settings, operation = load_settings(), block if params["action"] == "block" else unblock
+    settings.apply_limits()
+    return emit_release_event(operation(settings, business_ids), outlet_events)
 
 
 def check_health() -> None:
@@ -76,7 +101,7 @@ def check_health() -> None:
     has_alerted, found = bool(check_everything(settings)), status(settings)
     # A failed or held refresh has sent its own alert, and still keeps this task from passing.
     if has_alerted or (settings.paths.current.exists() and not found["healthy"]):
-        raise AirflowFailException(" ".join(found["problems"]))
+        raise PipelineError(" ".join(found["problems"]))
 
 
 def prune_logs() -> None:

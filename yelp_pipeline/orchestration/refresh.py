@@ -21,9 +21,9 @@ from yelp_pipeline.orchestration.base import (
     emit_release_event,
     exclusive_worker,
     mlflow_page,
-    report_failure,
     timetable,
 )
+from yelp_pipeline.orchestration.failures import log_failure, report_failure
 from yelp_pipeline.refresh.graph import GROUPS, SNAPSHOT, Step, ancestors
 from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.settings import load_settings
@@ -159,4 +159,4 @@ def mark_failed(context: Context) -> None:
         runner.mark_failed(plan_of(context["ti"]))
 
 
-STEP_DEFAULTS = TASK_DEFAULTS | {"on_failure_callback": [report_failure, mark_failed]}
+STEP_DEFAULTS = TASK_DEFAULTS | {"on_failure_callback": [report_failure, mark_failed, log_failure]}

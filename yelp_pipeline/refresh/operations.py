@@ -30,7 +30,7 @@ def rollback(settings: Settings, release_id: str | None = None) -> Outcome:
             raise PipelineError(f"The files of release {target.id} are damaged.", fix)
         journal.moving, journal.held_since = dict.fromkeys(MODELS), now()
         release = make_live(target, journal, journal.history_before(target.id), settings)
-        reason = "It is held until `yelp-pipeline resume`."
+        reason = "It is held until you run `yelp-pipeline resume`."
         # The tables matter most, so they do not wait for MLflow.
         try:
             with tracking(home) as store:

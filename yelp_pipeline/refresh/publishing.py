@@ -45,6 +45,9 @@ class Outcome:
             release.id, folder, folder / REPORT, manifest.as_of, manifest.synthetic, live, reason
         )
 
+    def __str__(self) -> str:
+        return f"Release {self.release_id} is {'live' if self.live else 'not live'}. {self.reason}"
+
 
 def publish(plan: Plan, approved: bool) -> Outcome:
     home = plan.home
