@@ -35,6 +35,7 @@ from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.settings.hyperparameters import RankerSettings
 
 # Each fold has one model, and lists the boundaries of the windows on which it is evaluated.
 FOLDS = {
@@ -108,7 +109,7 @@ class Experiment:
         earlier, later = (snapshot.reviews.iloc[snapshot.in_scope_between(*s)] for s in spans)
         users, candidates = np.unique(earlier["user"]), lists.column("catalogue", "is_candidate")
         held_out = HeldOutVisits.from_reviews(earlier, later, users, candidates).sample(len(users))
-        terms = objective.ListObjective.on(start, rating, self.inputs)
+        terms = objective.ListObjective.on(start, rating, self.inputs, self.inputs.settings.ranker)
         return Window(day_number(start), held_out, lists, terms)
 
     def train(self, state_on: StateOn) -> list[TwoStageModel]:
@@ -122,18 +123,23 @@ class Experiment:
             models.append(training.fit_stages(batches))
         return models
 
-    def evaluate(self, models: list[TwoStageModel], state_on: StateOn) -> UserScores:
+    def evaluate(
+        self, models: list[TwoStageModel], state_on: StateOn, **changed: float
+    ) -> UserScores:
+        settings = self.inputs.settings.ranker.model_copy(update=changed)
         scores = [
-            self._score(stages, window, state_on(window.day))
+            self._score(stages, window, state_on(window.day), settings)
             for stages, (_, windows) in zip(models, self.folds, strict=True)
             for window in windows
         ]
         return UserScores(*map(np.concatenate, zip(*scores, strict=True)))
 
-    def _score(self, stages: TwoStageModel, window: Window, state: RankerState) -> list[np.ndarray]:
+    def _score(
+        self, stages: TwoStageModel, window: Window, state: RankerState, settings: RankerSettings
+    ) -> list[np.ndarray]:
         held_out, audience = window.held_out, window.lists.audience
         parameters = RankerParameters(self.encoder, stages, window.objective.rating)
-        ranker = Ranker(parameters, state, window.objective)
+        ranker = Ranker(parameters, state, replace(window.objective, settings=settings))
         builder = ListBuilder(ranker, window.lists, self.inputs.settings.lists.variety)
         lists = held_out.to_lists(builder.make(audience[audience["user"].isin(held_out.users)]))
         later = self.dataset.log.between(window.day, window.day + training.WINDOW_DAYS)
@@ -188,14 +194,11 @@ def variants(
     def retrained(state_on: StateOn) -> UserScores:
         return experiment.evaluate(experiment.train(state_on), state_on)
 
-    for name, constants in {
-        "without predicted stars": {"LIKE_SLOPE": 0, "RISK_PENALTY": 0},
-        "without the risk penalty": {"RISK_PENALTY": 0},
-        "without the long-tail bonus": {"LONG_TAIL_WEIGHT": 0},
-    }.items():
-        with patch.multiple(objective, **constants):  # type: ignore[call-overload]
-            scores = experiment.evaluate(models, state)
-        yield name, scores
+    with patch.object(objective, "LIKE_SLOPE", 0):
+        scores = experiment.evaluate(models, state, risk_penalty=0)
+    yield "without predicted stars", scores
+    yield "without the risk penalty", experiment.evaluate(models, state, risk_penalty=0)
+    yield "without the long-tail bonus", experiment.evaluate(models, state, long_tail_weight=0)
     yield "without the reranker", experiment.evaluate([*map(first_stage_only, models)], state)
 
     used = {str(name) for stages in models for name in stages.reranker.features}

@@ -35,7 +35,7 @@ def run(
         ),
     ] = None,
     recommender: Annotated[
-        str | None, typer.Option(help="ranker, item_neighbours or quality_hybrid.")
+        str | None, typer.Option(help="ranker, item_neighbours, quality_hybrid, or one of yours.")
     ] = None,
     retrain: Annotated[
         bool | None,

@@ -30,6 +30,10 @@ class DamagedRelease(PipelineError):
     """A release's manifest or files are missing or changed."""
 
 
+class MissingRecommender(PipelineError):
+    """A recommender from outside the package cannot run here. What it ranked can still be read."""
+
+
 class NotLive(PipelineError):
     """A refresh built a release that should have gone live, and something held it back."""
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.core.errors import MissingRecommender
 from yelp_pipeline.learning.inputs import StepInputs
 
 if TYPE_CHECKING:
@@ -87,3 +88,12 @@ class Model(ABC):
     @abstractmethod
     def load(cls, folder: Path) -> Self:
         """Open what `save` wrote. Large arrays are memory-mapped, so this is fast at any size."""
+
+    @classmethod
+    def can_load(cls, folder: Path) -> bool:
+        """False if the code that it needs from outside the package is gone, or has changed."""
+        try:
+            cls.load(folder)
+        except MissingRecommender:
+            return False
+        return True

@@ -1,7 +1,7 @@
 """The graph as the tasks of `yelp_refresh`. They share a plan, and pass only its id."""
 
 from datetime import date
-from typing import Any, get_args
+from typing import Any
 
 from airflow.sdk import (
     AssetOrTimeSchedule,
@@ -27,7 +27,6 @@ from yelp_pipeline.orchestration.failures import log_failure, report_failure
 from yelp_pipeline.refresh.graph import GROUPS, SNAPSHOT, Step, ancestors
 from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.settings import load_settings
-from yelp_pipeline.settings.lists import Lists
 
 AS_CONFIGURED = "as configured"
 RETRAIN = {"when due": None, "now": True, "never": False}
@@ -41,7 +40,7 @@ FORM = {
     ),
     "recommender": Param(
         AS_CONFIGURED,
-        enum=[AS_CONFIGURED, *get_args(Lists.model_fields["recommender"].annotation)],
+        enum=[AS_CONFIGURED, *load_settings().recommender_names],
         title="Recommender",
     ),
     "retrain": Param(

@@ -20,12 +20,9 @@ from yelp_pipeline.quality.features import PUNCTUATION_IDS, as_table, feature_ta
 from yelp_pipeline.quality.running_totals import HIGH_QUALITY_VOTES
 from yelp_pipeline.text.documents import Documents
 
-ROUNDS = 130
 BINS = 64
 PARAMETERS = {
     "objective": "binary:logistic",
-    "max_depth": 5,
-    "learning_rate": 0.1,
     "min_child_weight": 20,
     "subsample": 0.6,
     "colsample_bytree": 0.35,
@@ -94,13 +91,14 @@ class QualityClassifier:
 
         soft_labels = np.interp(rows["votes"], list(SOFT_LABELS), list(SOFT_LABELS.values()))
         weights = np.where(rows["in_scope"], 1, OUT_OF_SCOPE_WEIGHT)
-        threads = {"nthread": limits.threads}
+        threads, settings = {"nthread": limits.threads}, inputs.settings.quality
+        chosen = {"max_depth": settings.max_depth, "learning_rate": settings.learning_rate}
         matrix = xgb.QuantileDMatrix(
             table.iloc[train], soft_labels[train], weight=weights[train], max_bin=BINS, **threads
         )
         # Unlike `xgb.train`, this keeps the cached training margins, which are slow to recompute.
-        trees = xgb.Booster(PARAMETERS | threads, [matrix])
-        for number in range(ROUNDS):
+        trees = xgb.Booster(PARAMETERS | chosen | threads, [matrix])
+        for number in range(settings.rounds):
             trees.update(matrix, number)
         residuals = soft_labels[train] - expit(trees.predict(matrix, output_margin=True))
         margins = trees.reset().inplace_predict(table.iloc[held_out], predict_type="margin")

@@ -29,9 +29,7 @@ from yelp_pipeline.rating.features import TERMS, BusinessMetadata, RatingFeature
 from yelp_pipeline.rating.history import RatingHistory
 
 WINDOW = timedelta(days=120)
-MAX_WINDOWS = 6
 TARGET_ROWS = 100_000
-PRIOR_ROWS = 150
 
 
 @dataclass
@@ -44,8 +42,9 @@ class FittedRating(FittedModel):
         """Regress the stars of past windows on the features as of each window's first day."""
         snapshot, metadata = inputs.snapshot, BusinessMetadata.from_snapshot(inputs.snapshot)
         inputs.count_training_reviews(until)
+        settings = inputs.settings.rating
         rows, targets = [np.empty((0, len(TERMS) + 1))], [np.empty(0)]
-        for back in range(1, MAX_WINDOWS + 1):
+        for back in range(1, settings.windows + 1):
             start = until - back * WINDOW
             if snapshot.reviews_before(start) < MIN_REVIEWS or sum(map(len, rows)) >= TARGET_ROWS:
                 break
@@ -53,7 +52,7 @@ class FittedRating(FittedModel):
             users, businesses, stars = _window_ratings(inputs, start, start + WINDOW)
             rows.append(features.design_matrix(users, businesses))
             targets.append(stars - features.mean)
-        return cls(_fit_ridge(np.concatenate(rows), np.concatenate(targets)))
+        return cls(_fit_ridge(np.concatenate(rows), np.concatenate(targets), settings.prior_rows))
 
     def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
         snapshot, ratings = inputs.snapshot, RatingHistory.before(inputs, since)
@@ -126,12 +125,12 @@ class RatingModel(Model):
         return load_arrays(cls, folder, ids=IdIndex(load_tables(folder)))
 
 
-def _fit_ridge(rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def _fit_ridge(rows: np.ndarray, targets: np.ndarray, prior_rows: float) -> np.ndarray:
     """Shrinks towards the priors, so that with few rows the model is the sum of the biases."""
     prior = np.array([*TERMS.values(), 0], np.float64)
-    # A weight moves half way from its prior to its fit once `PRIOR_ROWS` have the term.
+    # A weight moves half way from its prior to its fit once `prior_rows` have the term.
     scales = ((rows**2).sum(axis=0) + 1e-6) / (np.count_nonzero(rows, axis=0) + 1)
-    gram = rows.T @ rows + np.diag(PRIOR_ROWS * scales)
+    gram = rows.T @ rows + np.diag(prior_rows * scales)
     return prior + np.linalg.solve(gram, rows.T @ (targets - rows @ prior))
 
 

@@ -1,10 +1,9 @@
-"""The registered `recommender`: one of the three recommenders, with the rules of a list."""
+"""The registered `recommender`: any one recommender, with the rules of a list."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -23,14 +22,13 @@ from yelp_pipeline.recommend.lists.builder import SCHEMA, ListBuilder, fill_up
 from yelp_pipeline.recommend.lists.fill import LIST_LENGTH, set_allowed
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.recommenders.base import RecommenderParameters
+from yelp_pipeline.recommend.recommenders.loading import (
+    chosen_class,
+    load_recommender,
+    reference_to,
+)
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 
-# These are import paths, so that only the chosen recommender loads its libraries.
-RECOMMENDERS = {
-    "ranker": "yelp_pipeline.recommend.recommenders.ranker.model:Ranker",
-    "item_neighbours": "yelp_pipeline.recommend.recommenders.item_neighbours:ItemKNN",
-    "quality_hybrid": "yelp_pipeline.recommend.recommenders.quality_hybrid.model:QualityHybrid",
-}
 MAX_EVALUATED_USERS = 20_000
 MOST_REVIEWED = "SELECT * REPLACE (reviews::FLOAT AS popularity) FROM catalogue"
 
@@ -43,8 +41,7 @@ class FittedRecommender(FittedModel):
     @classmethod
     def train(cls, inputs: StepInputs, until: date) -> Self:
         profiler = RestaurantProfiler.load(inputs.folders["profiler"])
-        kind = resolve_name(RECOMMENDERS[inputs.settings.lists.recommender])
-        return cls(profiler, kind.train(inputs, profiler, until))
+        return cls(profiler, chosen_class(inputs.settings).train(inputs, profiler, until))
 
     def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
         """Score the lists of the day `since`, beside each metro's most reviewed restaurants."""
@@ -127,7 +124,7 @@ class RecommenderModel(Model):
 
     def save(self, folder: Path) -> None:
         builder = self.builder
-        settings = {"recommender": builder.recommender.name, "variety": builder.variety}
+        settings = {"recommender": reference_to(builder.recommender), "variety": builder.variety}
         write_json(folder / "lists.json", settings)
         # The list state is stored under the name "facts".
         for name in ("profiler", "recommender", "facts"):
@@ -139,8 +136,7 @@ class RecommenderModel(Model):
     @classmethod
     def load(cls, folder: Path) -> Self:
         settings = read_json(folder / "lists.json")
-        kind = resolve_name(RECOMMENDERS[settings["recommender"]])
-        recommender = kind.load(folder / "recommender")
+        recommender = load_recommender(settings["recommender"], folder / "recommender")
         state = ListState(load_tables(folder / "facts"))
         builder = ListBuilder(recommender, state, settings["variety"])
         profiler = RestaurantProfiler.load(folder / "profiler")

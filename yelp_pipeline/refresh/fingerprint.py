@@ -14,7 +14,7 @@ from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.refresh.graph import SNAPSHOT
 from yelp_pipeline.refresh.plan import Plan
-from yelp_pipeline.registry.models import training_digest
+from yelp_pipeline.registry.models import MODELS, training_digest
 from yelp_pipeline.registry.packing import library_versions
 from yelp_pipeline.release.manifest import InputDigests
 from yelp_pipeline.settings import Settings
@@ -40,6 +40,10 @@ class InputFingerprint:
 
     @classmethod
     def of(cls, settings: Settings, connection: sql.Connection, as_of: date | None) -> Self:
+        if settings.outside_recommender:
+            from yelp_pipeline.recommend.recommenders.loading import chosen_class
+
+            chosen_class(settings)  # A wrong import path fails now, and not after the training.
         data = warehouse.state(settings.paths)
         assert data and data.newest_review, "an empty warehouse does not open for reading"
         end = data.newest_review + timedelta(days=1)
@@ -48,7 +52,10 @@ class InputFingerprint:
 
     @property
     def digests(self) -> InputDigests:
-        settings = training_digest("recommender", self.settings), self.settings.lists.variety
+        settings = (
+            [training_digest(name, self.settings) for name in MODELS],
+            self.settings.lists.variety,
+        )
         return InputDigests(data=self.data.digest, settings=digest(settings), code=code_digest())
 
     @property

@@ -17,6 +17,7 @@ from yelp_pipeline.settings import Settings
 
 # The settings that change what is published. The others belong to the process that runs a step.
 RELEASE_SETTINGS = {"scope", "restaurants", "lists", "training", "audit"}
+RELEASE_SETTINGS |= {"sentiment", "quality", "rating", "ranker", "recommenders"}
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import logging
 
 from yelp_pipeline.core.files import digest
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.registry.models import MODELS
+from yelp_pipeline.registry.models import MODELS, model_class
 from yelp_pipeline.registry.records import Provenance
 from yelp_pipeline.registry.versions import Registry, Version
 from yelp_pipeline.release.journal import Journal
@@ -47,7 +47,9 @@ def repair_files(registry: Registry, version: Version, home: Home) -> bool:
     if registry.has_files(version):
         return True
     for release in Release.all(home)[::-1]:
-        if find_version(registry, release, version.name) == version and release.is_intact():
+        if find_version(registry, release, version.name) == version and can_pack(
+            release, version.name
+        ):
             log.warning("Restoring the files of %s from release %s.", version, release.id)
             registry.upload(version.name, release.model_folder(version.name), version.run_id)
             return True
@@ -69,7 +71,7 @@ def find_version(registry: Registry, release: Release, name: str) -> Version | N
 
 
 def restore_version(registry: Registry, release: Release, name: str) -> Version | None:
-    if not release.is_intact():
+    if not can_pack(release, name):
         return None
     with registry.tracking.child_run(f"{name}, restored", parent=None) as run_id:
         folder, provenance = release.model_folder(name), provenance_in(release, name)
@@ -78,6 +80,10 @@ def restore_version(registry: Registry, release: Release, name: str) -> Version 
     registry.annotate(version, reason, verdict="restored", reason=reason)
     log.warning("Registered %s. %s", version, reason)
     return version
+
+
+def can_pack(release: Release, name: str) -> bool:
+    return release.is_intact() and model_class(name).can_load(release.model_folder(name))
 
 
 def provenance_in(release: Release, name: str) -> Provenance:

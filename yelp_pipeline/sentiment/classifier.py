@@ -17,6 +17,7 @@ from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.learning.probabilities import MIN_PER_CLASS, calibration_split, platt_scaling
 from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, hash_features
 from yelp_pipeline.sentiment.linear import BLOCK_SIZE, POLARITY, STARS, fit_models
+from yelp_pipeline.settings.hyperparameters import SentimentSettings
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.documents import Documents
 
@@ -45,13 +46,20 @@ class SentimentClassifier:
         return cls(np.zeros((2, 2), np.int16), *scales, np.array([share, mean]))
 
     @classmethod
-    def fit(cls, documents: Documents, stars: np.ndarray, in_scope: np.ndarray) -> Self:
+    def fit(
+        cls,
+        documents: Documents,
+        stars: np.ndarray,
+        in_scope: np.ndarray,
+        settings: SentimentSettings = SentimentSettings(),
+    ) -> Self:
         """Falls back to a constant if there are too few texts, or they do not predict the stars."""
         constant, positive = cls.constant(stars), stars >= LIKED_STARS
         train_rows, held_out = calibration_split(in_scope)
         if np.bincount(positive[train_rows], minlength=2).min() < MIN_PER_CLASS:
             return constant
-        models, texts = fit_models(documents, stars, train_rows), documents.take(held_out)
+        models = fit_models(documents, stars, train_rows, settings)
+        texts = documents.take(held_out)
 
         margins = _model_margins(texts, models)
         if (stacking := platt_scaling(margins, positive[held_out])) is None:

@@ -12,12 +12,12 @@ from yelp_pipeline.core.arrays import Arrays
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, UNUSED, hash_features
+from yelp_pipeline.settings.hyperparameters import SentimentSettings
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.documents import Documents
 
 TABLE_BITS = (16, 23)
-EPOCHS = 2
-POLARITY_LEARNING_RATE, STARS_LEARNING_RATE, INTERCEPT_LEARNING_RATE = 0.7, 0.13, 0.01
+STARS_LEARNING_RATE, INTERCEPT_LEARNING_RATE = 0.13, 0.01
 SMOOTHING, MIN_SQUARED_RATIO, FREQUENCY_EXPONENT = 6, 0.02, 0.25
 # A repetitive text makes an SGD step overshoot, and unclipped errors would then diverge.
 ERROR_CLIP = 2.0
@@ -28,7 +28,9 @@ BLOCK_SIZE = 250
 POLARITY, STARS, POLARITY_RATE, STARS_RATE = range(4)
 
 
-def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def fit_models(
+    documents: Documents, stars: np.ndarray, rows: np.ndarray, settings: SentimentSettings
+) -> np.ndarray:
     """A column of weights for each model. The training rows must hold both classes."""
     size = 1 << int(np.clip(len(documents.ids).bit_length() + 1, *TABLE_BITS))
     counts, log_ratio = _naive_bayes(documents, rows, stars[rows] >= LIKED_STARS, size)
@@ -40,9 +42,9 @@ def fit_models(documents: Documents, stars: np.ndarray, rows: np.ndarray) -> np.
 
     table = np.zeros((size, 4), np.float32)
     importance = log_ratio**2 + MIN_SQUARED_RATIO
-    table[:, POLARITY_RATE] = scaled(importance * frequency_weight, POLARITY_LEARNING_RATE)
+    table[:, POLARITY_RATE] = scaled(importance * frequency_weight, settings.learning_rate)
     table[:, STARS_RATE] = scaled(frequency_weight, STARS_LEARNING_RATE)
-    _train(table, documents, stars, rows)
+    _train(table, documents, stars, rows, settings.epochs)
     # The learning rates are no longer needed, so their columns take the naive Bayes weights.
     table[:, POLARITY_RATE], table[:, STARS_RATE] = log_ratio, log_ratio * frequency_weight
     return table
@@ -64,14 +66,16 @@ def _naive_bayes(documents: Documents, rows: np.ndarray, liked: np.ndarray, size
     return counts, np.log((positive / share + SMOOTHING) / (negative / (1 - share) + SMOOTHING))
 
 
-def _train(table: np.ndarray, documents: Documents, stars: np.ndarray, rows: np.ndarray) -> None:
+def _train(
+    table: np.ndarray, documents: Documents, stars: np.ndarray, rows: np.ndarray, epochs: int
+) -> None:
     """Stochastic gradient descent in a fixed order, while the other threads hash ahead."""
 
     def hash_block(block: np.ndarray) -> Arrays:
         return hash_features(documents.take(block), len(table))
 
     rng = np.random.default_rng(0)
-    order = np.concatenate([rng.permutation(rows) for _ in range(EPOCHS)])
+    order = np.concatenate([rng.permutation(rows) for _ in range(epochs)])
     labels = stars[order].astype(np.float64)
     schedule = np.linspace(1, 0, len(order), endpoint=False)
     model = table, np.array([0, labels.mean()])

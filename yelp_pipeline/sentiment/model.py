@@ -20,7 +20,6 @@ from yelp_pipeline.sentiment.explain import WeightedWords, strongest_words, word
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.tokens import tokenize
 
-MAX_TEXTS = 800_000
 # A review of Yelp's 5,000 characters exceeds this only if it is mostly punctuation.
 MAX_TOKENS = 1500
 PLOTTED_WORDS = 15
@@ -34,13 +33,15 @@ class FittedSentiment(FittedModel):
     @classmethod
     def train(cls, inputs: StepInputs, until: date) -> Self:
         """A source without text gives a constant model."""
-        earlier = inputs.count_training_reviews(until)
+        earlier, settings = inputs.count_training_reviews(until), inputs.settings.sentiment
         stars, in_scope = (inputs.snapshot.reviews[c].to_numpy() for c in ("stars", "in_scope"))
         lengths = inputs.tokens.lengths[:earlier]
-        reviews = np.flatnonzero((lengths > 0) & (lengths <= MAX_TOKENS))[-MAX_TEXTS:]
+        reviews = np.flatnonzero((lengths > 0) & (lengths <= MAX_TOKENS))[-settings.max_texts :]
         documents = inputs.tokens.take(reviews)
         if len(reviews):
-            classifier = SentimentClassifier.fit(documents, stars[reviews], in_scope[reviews])
+            classifier = SentimentClassifier.fit(
+                documents, stars[reviews], in_scope[reviews], settings
+            )
         else:
             classifier = SentimentClassifier.constant(stars[:earlier])
         return cls(classifier, strongest_words(classifier, documents, inputs.tokens))

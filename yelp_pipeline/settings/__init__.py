@@ -5,17 +5,24 @@ import os
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import PositiveFloat, PositiveInt, ValidationError
+from pydantic import PositiveFloat, PositiveInt, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from yelp_pipeline.core import resources
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.settings.hyperparameters import (
+    QualitySettings,
+    RankerSettings,
+    RatingSettings,
+    SentimentSettings,
+)
 from yelp_pipeline.settings.ingest import Ingest
 from yelp_pipeline.settings.lists import Lists
 from yelp_pipeline.settings.operations import Audit, Monitoring, Retention, Training
+from yelp_pipeline.settings.recommenders import BASELINE, RECOMMENDERS, Name, OutsideRecommender
 from yelp_pipeline.settings.restaurants import Restaurants
 from yelp_pipeline.settings.schedule import Schedule
 from yelp_pipeline.settings.scope import Scope
@@ -54,6 +61,12 @@ class Settings(BaseSettings):
     ingest: Ingest = Ingest()
     restaurants: Restaurants = Restaurants()
     lists: Lists = Lists()
+    recommenders: dict[Name, OutsideRecommender] = {}
+    """Recommenders from outside the package, by the name that `lists.recommender` gives them."""
+    sentiment: SentimentSettings = SentimentSettings()
+    quality: QualitySettings = QualitySettings()
+    rating: RatingSettings = RatingSettings()
+    ranker: RankerSettings = RankerSettings()
     training: Training = Training()
     audit: Audit = Audit()
     retention: Retention = Retention()
@@ -63,6 +76,29 @@ class Settings(BaseSettings):
     @property
     def paths(self) -> Home:
         return Home(self.home)
+
+    @property
+    def recommender_names(self) -> list[str]:
+        """What a form may offer. Import paths come from the settings alone."""
+        return [*RECOMMENDERS, *self.recommenders]
+
+    @property
+    def outside_recommender(self) -> OutsideRecommender | None:
+        """The chosen recommender, unless it is one of ours."""
+        return self.recommenders.get(self.lists.recommender)
+
+    @model_validator(mode="after")
+    def names_a_recommender(self) -> Self:
+        if taken := sorted({*RECOMMENDERS, BASELINE} & set(self.recommenders)):
+            raise ValueError(f"recommenders.{taken[0]}: that name is built in, so choose another")
+        if (chosen := self.lists.recommender) not in self.recommender_names:
+            known = ", ".join(self.recommender_names)
+            raise ValueError(f"lists.recommender: {chosen!r} is not one of {known}")
+        return self
+
+    def __hash__(self) -> int:
+        """Pydantic's own hash fails on the dict of recommenders."""
+        return hash(self.home)
 
     def apply_limits(self) -> None:
         resources.apply(self.threads, self.memory_gb, self.paths.scratch)
@@ -82,8 +118,7 @@ def load_settings(config: Path | None = None, **overrides: Any) -> Settings:
         fix = 'Write a list in a variable as JSON, such as ["NV", "AZ"].'
         raise PipelineError(f"Invalid settings: {error}.", fix) from error
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-        cause = f"Invalid settings: {'; '.join(faults)}."
+        cause = f"Invalid settings: {'; '.join(map(_describe, error.errors()))}."
         raise PipelineError(cause, "docs/settings.md lists them all.") from error
 
 
@@ -104,6 +139,12 @@ def check_variables() -> None:
             if close or "__" in name:
                 raise PipelineError(cause, fix)
             log.warning("%s It is ignored. %s", cause, fix)
+
+
+def _describe(fault: Any) -> str:
+    """A fault of several settings together has no place, and names them itself."""
+    place = ".".join(map(str, fault["loc"]))
+    return f"{place}: {fault['msg']}" if place else fault["msg"].removeprefix("Value error, ")
 
 
 def _merge(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -19,8 +19,8 @@ TRAINING_SETTINGS = {
 
 
 class Lists(Section):
-    recommender: Literal["ranker", "item_neighbours", "quality_hybrid"] = "ranker"
-    """The default ranker, the thesis's model, or the quality paper's."""
+    recommender: str = "ranker"
+    """The default ranker, one of the papers' two, or a name from `recommenders`."""
     variety: float = Field(default=0.05, ge=0, le=1)
     """From 0, the recommender's own order, to 1, where cuisines take turns."""
     neighbour_order: NeighbourOrder = "adjusted"

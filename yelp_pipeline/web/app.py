@@ -12,8 +12,8 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Resp
 from starlette.middleware.base import RequestResponseEndpoint
 
 from yelp_pipeline.core.errors import PipelineError, explain
-from yelp_pipeline.recommend.model import RECOMMENDERS
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.settings.recommenders import RECOMMENDERS
 from yelp_pipeline.text.tokens import tokenize
 from yelp_pipeline.web import api, pages
 from yelp_pipeline.web.access import Forbidden, guard
@@ -58,7 +58,8 @@ def create_app(settings: Settings, login: Callable[..., bool]) -> FastAPI:
 
 def warm_up(settings: Settings) -> None:
     """Load the modules, compiled code and templates, so that no request waits for them."""
-    resolve_name(RECOMMENDERS[settings.lists.recommender])
+    if not settings.outside_recommender:
+        resolve_name(RECOMMENDERS[settings.lists.recommender])
     tokenize(["Numba sets itself up on its first call."])
     for name in environment.list_templates():
         environment.get_template(name)

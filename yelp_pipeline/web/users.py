@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.errors import MissingRecommender
 from yelp_pipeline.registry.records import Record
 from yelp_pipeline.web.cached_release import CachedRelease, Live, NotFound, Row, predecessor
 from yelp_pipeline.web.schemas import Business, ReleaseResponse
@@ -116,7 +117,10 @@ def describe_user(release: Live, user_id: UserId) -> User:
 def contributions(release: CachedRelease, user_id: str, listed: list[Row]) -> dict[str, Row]:
     if not (ranked := [row["business_id"] for row in listed if row["source"] == "personal"]):
         return {}
-    rows = release.recommender.explain(user_id, ranked).fillna(0).to_dict("records")
+    try:
+        rows = release.recommender.explain(user_id, ranked).fillna(0).to_dict("records")
+    except MissingRecommender:
+        return {}
     strongest_first = (sorted(row.items(), key=lambda pair: -abs(pair[1])) for row in rows)
     return dict(zip(ranked, map(dict, strongest_first), strict=False))
 

@@ -24,7 +24,9 @@ class RecommenderParameters(Protocol):
 class Recommender(ABC):
     """Parameters and as-of features together. `recommend.lists` turns its rankings into lists."""
 
-    name: ClassVar[str]
+    name: ClassVar[str] = "one from outside the package"
+    requirements: ClassVar[tuple[str, ...]] = ()
+    """The distributions that it imports beyond ours, which a registered version then requires."""
     parameters: RecommenderParameters
 
     @classmethod

@@ -86,12 +86,14 @@ def find_incumbent(name: str, plan: Plan, registry: Registry) -> Iterator[Incumb
     if live and name not in plan.eligibility.champions:
         provenance = provenance_in(live, name)
         runs = provenance.features_version == kind.features_version
+        runs = runs and kind.can_load(live.model_folder(name))
         yield Incumbent(kind.load(live.model_folder(name)), provenance) if runs else None
     elif name in plan.eligibility.loadable:
         version = registry.version(name, plan.eligibility.aliases[name])
         assert version.provenance, "only a version of the pipeline's own is loadable"
         with registry.download(version) as packed:
-            yield Incumbent(kind.load(packed / SAVED_MODEL), version.provenance)
+            runs = name in plan.eligibility.champions or kind.can_load(packed / SAVED_MODEL)
+            yield Incumbent(kind.load(packed / SAVED_MODEL), version.provenance) if runs else None
     else:
         yield None
 

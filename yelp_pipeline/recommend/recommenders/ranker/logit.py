@@ -12,9 +12,8 @@ import numpy as np
 
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.settings.hyperparameters import RankerSettings
 
-# The L2 penalties on w and on V.
-PENALTY, CONTEXT_PENALTY = 50, 800
 ITERATIONS = 25
 WHITENING_USERS, WHITENING_RIDGE = 2000, 0.01
 MIN_STD = 1e-4
@@ -83,7 +82,9 @@ class ConditionalLogit:
         return np.asarray(sum(self.terms(features, context).values()))
 
 
-def fit_logit(parts: list[RankingGroups]) -> ConditionalLogit:
+def fit_logit(
+    parts: list[RankingGroups], settings: RankerSettings = RankerSettings()
+) -> ConditionalLogit:
     """Fit by L-BFGS. One thread handles a whole part, so each should fit the processor's cache."""
     from scipy.optimize import minimize
 
@@ -99,8 +100,10 @@ def fit_logit(parts: list[RankingGroups]) -> ConditionalLogit:
     sample = np.concatenate([each[::step] for each in features])
     sample = (sample - sample.mean(axis=2, keepdims=True)).swapaxes(1, 2)
     left, right = _whitener(np.concatenate(context)), _whitener(sample.reshape(-1, len(means)))
-    penalty = np.array([PENALTY] + [CONTEXT_PENALTY] * len(context_means))[:, None]
-    size = sum(part.labels.sum(dtype=float) for part in parts) + CONTEXT_PENALTY
+    penalty = np.array([settings.penalty] + [settings.context_penalty] * len(context_means))[
+        :, None
+    ]
+    size = sum(part.labels.sum(dtype=float) for part in parts) + settings.context_penalty
 
     def unpack(point: np.ndarray) -> np.ndarray:
         return (left.T @ point.reshape(len(left), -1) @ right).astype(np.float32)

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from yelp_pipeline.core.files import read_record, write_json
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.days import day_number
@@ -22,6 +23,7 @@ from yelp_pipeline.recommend.recommenders.ranker.objective import ListObjective
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
+from yelp_pipeline.settings.hyperparameters import RankerSettings
 
 BATCH_SIZE = 1440
 # The second stage reranks this many candidates, or as many as are asked for if that is more.
@@ -40,13 +42,17 @@ class RankerParameters:
     stages: TwoStageModel
     rating: FittedRating | None
     """None in versions from before the rating model took part. They rank by visits alone."""
+    settings: RankerSettings = RankerSettings()
+    """Those that it was trained with, so that it ranks alike under any later ones."""
 
     def with_features(
         self, inputs: StepInputs, profiler: RestaurantProfiler, day: date
     ) -> "Ranker":
         dataset = read_dataset(inputs, profiler, self.encoder, day, day)
         state = build_state(dataset, day_number(day))
-        objective = ListObjective.on(day, self.rating, inputs) if self.rating else None
+        objective = (
+            ListObjective.on(day, self.rating, inputs, self.settings) if self.rating else None
+        )
         return Ranker(self, state, objective)
 
 
@@ -62,18 +68,19 @@ class Ranker(Recommender):
     def train(
         cls, inputs: StepInputs, profiler: RestaurantProfiler, until: date
     ) -> RankerParameters:
-        snapshot = inputs.snapshot
+        snapshot, settings = inputs.snapshot, inputs.settings.ranker
         days = snapshot.reviews["date"].iloc[: snapshot.reviews_before(until)]
         first, last = (days.iloc[at].date() if len(days) else until for at in (0, -1))
         end = day_number(last) + 1
-        starts = training.window_starts(day_number(first), end)
+        starts = training.window_starts(day_number(first), end, settings)
         earliest = last - timedelta(day_number(last) - min(starts, default=end - 1))
         # The encoder is fitted before the oldest window, so no labelled text leaks into features.
         encoder = LsaEncoder.fit(inputs, profiler.vocabulary.word_ids, earliest)
         dataset = read_dataset(inputs, profiler, encoder, earliest, until)
         batches = training.training_batches(dataset, starts, end)
         rating = RatingModel.load(inputs.model_folder("rating")).fitted
-        return RankerParameters(encoder, training.fit_stages(batches), rating)
+        stages = training.fit_stages(batches, settings=settings)
+        return RankerParameters(encoder, stages, rating, settings)
 
     def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
         order = np.argsort(metros, kind="stable")
@@ -106,13 +113,17 @@ class Ranker(Recommender):
         save_arrays(self.parameters.encoder, folder / "words")
         save_arrays(self.parameters.stages, folder)
         self.state.save(folder)
+        write_json(folder / "settings.json", self.parameters.settings)
         if self.objective:
-            save_arrays(self.objective, folder / "objective")
+            save_arrays(self.objective, folder / "objective", without=["settings"])
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         encoder, stored = load_arrays(LsaEncoder, folder / "words"), folder / "objective"
-        objective = load_arrays(ListObjective, stored) if stored.exists() else None
+        settings = RankerSettings(**read_record(folder / "settings.json"))
+        objective = (
+            load_arrays(ListObjective, stored, settings=settings) if stored.exists() else None
+        )
         rating = objective.rating if objective else None
-        parameters = RankerParameters(encoder, load_arrays(TwoStageModel, folder), rating)
+        parameters = RankerParameters(encoder, load_arrays(TwoStageModel, folder), rating, settings)
         return cls(parameters, RankerState.load(folder), objective)

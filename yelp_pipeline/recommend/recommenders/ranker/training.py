@@ -26,9 +26,10 @@ from yelp_pipeline.recommend.recommenders.ranker.logit import (
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
+from yelp_pipeline.settings.hyperparameters import RankerSettings
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 
-WINDOW_DAYS, MAX_WINDOWS = 91, 10
+WINDOW_DAYS = 91
 # A window is at most a sixth of the history. The first third only provides features.
 WINDOW_DIVISOR, WARM_UP_DIVISOR = 6, 3
 MIN_USERS, MAX_WINDOW_USERS, ENOUGH_USERS = 5, 15_000, 45_000
@@ -51,11 +52,11 @@ class LabelledBatch:
     labels: csr_array
 
 
-def window_starts(first: int, end: int) -> list[int]:
+def window_starts(first: int, end: int, settings: RankerSettings = RankerSettings()) -> list[int]:
     """The first days of back-to-back windows, newest first."""
     length = int(np.clip((end - first) // WINDOW_DIVISOR, 1, WINDOW_DAYS))
     earliest = first + (end - first) // WARM_UP_DIVISOR
-    return list(range(end - length, earliest, -length))[:MAX_WINDOWS]
+    return list(range(end - length, earliest, -length))[: settings.windows]
 
 
 def training_batches(dataset: RankerDataset, starts: list[int], end: int) -> list[LabelledBatch]:
@@ -94,12 +95,16 @@ def label_window(
         yield LabelledBatch(UserBatch(state, users, metros), labels[part])
 
 
-def fit_stages(batches: list[LabelledBatch], candidates: int = CANDIDATES) -> TwoStageModel:
+def fit_stages(
+    batches: list[LabelledBatch],
+    candidates: int = CANDIDATES,
+    settings: RankerSettings = RankerSettings(),
+) -> TwoStageModel:
     _require_users(sum(len(each.batch.users) for each in batches))
-    retrieval = fit_logit(list(parallel_map(sampled_groups, batches)))
+    retrieval = fit_logit(list(parallel_map(sampled_groups, batches)), settings)
     groups = list(parallel_map(partial(candidate_groups, retrieval, candidates), batches))
     _require_users(sum(len(each.labels) for each in groups))
-    return TwoStageModel(retrieval, fit_logit(groups))
+    return TwoStageModel(retrieval, fit_logit(groups, settings))
 
 
 def _require_users(users: int) -> None:
