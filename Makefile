@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SYNC := $(BIN)/uv sync --frozen --inexact --quiet
+# tests/parallel.py forms the groups and orders them.
+PYTEST := $(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder --durations 15
 
 .PHONY: run install test test-system lint lock benchmark secrets
 
@@ -12,11 +14,11 @@ install: $(BIN)/uv  ## Create .venv with the pipeline in it
 
 test: $(BIN)/uv  ## The tests that need nothing but Python
 	$(SYNC) --all-extras
-	$(BIN)/pytest -n 2 -m "not system"
+	$(PYTEST) -m "not system"
 
 test-system: $(BIN)/uv  ## Airflow, browser, cluster and fault tests: see docs/development.md
 	$(SYNC) --all-extras
-	$(BIN)/pytest -m system
+	$(PYTEST) --timeout 1200 -m system
 
 lint: $(BIN)/uv  ## Style, types, import order, and that the lock file and its export are current
 	$(SYNC) --all-extras

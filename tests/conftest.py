@@ -1,5 +1,7 @@
+import gc
 import itertools
 import os
+import shutil
 import socket
 from datetime import date
 
@@ -8,10 +10,13 @@ import pytest
 
 from tests.scenario import FIRST_AS_OF, Scenario
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.resources import prepare_libraries
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.build import build_snapshot
+
+pytest_plugins = ["tests.parallel"]
 
 WAREHOUSE = """
     ATTACH ':memory:' AS warehouse;
@@ -40,7 +45,12 @@ def pytest_configure():
         if name.startswith(("YELP_PIPELINE_", "MLFLOW_TRACKING_")):
             del os.environ[name]
     # Test processes share the cores.
-    os.environ["YELP_PIPELINE_THREADS"] = "1"
+    os.environ["YELP_PIPELINE_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
+    prepare_libraries()
+    # Each of the hundreds of processes that the tests start would compile the package anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    # As in the command, since the libraries' millions of objects make each collection slow.
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")
@@ -77,12 +87,10 @@ def as_array(column, values):
 
 
 @pytest.fixture(scope="session")
-def small_source(tmp_path_factory):
+def small_source(built_once):
     from yelp_pipeline.demo.generator import generate
 
-    folder = tmp_path_factory.mktemp("source") / "yelp"
-    generate(folder, 4000)
-    return folder
+    return built_once("source", lambda folder: generate(folder / "yelp", 4000)) / "yelp"
 
 
 @pytest.fixture(scope="session")
@@ -98,32 +106,41 @@ def small_inputs(small_source, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def published_home(small_source, tmp_path_factory):
+def published_home(small_source, built_once, tmp_path_factory):
     """The settings of a home with one live release. Tests share it, so they must not change it."""
     from yelp_pipeline.ingest.load import ingest
     from yelp_pipeline.refresh.plan import Request
     from yelp_pipeline.refresh.runner import refresh
 
-    settings = Settings(home=tmp_path_factory.mktemp("home"))
-    ingest(settings, small_source)
-    refresh(settings, Request())
-    return settings
+    def build(home):
+        ingest(Settings(home=home), small_source)
+        refresh(Settings(home=home), Request())
+
+    home = tmp_path_factory.mktemp("published") / "home"
+    return Settings(home=shutil.copytree(built_once("published", build), home, symlinks=True))
 
 
 @pytest.fixture(scope="session")
-def first_release(small_source, tmp_path_factory):
+def first_release(small_source, built_once, tmp_path_factory):
     """A scenario in which the data up to `FIRST_AS_OF` is live. Tests must not change it."""
-    scenario = Scenario(small_source, tmp_path_factory.mktemp("first"))
-    scenario.ask("run", "--source", scenario.batch(until=FIRST_AS_OF, whole=True))
-    return scenario
+
+    def build(root):
+        scenario = Scenario(small_source, root)
+        scenario.ask("run", "--source", scenario.batch(until=FIRST_AS_OF, whole=True))
+
+    return Scenario(small_source, built_once("first", build)).copy(tmp_path_factory.mktemp("first"))
 
 
 @pytest.fixture(scope="session")
-def second_release(first_release, tmp_path_factory):
+def second_release(first_release, built_once, tmp_path_factory):
     """The first scenario after the rest of the data, with retraining. Tests must not change it."""
-    scenario = first_release.copy(tmp_path_factory.mktemp("second"))
-    scenario.ask("run", "--source", scenario.batch(since=FIRST_AS_OF))
-    return scenario
+
+    def build(root):
+        scenario = first_release.copy(root)
+        scenario.ask("run", "--source", scenario.batch(since=FIRST_AS_OF))
+
+    built = Scenario(first_release.source, built_once("second", build))
+    return built.copy(tmp_path_factory.mktemp("second"))
 
 
 @pytest.fixture

@@ -165,11 +165,13 @@ def lists_of():
 
 
 @pytest.fixture(scope="session")
-def lists_of_run(small_source, lists_of, tmp_path_factory):
+def lists_of_run(small_source, lists_of, built_once):
     """What `run` publishes from the small source, in one shard and on three threads."""
-    settings = Settings(home=tmp_path_factory.mktemp("run"))
-    command = [PROGRAM, "run", "--home", settings.home, "--source", small_source]
-    subprocess.run(command, env=os.environ | {"YELP_PIPELINE_THREADS": "3"}, check=True)
-    lists = lists_of(Release.live(settings.paths))
+
+    def build(home):
+        command = [PROGRAM, "run", "--home", home, "--source", small_source]
+        subprocess.run(command, env=os.environ | {"YELP_PIPELINE_THREADS": "3"}, check=True)
+
+    lists = lists_of(Release.live(Home(built_once("run", build))))
     assert len(lists) > 5000
     return lists

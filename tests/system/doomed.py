@@ -1,8 +1,8 @@
-"""`python doomed.py POINT ARGUMENTS...` is `yelp-pipeline ARGUMENTS...`, killed at that point."""
+"""A command in a process of its own, which is killed at a chosen point."""
 
+import multiprocessing
 import os
 import signal
-import sys
 from dataclasses import replace
 
 from yelp_pipeline.cli import app
@@ -21,6 +21,20 @@ FUNCTIONS = {
     "one_alias_moved": (Registry, "point_champion"),
     "pruned": (retention, "prune_releases"),
 }
+# Each process is forked from one that has imported these, which takes longer than most steps.
+PRELOADED = ["gensim", "great_expectations", "matplotlib.figure", "mlflow.pyfunc", "numba"]
+PRELOADED += ["mlflow.store.tracking.sqlalchemy_store", "sklearn.cluster", "xgboost", __name__]
+
+
+def kill(scenario, point, *words):
+    """Run `yelp-pipeline WORDS...` on the scenario's home, and see that it dies at the point."""
+    processes = multiprocessing.get_context("forkserver")
+    processes.set_forkserver_preload(PRELOADED)
+    words = [*map(str, words), "--home", str(scenario.home.root)]
+    process = processes.Process(target=run_until, args=(point, words, dict(os.environ)))
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL, f"{point} was not reached"
 
 
 def fatal(function):
@@ -31,8 +45,9 @@ def fatal(function):
     return call
 
 
-if __name__ == "__main__":
-    _, point, *words = sys.argv
+def run_until(point, words, environment):
+    os.environ.clear()
+    os.environ.update(environment)
     if point in FUNCTIONS:
         setattr(*FUNCTIONS[point], fatal(getattr(*FUNCTIONS[point])))
     else:

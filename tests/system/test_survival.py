@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,26 +10,17 @@ from pathlib import Path
 import pytest
 
 from tests.scenario import FIRST_AS_OF, manifest_of
+from tests.system.doomed import kill
 from yelp_pipeline.refresh.graph import STEPS
 
 pytestmark = pytest.mark.system
-
-
-def script(name):
-    return [sys.executable, Path(__file__).with_name(name)]
-
-
-def kill(scenario, point, *words):
-    command = [*script("doomed.py"), point, *words, "--home", scenario.home.root]
-    ended = subprocess.run(command, capture_output=True, text=True)
-    assert ended.returncode == -signal.SIGKILL, f"{point} was not reached: {ended.stderr}"
 
 
 @contextmanager
 def watched_by_a_reader(scenario):
     """Yields a list that will hold the releases that the reader saw, in order."""
     seen, stop = [], scenario.root / "stop"
-    command = [*script("reader.py"), scenario.home.root, stop]
+    command = [sys.executable, Path(__file__).with_name("reader.py"), scenario.home.root, stop]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as reader:
         try:
             yield seen
