@@ -25,7 +25,7 @@ WAREHOUSE = """
         longitude DOUBLE, is_open BOOLEAN, categories TEXT[], attributes MAP(TEXT, TEXT));
     CREATE TABLE warehouse.reviews (
         review_id TEXT, user_id TEXT, business_id TEXT, stars TINYINT, date TIMESTAMP, text TEXT,
-        useful INT, funny INT, cool INT, batch_id INT DEFAULT 1);
+        useful INT, funny INT, cool INT, batch_id INT DEFAULT 1, fingerprint UBIGINT);
     CREATE TABLE warehouse.users (
         user_id TEXT, yelping_since TIMESTAMP, elite SMALLINT[], friends TEXT[]);
     CREATE TABLE warehouse.tips (user_id TEXT, business_id TEXT, date TIMESTAMP);
@@ -57,7 +57,7 @@ def pytest_configure():
 def make_snapshot(tmp_path_factory):
     """Build a snapshot from dict rows. A business needs only its id, and a review its two ids."""
 
-    def make(businesses, reviews, users=(), tips=(), as_of=date(2021, 1, 1), **scope):
+    def make(businesses, reviews, users=(), tips=(), as_of=date(2021, 1, 1), earlier=None, **scope):
         numbers = (f"r{number:07}" for number in itertools.count())
         tables = {
             "businesses": [RESTAURANT | {"name": row["business_id"]} | row for row in businesses],
@@ -74,8 +74,9 @@ def make_snapshot(tmp_path_factory):
                 arrays = {each: as_array(each, [row.get(each) for row in rows]) for each in columns}
                 connection.register("given", pa.table(arrays))
                 connection.execute(f"INSERT INTO warehouse.{name} BY NAME FROM given")
+        connection.execute("UPDATE warehouse.reviews SET fingerprint = hash(reviews)")
         folder = tmp_path_factory.mktemp("snapshot")
-        return build_snapshot(connection, Scope(**scope), as_of, folder)
+        return build_snapshot(connection, Scope(**scope), as_of, folder, earlier and earlier.folder)
 
     return make
 

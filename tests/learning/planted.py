@@ -7,7 +7,7 @@ import numpy as np
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.sentiment.model import FittedSentiment
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.text.tokens import tokenize_snapshot
+from yelp_pipeline.text.segments import tokenize_snapshot
 
 AS_OF, UNTIL = date(2021, 1, 1), date(2020, 9, 1)
 USERS, PLACES, DAYS = 120, 40, 700

@@ -7,7 +7,8 @@ from yelp_pipeline.opinions.tables import write_opinions
 from yelp_pipeline.sentiment.classifier import SentimentClassifier
 from yelp_pipeline.sentiment.model import FittedSentiment, SentimentModel
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.text.tokens import tokenize, tokenize_snapshot
+from yelp_pipeline.text.segments import tokenize_snapshot
+from yelp_pipeline.text.tokens import tokenize
 
 GOOD = ["great", "delicious", "friendly", "lovely", "superb", "fair"]
 BAD = ["rude", "bland", "awful", "slow", "overpriced", "noisy"]

@@ -6,7 +6,7 @@ import pytest
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.restaurants.training import fit_profiler
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.text.tokens import tokenize_snapshot
+from yelp_pipeline.text.segments import tokenize_snapshot
 
 CUISINES = {
     ("Mexican", "Tacos"): "taco salsa burrito tortilla guacamole carnitas queso enchilada",

@@ -13,7 +13,8 @@ from yelp_pipeline.studies.quality_paper.lists import shortlist
 from yelp_pipeline.studies.terms import commonest_terms
 from yelp_pipeline.studies.thesis.neighbours import errors
 from yelp_pipeline.studies.thesis.search import top_voters, votes_positive
-from yelp_pipeline.text.tokens import Tokens, tokenize, tokenize_snapshot
+from yelp_pipeline.text.segments import tokenize_snapshot
+from yelp_pipeline.text.tokens import Tokens, tokenize
 
 
 def test_error_analysis_by_hand():

@@ -59,7 +59,8 @@ def test_a_huge_text_loses_nothing():
 
 
 def test_a_snapshots_tokens_are_those_of_its_texts(make_snapshot, monkeypatch):
-    monkeypatch.setattr(module, "TEXTS_PER_CHUNK", 7)
+    monkeypatch.setattr("yelp_pipeline.text.segments.TEXTS_PER_CHUNK", 7)
+    monkeypatch.setattr("yelp_pipeline.snapshot.segments.MAX_TEXTS", 20)
     monkeypatch.setattr(module, "DOCUMENTS_PER_CHUNK", 9)
     rows = sorted(REVIEWS[:50], key=lambda row: (row["date"], row["review_id"]))
     rows = [row | {"text": None} if at % 5 == 0 else row for at, row in enumerate(rows)]

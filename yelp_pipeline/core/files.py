@@ -13,6 +13,7 @@ from typing import Any
 import xxhash
 
 PACKAGE = Path(__file__).parent.parent
+MAX_COPY_BYTES = 5_000_000
 
 
 def bundled(name: str) -> Path:
@@ -79,6 +80,20 @@ def remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+
+
+def share(source: Path, target: Path) -> None:
+    """Give an immutable file or folder a second name.
+
+    A large file is linked, which costs no time or space. A small one is copied, so that damage to
+    one name spares the other.
+    """
+    if source.is_dir():
+        target.mkdir(parents=True, exist_ok=True)
+        for path in source.glob("[!.]*"):
+            share(path, target / path.name)
+    else:
+        (os.link if source.stat().st_size > MAX_COPY_BYTES else shutil.copyfile)(source, target)
 
 
 def link_tree(source: Path, target: Path) -> None:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from yelp_pipeline.core import sql
@@ -68,14 +69,14 @@ class InputFingerprint:
             self.data.digest, self.batch_ids, self.settings.scope, self.as_of, code_digest()
         )
 
-    def build_snapshot(self) -> "Snapshot":
+    def build_snapshot(self, earlier: Path | None = None) -> "Snapshot":
+        """`earlier` is an intact snapshot to share texts with."""
         from yelp_pipeline.snapshot.build import build_snapshot
         from yelp_pipeline.snapshot.tables import Snapshot
 
         folder = self.settings.paths.outputs / f"{SNAPSHOT}-{self.snapshot_key}"
-        build_once(
-            folder, partial(build_snapshot, self.connection, self.settings.scope, self.as_of)
-        )
+        build = partial(build_snapshot, self.connection, self.settings.scope, self.as_of)
+        build_once(folder, partial(build, earlier=earlier))
         snapshot = Snapshot(folder)
         if not snapshot.connect().sql("FROM restaurants WHERE is_open LIMIT 1").fetchall():
             raise PipelineError(

@@ -42,7 +42,7 @@ def plan_refresh(inputs: InputFingerprint, request: Request, registry: Registry)
         if wanted == (served.inputs, served.as_of, served.blocked, served.model_versions):
             return None
 
-    snapshot = inputs.build_snapshot()
+    snapshot = inputs.build_snapshot(intact.lookup("snapshot") if intact else None)
     drift = find_drift(settings, snapshot, intact) if intact and not on_request else Drift()
     last_retrained = live.manifest.retrained_as_of if live else as_of
     last_retrained = min(max(last_retrained, journal.declined_as_of or date.min), as_of)

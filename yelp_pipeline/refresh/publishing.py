@@ -11,7 +11,7 @@ from yelp_pipeline.core.files import atomic_write, read_json, remove
 from yelp_pipeline.monitoring.alerts import alert
 from yelp_pipeline.refresh.graph import output_of
 from yelp_pipeline.refresh.plan import Plan
-from yelp_pipeline.refresh.steps.releasing import read_gate_record
+from yelp_pipeline.refresh.steps import read_gate_record
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.records import GateRecord
 from yelp_pipeline.registry.tracking import Tracking, tracking

@@ -23,8 +23,7 @@ from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.refresh.planning import plan_refresh
 from yelp_pipeline.refresh.publishing import SUPERSEDED, Outcome, committed_release, publish
-from yelp_pipeline.refresh.steps import StepContext
-from yelp_pipeline.refresh.steps.releasing import read_gate_record
+from yelp_pipeline.refresh.steps import StepContext, read_gate_record
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.journal import Journal, publish_lock

@@ -1,14 +1,13 @@
 """Writing a draft: the published tables, the files for look-ups, and the manifest."""
 
 import os
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
 from yelp_pipeline.core import progress, sql
-from yelp_pipeline.core.files import checksum, write_json
+from yelp_pipeline.core.files import checksum, share, write_json
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.lists.fill import add_list_views, fill_lists, set_allowed
 from yelp_pipeline.release.manifest import Manifest, TableSummary
@@ -17,14 +16,15 @@ from yelp_pipeline.release.stable_ids import carry_ids
 
 # Readers on DuckDB 1.2 and later can open it.
 STORAGE_VERSION = "v1.2.0"
-MAX_COPY_BYTES = 50_000_000
 
 
 def write_draft(
     inputs: StepInputs, manifest: Manifest, previous: Release | None, folder: Path
 ) -> None:
     """Metros and clusters keep their ids from `previous`. For a variant, that is its source."""
-    copy_lookups(inputs, folder / "lookup")
+    # A release keeps the outputs that it was made from, for look-ups, variants and later refreshes.
+    for step, output in inputs.folders.items():
+        share(output, folder / "lookup" / step)
     tables = {}
     with sql.writable(folder / DATABASE) as database, inputs.snapshot.connect() as connection:
         add_table_views(connection, inputs, manifest, previous)
@@ -99,16 +99,3 @@ def stable_ids(restaurants: Path, previous: Release | None) -> pd.DataFrame:
         (kind, *pair) for kind in found for pair in carry_ids(found[kind], earlier[kind]).items()
     ]
     return pd.DataFrame(rows, columns=["kind", "found", "id"])
-
-
-def copy_lookups(inputs: StepInputs, folder: Path) -> None:
-    """A release keeps the outputs that it was made from, for look-ups and for variants."""
-
-    def copy(source: str, target: str) -> None:
-        # A copy is safe from damage to the step's output, and a link costs no time or space.
-        is_large = Path(source).stat().st_size > MAX_COPY_BYTES
-        (os.link if is_large else shutil.copyfile)(source, target)
-
-    hidden = shutil.ignore_patterns(".*")
-    for step, output in inputs.folders.items():
-        shutil.copytree(output, folder / step, copy_function=copy, ignore=hidden)

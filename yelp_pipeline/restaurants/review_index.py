@@ -62,11 +62,11 @@ def cosines(tokens: Tokens, folder: Path, text: str) -> np.ndarray:
     """A cosine for each of the snapshot's reviews; 0 for one out of scope or without text."""
     word_ids, counts, idf = query_terms(folder, text)
     query, norms = counts * idf, np.load(folder / "review_lengths.npy", "r")
-    sums = _sum_over_tokens(tokens.stored, word_ids, query / np.linalg.norm(query) * idf)
+    sums = _sum_over_tokens(tokens.segments, word_ids, query / np.linalg.norm(query) * idf)
     return np.divide(sums[tokens.rows], norms, np.zeros_like(norms), where=norms > 0)
 
 
-def _sum_over_tokens(documents: Documents, ids: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _sum_over_tokens(segments: list[Documents], ids: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each document, the sum of its tokens' values, where only the given ids have one."""
     # Search for a perfect hash of the ids, so that the scan has no branch to mispredict.
     bits, rng = 2 * len(ids).bit_length() + 1, np.random.default_rng(0)
@@ -77,14 +77,18 @@ def _sum_over_tokens(documents: Documents, ids: np.ndarray, values: np.ndarray) 
             break
     keys, table = np.zeros(1 << bits, np.uint32), np.zeros(1 << bits, np.float32)
     keys[slots], table[slots] = ids, values
-    sums, tokens = np.empty(len(documents), np.float32), frozen(documents.ids)
 
-    def scan(start: int) -> None:
-        offsets, part = frozen(documents.offsets[start:]), sums[start : start + REVIEWS_PER_CHUNK]
-        _scan((tokens, offsets), (multiplier, shift, keys, table), part)
+    def scan(chunk: tuple[Documents, int]) -> np.ndarray:
+        documents, start = chunk
+        offsets = frozen(documents.offsets[start : start + REVIEWS_PER_CHUNK + 1])
+        sums = np.empty(len(offsets) - 1, np.float32)
+        _scan((frozen(documents.ids), offsets), (multiplier, shift, keys, table), sums)
+        return sums
 
-    list(parallel_map(scan, range(0, len(sums), REVIEWS_PER_CHUNK)))
-    return sums
+    chunks = [
+        (each, start) for each in segments for start in range(0, len(each), REVIEWS_PER_CHUNK)
+    ]
+    return np.concatenate(list(parallel_map(scan, chunks)))
 
 
 @njit(cache=True, nogil=True)

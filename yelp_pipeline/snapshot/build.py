@@ -8,12 +8,11 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import write_json
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.metros import find_metros
+from yelp_pipeline.snapshot.segments import write_segments
 from yelp_pipeline.snapshot.tables import Snapshot
 
 # Texts about other businesses help a small scope train its text models. A large one needs none.
 OTHER_TEXTS = 200_000
-# Fetching one text unpacks its whole row group.
-TEXTS_PER_GROUP = 8192
 
 TABLES = {
     "businesses": """
@@ -22,14 +21,22 @@ TABLES = {
         FROM businesses JOIN placed USING (business) ORDER BY business""",
     "metros": "FROM metros",
     "users": "FROM users",
-    "reviews": "SELECT * EXCLUDE (stored_at) FROM reviews",
+    "reviews": """
+        SELECT * EXCLUDE (stored_at) FROM reviews
+        POSITIONAL JOIN (
+            SELECT text_id FROM reviews LEFT JOIN text_ids USING (review) ORDER BY review)""",
     "tips": "FROM tips",
     "friends": "FROM friends",
 }
 
 
-def build_snapshot(connection: sql.Connection, scope: Scope, as_of: date, folder: Path) -> Snapshot:
-    """Write the snapshot's tables into `folder`, from the database attached as `warehouse`."""
+def build_snapshot(
+    connection: sql.Connection, scope: Scope, as_of: date, folder: Path, earlier: Path | None = None
+) -> Snapshot:
+    """Write the snapshot's tables into `folder`, from the database attached as `warehouse`.
+
+    It shares what texts it can with the `earlier` snapshot.
+    """
     variables = scope.model_dump() | {
         "since": scope.since or date.min,
         "until": min(scope.until or as_of, as_of),
@@ -51,11 +58,12 @@ def build_snapshot(connection: sql.Connection, scope: Scope, as_of: date, folder
         )
 
     find_metros(connection)
+    # Without a fixed order, both threads write texts and few are held in memory.
+    connection.execute("SET preserve_insertion_order = false")
+    write_segments(connection, folder, earlier)
+    connection.execute("RESET preserve_insertion_order")
     for name in progress.track(list(TABLES), "Writing the snapshot"):
         sql.write_parquet(connection, TABLES[name], folder / f"{name}.parquet")
-    # Keeping the order of gigabytes of text would hold them all in memory.
-    connection.execute("SET preserve_insertion_order = false")
-    sql.write_parquet(connection, "FROM texts", folder / "texts.parquet", TEXTS_PER_GROUP)
     summary = {"as_of": as_of, "restaurants": restaurants, "users": users, "reviews": reviews}
     write_json(folder / "snapshot.json", summary)
     return Snapshot(folder)

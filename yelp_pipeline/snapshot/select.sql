@@ -19,7 +19,7 @@ WHERE matches_any(getvariable('states'), state) AND matches_any(getvariable('cit
 CREATE TEMP TABLE dated_reviews AS
 SELECT
     reviews.rowid AS stored_at, review_id, user_id, place, in_category, reviews.stars, date,
-    reviews.batch_id,
+    reviews.batch_id, reviews.fingerprint,
     CASE WHEN coalesce(useful, funny, cool) IS NOT NULL
         THEN (coalesce(useful, 0)::BIGINT + coalesce(funny, 0) + coalesce(cool, 0)) END AS votes
 FROM warehouse.reviews JOIN places USING (business_id)
@@ -64,7 +64,7 @@ CREATE TEMP TABLE reviews AS
 SELECT
     (row_number() OVER (ORDER BY date, review_id) - 1)::INTEGER AS review,
     review_id, "user", business, stars::TINYINT AS stars, date, votes, in_scope, batch_id,
-    stored_at
+    fingerprint, stored_at
 FROM kept_reviews JOIN numbered_users USING (user_id) JOIN businesses USING (place)
 ORDER BY review;
 
@@ -84,15 +84,11 @@ SELECT "user", business, date
 FROM kept_tips JOIN numbered_users USING (user_id) JOIN businesses USING (place)
 ORDER BY date, "user", business;
 
-CREATE TEMP VIEW texts AS
-WITH wanted AS (
-    SELECT review, stored_at FROM reviews WHERE in_scope
-    UNION ALL
-    (SELECT review, stored_at FROM reviews WHERE NOT in_scope
-     ORDER BY review DESC LIMIT getvariable('other_texts'))
-)
-SELECT review, text FROM warehouse.reviews AS stored JOIN wanted ON stored.rowid = stored_at
-WHERE text <> '';
+CREATE TEMP TABLE wanted_texts AS
+SELECT review, stored_at, fingerprint FROM reviews WHERE in_scope
+UNION ALL
+(SELECT review, stored_at, fingerprint FROM reviews WHERE NOT in_scope
+ ORDER BY review DESC LIMIT getvariable('other_texts'));
 
 CREATE TEMP VIEW friends AS
 WITH named AS (

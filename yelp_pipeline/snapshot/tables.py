@@ -10,7 +10,8 @@ users       user, user_id, yelping_since, elite. In order of id.
 reviews     review, review_id, user, business, stars, date, votes, in_scope, batch_id. In order of
             date and id. Those out of scope, of other businesses, still describe their authors.
             `votes` sums the vote fields that the source has, and is NULL if it has none.
-texts       review, text. In no order. Every text in scope, and the newest of the others.
+            `fingerprint` changes with any of the review's values, and `text_id` finds its text.
+texts       review, text. A view of the segments: every text in scope, and the newest of the others.
 tips        user, business, date.
 friends     user, friend. As each user lists them, and only friends who wrote a review or a tip.
 metros      metro, name, latitude, longitude, restaurants.
@@ -22,9 +23,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import read_json
+from yelp_pipeline.snapshot.segments import segment_files
 
 LIKED_STARS = 4
 """A review with at least this many stars is positive, and its author liked the restaurant."""
@@ -49,7 +52,16 @@ class Snapshot:
         connection = sql.add_views(define_macros(sql.connect()), self.folder)
         in_scope = f"FROM businesses WHERE business < {self.restaurant_count}"
         connection.execute(f"CREATE TEMP VIEW restaurants AS {in_scope}")
+        if segments := segment_files(self.folder):
+            connection.execute(f"""CREATE TEMP VIEW texts AS SELECT review, text
+                FROM {sql.parquet(*segments)} JOIN reviews USING (text_id)
+                WHERE text IS NOT NULL""")
         return connection
+
+    def column(self, name: str) -> np.ndarray:
+        """A column of `reviews` that few steps need, with -1 for NULL."""
+        values = pq.read_table(self.folder / "reviews.parquet", columns=[name])[name]
+        return (values.fill_null(-1) if values.null_count else values).to_numpy()
 
     @cached_property
     def reviews(self) -> pd.DataFrame:

@@ -1,11 +1,9 @@
 """Texts as sequences of token ids, and their counts."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 from numba import njit
 from scipy import sparse
 
@@ -31,16 +29,15 @@ class Documents:
         return np.diff(self.offsets)
 
     def take(self, rows: np.ndarray) -> Self:
-        _, bounds, content = self._as_bytes.take(np.asarray(rows, np.int64)).buffers()
-        offsets = np.frombuffer(bounds, np.int64, len(rows) + 1) // self.ids.itemsize
-        return type(self)(np.frombuffer(content, np.uint32, offsets[-1]), offsets)
+        offsets = np.append(0, np.cumsum(self.offsets[1:][rows] - self.offsets[:-1][rows]))
+        ids = np.empty(offsets[-1], np.uint32)
+        self.copy_into(ids, rows, offsets[:-1])
+        return type(self)(ids, offsets)
 
-    @cached_property
-    def _as_bytes(self) -> pa.Array:
-        """Each document as one Arrow string, which Arrow copies faster than a list of ids."""
-        parts = self.offsets.astype(np.int64) * self.ids.itemsize, np.ascontiguousarray(self.ids)
-        buffers = [None, *map(pa.py_buffer, parts)]
-        return pa.Array.from_buffers(pa.large_binary(), len(self), buffers)
+    def copy_into(self, target: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> None:
+        """Write the ids of each of these documents to `target`, from its start there."""
+        documents = frozen(self.ids, np.uint32), frozen(self.offsets, np.int64)
+        _copy(documents, frozen(rows, np.int64), frozen(starts, np.int64), target)
 
     def keep(self, wanted: np.ndarray) -> Self:
         """The same documents, with only the tokens that a mask over `ids` marks."""
@@ -83,6 +80,15 @@ class Documents:
         size = indptr[-1]
         indptr = indptr.astype(sparse.get_index_dtype(maxval=size))
         return sparse.csr_array((counts[:size], columns[:size], indptr), (len(self), width))
+
+
+@njit(cache=True, nogil=True)
+def _copy(documents: Arrays, rows: np.ndarray, starts: np.ndarray, target: np.ndarray) -> None:
+    ids, offsets = documents
+    for place, row in enumerate(rows):
+        source, copy = ids[offsets[row] : offsets[row + 1]], target[starts[place] :]
+        for token in range(len(source)):
+            copy[token] = source[token]
 
 
 @njit(cache=True, nogil=True)

@@ -10,36 +10,33 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from yelp_pipeline.core import sql
 from yelp_pipeline.core.parallel import parallel_map
-from yelp_pipeline.snapshot.tables import Snapshot
 from yelp_pipeline.text.documents import Documents
-from yelp_pipeline.text.scanner import FIRST_WORD, Scan, scan
+from yelp_pipeline.text.scanner import FIRST_WORD, scan
 
-TEXTS_PER_CHUNK = 20_000
 DOCUMENTS_PER_CHUNK = 5_000
 
 
 class Tokens:
     """The documents of a snapshot by review number. The ids stay on disk until they are taken.
 
-    `stored` holds the documents in arbitrary order, and `rows` gives each review's row in it.
+    `segments` hold the documents in arbitrary order, and `rows` gives each review's row among all
+    of theirs.
     """
 
-    def __init__(self, stored: Documents, rows: np.ndarray, spellings: Path) -> None:
-        self.stored, self.rows, self._spellings = stored, rows, spellings
+    def __init__(self, segments: list[Documents], rows: np.ndarray, spellings: Path) -> None:
+        self.segments, self.rows, self._spellings = segments, rows, spellings
+        self._first_rows = np.cumsum([0, *map(len, segments)])
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        with pa.memory_map(str(folder / "ids.bin")) as file:
-            ids = np.frombuffer(file.read_buffer(), np.uint32)
-        offsets, rows = (np.load(folder / name, "r") for name in ("offsets.npy", "rows.npy"))
-        return cls(Documents(ids, offsets), rows, folder / "words.parquet")
+        segments = [load_segment(path.parent) for path in sorted(folder.rglob("ids.bin"))]
+        return cls(segments, np.load(folder / "rows.npy", "r"), folder / "words.parquet")
 
     @cached_property
     def lengths(self) -> np.ndarray:
         """The number of tokens in each review."""
-        return self.stored.lengths[self.rows]
+        return np.concatenate([each.lengths for each in self.segments], dtype=np.int32)[self.rows]
 
     @cached_property
     def has_text(self) -> np.ndarray:
@@ -47,7 +44,14 @@ class Tokens:
 
     def take(self, reviews: np.ndarray) -> Documents:
         """The reviews' documents, in the order given. A review without text has an empty one."""
-        return self.stored.take(self.rows[reviews])
+        rows, offsets = self.rows[reviews], np.append(0, np.cumsum(self.lengths[reviews]))
+        numbers = np.searchsorted(self._first_rows, rows, "right") - 1
+        ids = np.empty(offsets[-1], np.uint32)
+        for number in np.flatnonzero(np.bincount(numbers)):
+            places = np.flatnonzero(numbers == number)
+            own_rows = rows[places] - self._first_rows[number]
+            self.segments[number].copy_into(ids, own_rows, offsets[places])
+        return Documents(ids, offsets)
 
     def map(self, function: Callable[[Documents], np.ndarray], reviews: np.ndarray) -> np.ndarray:
         """Apply the function to chunks of the reviews in parallel, and concatenate its rows."""
@@ -83,33 +87,7 @@ def spell(ids: Iterable[int] | np.ndarray, spellings: pa.Table) -> list[str]:
     return [chr(token) if token < FIRST_WORD else word or "" for token, word in pairs]
 
 
-def tokenize_snapshot(snapshot: Snapshot, folder: Path) -> None:
-    """Write what `Tokens.load` reads into an existing folder, holding little text at a time."""
-
-    def scan_batch(batch: pa.RecordBatch) -> tuple[np.ndarray, Scan]:
-        return batch["review"].to_numpy().copy(), scan(batch["text"])
-
-    # Document 0 is empty, and stands for every review without text.
-    lengths, stored = [np.zeros(2, np.int64)], 1
-    rows, spellings = np.zeros(snapshot.review_count, np.int32), [scan(as_arrow([])).spellings]
-    texts = pq.ParquetFile(snapshot.folder / "texts.parquet", pre_buffer=False)
-    with texts, (folder / "ids.bin").open("wb") as file:
-        for reviews, found in parallel_map(scan_batch, texts.iter_batches(TEXTS_PER_CHUNK)):
-            file.write(found.ids.data)
-            rows[reviews] = stored + np.arange(len(reviews))
-            stored += len(reviews)
-            lengths.append(np.diff(found.offsets))
-            spellings.append(found.spellings)
-    np.save(folder / "offsets.npy", np.cumsum(np.concatenate(lengths)))
-    np.save(folder / "rows.npy", rows)
-    _write_spellings(pa.concat_tables(spellings), folder / "words.parquet")
-
-
-def _write_spellings(word_ids: pa.Table, path: Path) -> None:
-    """If two words share an id (one in 4,000, among a million), keep the more frequent."""
-    connection = sql.connect().register("spellings", word_ids)
-    query = """
-        SELECT DISTINCT ON (id) id, word
-        FROM (SELECT id, word, count(*) AS frequency FROM spellings GROUP BY ALL)
-        ORDER BY id, frequency DESC, word"""
-    sql.write_parquet(connection, query, path)
+def load_segment(folder: Path) -> Documents:
+    with pa.memory_map(str(folder / "ids.bin")) as file:
+        ids = np.frombuffer(file.read_buffer(), np.uint32)
+    return Documents(ids, np.load(folder / "offsets.npy", "r"))

@@ -10,8 +10,7 @@ from yelp_pipeline.core.files import link_tree, read_json, write_json
 from yelp_pipeline.learning.model import Evaluation, Model
 from yelp_pipeline.monitoring.drift import unexplained_batches
 from yelp_pipeline.refresh.plan import Plan
-from yelp_pipeline.refresh.steps import StepContext
-from yelp_pipeline.refresh.steps.releasing import GATE_FILE, read_gate_record
+from yelp_pipeline.refresh.steps import GATE_FILE, StepContext, read_gate_record
 from yelp_pipeline.registry import card, gate
 from yelp_pipeline.registry.models import MODELS, batches_digest, model_class, training_digest
 from yelp_pipeline.registry.packing import SAVED_MODEL

@@ -1,17 +1,14 @@
 """The steps that write a draft of the release and audit it."""
 
 import shutil
-from pathlib import Path
 
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.files import read_json, write_json
-from yelp_pipeline.refresh.steps import StepContext
+from yelp_pipeline.refresh.steps import StepContext, read_gate_record
 from yelp_pipeline.registry.models import MODELS
-from yelp_pipeline.registry.records import DatedComparison, GateRecord
+from yelp_pipeline.registry.records import DatedComparison
 from yelp_pipeline.release.manifest import Manifest
 from yelp_pipeline.release.reader import Release
-
-GATE_FILE = "verdict.json"
 
 
 def backtest(context: StepContext) -> None:
@@ -37,10 +34,6 @@ def audit(context: StepContext) -> None:
     # The Data Docs go to the plan's folder first, because a step that fails leaves no output.
     audit(draft, plan.previous_release(), plan.settings, plan.folder / "audit", allow_changes)
     shutil.copytree(plan.folder / "audit", context.folder, dirs_exist_ok=True)
-
-
-def read_gate_record(gate_folder: Path) -> GateRecord:
-    return GateRecord.model_validate(read_json(gate_folder / GATE_FILE))
 
 
 def draft_manifest(context: StepContext, previous: Release | None) -> Manifest:

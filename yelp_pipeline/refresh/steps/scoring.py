@@ -9,9 +9,9 @@ if TYPE_CHECKING:
 
 
 def tokenize(context: StepContext) -> None:
-    from yelp_pipeline.text.tokens import tokenize_snapshot
+    from yelp_pipeline.text.segments import tokenize_snapshot
 
-    tokenize_snapshot(context.inputs.snapshot, context.folder)
+    tokenize_snapshot(context.inputs.snapshot, context.folder, context.earlier("tokens"))
 
 
 def score_reviews(context: StepContext) -> None:

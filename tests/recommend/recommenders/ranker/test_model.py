@@ -11,7 +11,7 @@ from yelp_pipeline.recommend.recommenders.ranker.dataset import read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.model import Ranker
 from yelp_pipeline.restaurants.training import fit_profiler
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.text.tokens import tokenize_snapshot
+from yelp_pipeline.text.segments import tokenize_snapshot
 
 FIRST_DAY, AS_OF = date(2020, 12, 1), date(2021, 1, 1)
 
