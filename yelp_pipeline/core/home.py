@@ -37,6 +37,7 @@ class Home:
         self.runs = root / "runs"
         self.studies = root / "studies"
         self.state = root / "state"
+        self.removals = self.state / "removals.parquet"
         self.scratch = root / "scratch"
         self.published = root / "published"
         self.releases = self.published / "releases"

@@ -90,7 +90,7 @@ def unblock(settings: Settings, business_ids: Iterable[str]) -> Outcome:
 
 
 def apply_closures(settings: Settings) -> None:
-    """Bring the live release in line with the warehouse's closures, without waiting for a refresh.
+    """Bring the live release in line with today's exclusions, without waiting for a refresh.
 
     Call it after every change to the warehouse.
     """
@@ -100,7 +100,7 @@ def apply_closures(settings: Settings) -> None:
             return
         try:
             live.require_intact(quick=True)
-            if Exclusions.applied(live) != Exclusions.required(live, journal):
+            if Exclusions.applied(live) != Exclusions.required(live, journal, settings.paths):
                 outcome = serve_with_exclusions(settings, journal, live)
                 log.info("Release %s is live. %s", outcome.release_id, outcome.reason)
         except DamagedRelease as error:
@@ -120,4 +120,12 @@ def serve_with_exclusions(settings: Settings, journal: Journal, live: Release) -
     counts = f"Blocked restaurants: {len(journal.blocked)}."
     if closed := release.manifest.closed:
         counts += f" Closed since it was ranked: {len(closed)}."
+    left_out = release.manifest.excluded_rows
+    for label, count in {
+        "Deleted businesses": len(release.manifest.deleted),
+        "Forgotten users": left_out.users,
+        "Reviews left out": left_out.reviews,
+        "Dismissals": left_out.dismissals,
+    }.items():
+        counts += f" {label}: {count:,}." if count else ""
     return Outcome.of(release, True, counts)

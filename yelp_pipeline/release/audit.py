@@ -7,6 +7,7 @@ import pandas as pd
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import AuditFailed
 from yelp_pipeline.core.files import bundled, write_json
+from yelp_pipeline.recommend.lists.excluded import FOLDER, add_exclusion_views
 from yelp_pipeline.release.manifest import AUDIT_FILE, AuditRecord
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
@@ -24,12 +25,14 @@ def audit(
     connection = Snapshot(draft.lookup("snapshot")).connect()
     sql.add_view(connection, "drafted", draft.parquet("recommendations"))
     sql.add_view(connection, "expected_lists", draft.lookup("expected_lists.parquet"))
+    add_exclusion_views(connection, draft.lookup(FOLDER))
     connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [draft.excluded])
     connection.execute(sql.script(__file__, "audit"))
 
     figures, tables = list_figures(connection, "drafted"), ["lists"]
-    if draft.manifest.closed and not connection.execute("FROM lists LIMIT 1").fetchall():
-        # A person has accepted that every restaurant closed, so nobody is owed a list.
+    is_reduced = draft.manifest.closed or draft.manifest.deleted
+    if is_reduced and not connection.execute("FROM lists LIMIT 1").fetchall():
+        # A person has accepted that every restaurant is gone, so nobody is owed a list.
         tables = []
     if live and live.manifest.tables["recommendations"].rows:
         sql.add_view(connection, "live", live.parquet("recommendations"))

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from yelp_pipeline.core.files import digest, read_json, remove, sync
 from yelp_pipeline.core.outputs import build_once
+from yelp_pipeline.recommend.lists.excluded import FOLDER
 from yelp_pipeline.release.exclusions import Exclusions
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.manifest import AUDIT_FILE, AuditRecord
@@ -33,12 +34,18 @@ def commit(draft: Release, audit_folder: Path, settings: Settings) -> Release:
 
 
 def with_exclusions(release: Release, journal: Journal, settings: Settings) -> Release:
-    """The release, or a variant of it, without what is blocked or closed today. No model runs."""
+    """The release, or a variant of it, without what is excluded today. No model runs."""
     release.require_intact(quick=True)
-    home, wanted = settings.paths, Exclusions.required(release, journal)
-    if Exclusions.applied(release) == wanted:
-        return release
-    original = release.manifest.variant_of or release.id
+    with settings.paths.temporary_folder() as rows:
+        wanted = Exclusions.required(release, journal, settings.paths, write_to=rows)
+        if Exclusions.applied(release) == wanted:
+            return release
+        return variant(release, wanted, rows, settings)
+
+
+def variant(release: Release, wanted: Exclusions, rows: Path, settings: Settings) -> Release:
+    """A kept release that differs only by these exclusions, or else a new one."""
+    home, original = settings.paths, release.manifest.variant_of or release.id
     variant_id = f"{original}-{digest(wanted)[:6]}"
     for kept in (Release.find(home, each) for each in (original, variant_id)):
         if kept and Exclusions.applied(kept) == wanted and kept.is_intact():
@@ -51,6 +58,7 @@ def with_exclusions(release: Release, journal: Journal, settings: Settings) -> R
 
     changes = {"release_id": variant_id, "variant_of": original, **wanted._asdict()}
     manifest, inputs = release.manifest.model_copy(update=changes), release.inputs(settings)
+    inputs.folders[FOLDER] = rows
     folder, audit_folder = home.outputs / f"variant-{variant_id}", home.runs / variant_id / "audit"
     build_once(folder, lambda empty: write_draft(inputs, manifest, release, empty))
     audit(Release(folder), None, settings, audit_folder)

@@ -42,6 +42,8 @@ def comparable_fields(release: Release) -> dict[str, Any]:
         "code": manifest.inputs.code,
         "blocked": manifest.blocked,
         "closed since it was ranked": manifest.closed,
+        "deleted since it was ranked": manifest.deleted,
+        **{f"excluded {name}": count for name, count in manifest.excluded_rows if name != "digest"},
         **{f"{name} version": number for name, number in manifest.model_versions.items()},
         **{f"{name} rows": table.rows for name, table in manifest.tables.items()},
         **{

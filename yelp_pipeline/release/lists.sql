@@ -1,9 +1,11 @@
--- The published tables. Rows move up past blocked ones. A list without enough spares is refilled.
+-- The published tables. Rows move up past excluded ones. A list without enough spares is refilled.
 CREATE OR REPLACE TEMP VIEW listed AS
 WITH reranked AS (
-    SELECT candidates.* REPLACE (rank - bit_count(coalesce(mask, 0) & ((1 << rank::INTEGER) - 1)) AS rank)
-    FROM candidates LEFT JOIN blocked_ranks USING ("user") ANTI JOIN out_of_spares USING ("user")
-    WHERE coalesce(mask, 0) & (1 << rank::INTEGER) = 0
+    SELECT candidates.* REPLACE (
+        if(mask IS NULL, rank, rank - bit_count(mask & ((1::HUGEINT << rank) - 1))) AS rank
+    )
+    FROM candidates ANTI JOIN blocked USING (business)
+    LEFT JOIN lost_ranks USING ("user") ANTI JOIN out_of_spares USING ("user")
 )
 SELECT * REPLACE (source::ENUM('personal', 'friends', 'popular') AS source)
 FROM (FROM reranked WHERE rank <= getvariable('length') UNION ALL BY NAME FROM filled)
@@ -30,9 +32,12 @@ FROM popular ORDER BY metro, rank;
 CREATE OR REPLACE TEMP VIEW expected_lists AS
 WITH sizes AS (SELECT metro, count(*) AS restaurants FROM allowed GROUP BY metro),
 changes AS (
-    SELECT "user", restaurants FROM user_metros JOIN sizes USING (metro)
+    SELECT "user", restaurants FROM stored_user_metros JOIN sizes USING (metro)
     UNION ALL
-    SELECT "user", -1 FROM visited SEMI JOIN allowed USING (business)
+    SELECT "user", -1 FROM stored_visited SEMI JOIN allowed USING (business)
+    UNION ALL
+    SELECT "user", -1 FROM dismissals JOIN allowed USING (business)
+    SEMI JOIN stored_user_metros USING ("user", metro)
 ),
 possible AS (SELECT "user", sum(restaurants) AS restaurants FROM changes GROUP BY "user")
 SELECT user_id, least(restaurants, getvariable('length'))::INTEGER AS length

@@ -44,6 +44,15 @@ class AuditRecord(Record):
     checks: list[CheckResult] = []
 
 
+class ExcludedRows(Record):
+    """What the release leaves out of its snapshot. The rows are in `lookup/exclusions`."""
+
+    users: int = 0
+    reviews: int = 0
+    dismissals: int = 0
+    digest: str = ""
+
+
 class Overruling(Record):
     at: datetime
     by: str
@@ -65,6 +74,9 @@ class Manifest(Record):
     blocked: list[str]
     closed: list[str] = []
     """The restaurants that closed after its lists were ranked, and were taken out of them."""
+    deleted: list[str] = []
+    """The businesses that were deleted after its snapshot was taken, and are in no table."""
+    excluded_rows: ExcludedRows = ExcludedRows()
     variant_of: str | None = None
     """The release that has the same rankings, where this one differs only by exclusions."""
     previous: str | None
@@ -83,6 +95,11 @@ class Manifest(Record):
     database_checksum: str = ""
     audit: AuditRecord = AuditRecord()
     overruled: Overruling | None = None
+
+    @property
+    def excluded(self) -> list[str]:
+        """The restaurants that were ranked, and that no table or look-up may recommend."""
+        return [*self.blocked, *self.closed, *self.deleted]
 
     @property
     def batch_ids(self) -> list[int]:

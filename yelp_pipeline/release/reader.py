@@ -85,8 +85,7 @@ class Release:
 
     @property
     def excluded(self) -> list[str]:
-        """The restaurants that were ranked, and that no table or look-up may recommend."""
-        return [*self.manifest.blocked, *self.manifest.closed]
+        return self.manifest.excluded
 
     def connect(self) -> sql.Connection:
         """A read-only connection to the published tables."""

@@ -33,8 +33,8 @@ def write_draft(
         # A variant has the tables of its source, which an earlier version may have built.
         for table in progress.track(list(manifest.tables or TABLES), "Writing the tables"):
             path = folder / f"{table}.parquet"
-            # Exclusions do not change this table, which is the slowest to sort.
-            if previous and manifest.variant_of and table == "review_scores":
+            # Most exclusions do not change this table, which is the slowest to sort.
+            if table == "review_scores" and previous and has_same_reviews(manifest, previous):
                 os.link(previous.parquet(table), path)
             else:
                 options = "FORMAT parquet, COMPRESSION snappy"
@@ -48,26 +48,29 @@ def write_draft(
     write_json(folder / MANIFEST, manifest.model_copy(update=written))
 
 
+def has_same_reviews(manifest: Manifest, source: Release) -> bool:
+    ours, theirs = manifest.excluded_rows, source.manifest.excluded_rows
+    return bool(manifest.variant_of) and (ours == theirs or ours.reviews == theirs.reviews == 0)
+
+
 def add_table_views(
     connection: sql.Connection, inputs: StepInputs, manifest: Manifest, previous: Release | None
 ) -> None:
     """Define a view `published_NAME` for each table."""
-    excluded = [*manifest.blocked, *manifest.closed]
-    add_final_lists(connection, inputs, excluded)
+    add_final_lists(connection, inputs, manifest.excluded)
     restaurants = inputs.folders["restaurants"] / "restaurants.parquet"
     neighbours = inputs.folders["similarities"] / "similar_restaurants.parquet"
     sql.add_view(connection, "described_restaurants", restaurants)
     sql.add_view(connection, "neighbours", neighbours)
     sql.add_view(connection, "scores", inputs.folders["review_scores"] / "scores.parquet")
-    for table in {"restaurant_dishes", "restaurant_aspects"} & {*(manifest.tables or TABLES)}:
-        sql.add_view(
-            connection, f"published_{table}", inputs.folders["opinions"] / f"{table}.parquet"
-        )
     connection.register("stable_ids", stable_ids(restaurants, previous))
     connection.execute("SET VARIABLE release_id = ?", [manifest.release_id])
-    connection.execute("SET VARIABLE excluded = ?::VARCHAR[]", [excluded])
-    connection.execute("SET VARIABLE closed = ?::VARCHAR[]", [manifest.closed])
+    for name in ("excluded", "closed", "deleted"):
+        connection.execute(f"SET VARIABLE {name} = ?::VARCHAR[]", [getattr(manifest, name)])
     connection.execute(sql.script(__file__, "tables"))
+    if "restaurant_aspects" in (manifest.tables or TABLES):
+        sql.add_views(connection, inputs.folders["opinions"])
+        connection.execute(sql.script(__file__, "opinions"))
 
 
 def add_final_lists(

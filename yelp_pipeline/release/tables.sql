@@ -3,6 +3,8 @@ CREATE TEMP MACRO stable(wanted_kind, number) AS coalesce(
     (SELECT id FROM stable_ids WHERE kind = wanted_kind AND found = number), number
 )::INTEGER;
 
+CREATE TEMP MACRO is_deleted(id) AS id IN (SELECT unnest(getvariable('deleted')));
+
 CREATE TEMP VIEW published_recommendations AS
 SELECT *, getvariable('release_id') AS release_id FROM recommendations;
 
@@ -15,13 +17,14 @@ SELECT * REPLACE (
     stable('cluster', cluster) AS cluster,
     is_open AND business_id NOT IN (SELECT unnest(getvariable('closed'))) AS is_open
 )
-FROM described_restaurants ORDER BY business_id;
+FROM described_restaurants WHERE NOT is_deleted(business_id) ORDER BY business_id;
 
 CREATE TEMP VIEW published_similar_restaurants AS
 SELECT * REPLACE (
     (row_number() OVER (PARTITION BY business_id, kind ORDER BY rank))::SMALLINT AS rank
 )
-FROM neighbours WHERE similar_business_id NOT IN (SELECT unnest(getvariable('excluded')))
+FROM neighbours
+WHERE similar_business_id NOT IN (SELECT unnest(getvariable('excluded'))) AND NOT is_deleted(business_id)
 ORDER BY business_id, kind, rank;
 
 CREATE TEMP VIEW published_review_scores AS
@@ -36,5 +39,6 @@ WITH scored AS (
 SELECT
     review_id, user_id, business_id, stars, date, sentiment, opinion_score, quality,
     (row_number() OVER (PARTITION BY business ORDER BY quality DESC, review DESC))::INTEGER AS rank
-FROM scored JOIN users USING ("user") JOIN businesses USING (business)
+FROM scored ANTI JOIN excluded_reviews USING (review)
+JOIN users USING ("user") JOIN businesses USING (business)
 ORDER BY business, rank;

@@ -10,6 +10,7 @@ coverage  = the share of the query's words that the review contains, weighted by
 from typing import Any
 
 import numpy as np
+import pyarrow.parquet as pq
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.learning.inputs import StepInputs
@@ -19,6 +20,7 @@ from yelp_pipeline.sentiment.model import FittedSentiment
 from yelp_pipeline.text.tokens import tokenize
 
 CANDIDATES = 2_000
+EXCLUDED = "excluded_reviews.parquet"
 MAX_KEYWORDS = 3
 COMPLAINT_BELOW, PRAISE_ABOVE = 0.25, 0.75
 
@@ -29,6 +31,9 @@ def similar_reviews(
     """The `k` reviews in scope that are most like the text. Each shares a word with it."""
     index = inputs.folders["similarities"]
     scores = cosines(inputs.tokens, index, text)
+    # A release's folder `exclusions` has this file if any review is deleted or forgotten.
+    if (folder := inputs.folders.get("exclusions")) and (folder / EXCLUDED).exists():
+        scores[pq.ParquetFile(folder / EXCLUDED).read(["review"])["review"].to_numpy()] = 0
     reviews = _best(scores, max(k, CANDIDATES))
     scores = scores[reviews]
     positive = sentiment.classifier.predict(tokenize([text]))[0, 0]

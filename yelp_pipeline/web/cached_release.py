@@ -8,6 +8,7 @@ from fastapi import Depends, Request
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.recommend.lists.excluded import FOLDER, excluded_rows
 from yelp_pipeline.recommend.model import RecommenderModel
 from yelp_pipeline.release.reader import DATABASE, Release
 from yelp_pipeline.sentiment.model import SentimentModel
@@ -19,6 +20,11 @@ Row = dict[str, Any]
 LOOKUP_TABLES = {
     "snapshot": ("businesses", "metros", "users", "reviews", "tips", "texts"),
     "popular": ("user_metros",),
+}
+# The tables that lose excluded rows, with the set of those rows and the column that names them.
+FILTERED = {
+    "reviews": ("excluded_reviews", "review"),
+    **dict.fromkeys(("users", "tips", "user_metros"), ("excluded_users", "user")),
 }
 
 
@@ -44,6 +50,10 @@ class CachedRelease(Release):
         for step, tables in LOOKUP_TABLES.items():
             for table in tables:
                 source = sql.parquet(self.lookup(step) / f"{table}.parquet")
+                if table in FILTERED:
+                    name, column = FILTERED[table]
+                    excluded = excluded_rows(self.lookup(FOLDER), name)
+                    source += f" ANTI JOIN {excluded} USING ({column})"
                 connection.execute(f"CREATE VIEW {table} AS FROM {source}")
         for script in ("users", "restaurants"):
             connection.execute(sql.script(__file__, script))

@@ -7,6 +7,7 @@ from fastapi import Query
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import MissingRecommender
+from yelp_pipeline.recommend.lists.excluded import FOLDER, excluded_rows
 from yelp_pipeline.registry.records import Record
 from yelp_pipeline.web.cached_release import CachedRelease, Live, NotFound, Row, predecessor
 from yelp_pipeline.web.schemas import Business, ReleaseResponse
@@ -60,7 +61,7 @@ class DroppedRestaurant(Record):
     business_id: str
     name: str | None
     previous_rank: int
-    why: Literal["blocked", "visited", "closed", "gone", "outranked"]
+    why: Literal["blocked", "dismissed", "visited", "closed", "gone", "outranked"]
     """`gone` is a restaurant that this release does not have."""
 
 
@@ -138,10 +139,15 @@ def list_changes(
     earlier = release.query(query, user_id)
     kept = {row["business_id"] for row in listed}
     visited = {visit["business_id"] for visit in history if visit["stars"]}
+    query = f"""SELECT business_id FROM {excluded_rows(release.lookup(FOLDER), "dismissals")}
+        JOIN users USING (user) JOIN businesses USING (business) WHERE user_id = ?"""
+    dismissed = {row["business_id"] for row in release.query(query, user_id)}
 
     def why(row: Row) -> str:
         if row["business_id"] in release.manifest.blocked:
             return "blocked"
+        if row["business_id"] in dismissed:
+            return "dismissed"
         if row["business_id"] in visited:
             return "visited"
         return {None: "gone", False: "closed", True: "outranked"}[row["is_open"]]

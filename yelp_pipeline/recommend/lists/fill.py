@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.recommend.lists.excluded import FOLDER, add_exclusion_views
 
 LIST_LENGTH = 10
 
@@ -35,8 +36,16 @@ def fill_lists(connection: sql.Connection, users_query: str, rows_query: str) ->
 
 
 def add_list_views(connection: sql.Connection, folders: Mapping[str, Path]) -> None:
-    """Views of what the steps wrote: `candidates`, `listed_users`, and the list state's tables."""
-    sql.add_views(connection, folders["popular"])
+    """Define `candidates`, `listed_users`, `user_metros`, `visited` and `catalogue`.
+
+    They are what the steps wrote, after the exclusions that concern single users. The restaurants
+    that are excluded for everyone go to `set_allowed`.
+    """
+    sql.add_view(connection, "catalogue", folders["popular"] / "catalogue.parquet")
+    for name in ("user_metros", "visited"):
+        sql.add_view(connection, f"stored_{name}", folders["popular"] / f"{name}.parquet")
     shards = [folders[name] for name in sorted(folders) if name.startswith("lists_")]
-    sql.add_view(connection, "candidates", *(shard / "candidates.parquet" for shard in shards))
-    sql.add_view(connection, "listed_users", folders["snapshot"] / "users.parquet")
+    sql.add_view(connection, "stored_candidates", *(each / "candidates.parquet" for each in shards))
+    sql.add_view(connection, "stored_users", folders["snapshot"] / "users.parquet")
+    add_exclusion_views(connection, folders.get(FOLDER))
+    connection.execute(sql.script(__file__, "excluded"))

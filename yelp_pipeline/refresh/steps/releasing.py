@@ -19,10 +19,17 @@ def backtest(context: StepContext) -> None:
 
 
 def assemble(context: StepContext) -> None:
+    from yelp_pipeline.recommend.lists.excluded import FOLDER
+    from yelp_pipeline.release.exclusions import find_excluded
     from yelp_pipeline.release.tables import write_draft
 
-    previous = context.plan.previous_release()
-    write_draft(context.inputs, draft_manifest(context, previous), previous, context.folder)
+    home, inputs, previous = context.plan.home, context.inputs, context.plan.previous_release()
+    manifest = draft_manifest(context, previous)
+    # Publishing checks these again. Applying them here saves it from writing the tables twice.
+    with home.temporary_folder() as rows:
+        manifest.deleted, manifest.excluded_rows = find_excluded(home, inputs.snapshot.folder, rows)
+        inputs.folders[FOLDER] = rows
+        write_draft(inputs, manifest, previous, context.folder)
 
 
 def audit(context: StepContext) -> None:
