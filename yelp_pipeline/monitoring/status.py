@@ -70,10 +70,8 @@ def damage(home: Home, journal: Journal, quick: bool = True) -> Iterator[str]:
     wanted = Exclusions.required(live, journal, home)
     if listed := {*wanted.blocked, *wanted.closed} - set(live.excluded):
         yield f"{len(listed):,} closed or blocked restaurants are still served. {RUN_TO_REPAIR}"
-    if (wanted.deleted, wanted.excluded_rows) != (
-        live.manifest.deleted,
-        live.manifest.excluded_rows,
-    ):
+    applied = Exclusions.applied(live)
+    if (wanted.deleted, wanted.excluded_rows) != (applied.deleted, applied.excluded_rows):
         yield f"The lists do not follow a deletion, a dismissal or a `forget` yet. {RUN_TO_REPAIR}"
     if not home.warehouse.exists():
         yield f"The warehouse {home.warehouse} is missing. Restore it, or ingest the data again."

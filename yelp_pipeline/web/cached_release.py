@@ -53,7 +53,7 @@ class CachedRelease(Release):
                 if table in FILTERED:
                     name, column = FILTERED[table]
                     excluded = excluded_rows(self.lookup(FOLDER), name)
-                    source += f" ANTI JOIN {excluded} USING ({column})"
+                    source += f" ANTI JOIN {excluded} AS excluded USING ({column})"
                 connection.execute(f"CREATE VIEW {table} AS FROM {source}")
         for script in ("users", "restaurants"):
             connection.execute(sql.script(__file__, script))
