@@ -22,7 +22,8 @@ WAREHOUSE = """
     ATTACH ':memory:' AS warehouse;
     CREATE TABLE warehouse.businesses (
         business_id TEXT, name TEXT, address TEXT, city TEXT, state TEXT, latitude DOUBLE,
-        longitude DOUBLE, is_open BOOLEAN, categories TEXT[], attributes MAP(TEXT, TEXT));
+        longitude DOUBLE, is_open BOOLEAN, categories TEXT[], attributes MAP(TEXT, TEXT),
+        hours MAP(TEXT, TEXT));
     CREATE TABLE warehouse.reviews (
         review_id TEXT, user_id TEXT, business_id TEXT, stars TINYINT, date TIMESTAMP, text TEXT,
         useful INT, funny INT, cool INT, batch_id INT DEFAULT 1, fingerprint UBIGINT);
@@ -82,7 +83,7 @@ def make_snapshot(tmp_path_factory):
 
 
 def as_array(column, values):
-    if column == "attributes":
+    if column in ("attributes", "hours"):
         return pa.array(values, pa.map_(pa.string(), pa.string()))
     return pa.array([str(each) if isinstance(each, date) else each for each in values])
 

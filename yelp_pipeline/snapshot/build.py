@@ -17,7 +17,7 @@ OTHER_TEXTS = 200_000
 TABLES = {
     "businesses": """
         SELECT business, business_id, name, address, city, state, latitude, longitude, is_open,
-            categories, attributes, metro
+            categories, attributes, metro, price, hours
         FROM businesses JOIN placed USING (business) ORDER BY business""",
     "metros": "FROM metros",
     "users": "FROM users",

@@ -7,7 +7,8 @@ CREATE TEMP MACRO in_period(moment) AS moment >= getvariable('since') AND moment
 CREATE TEMP TABLE places AS
 SELECT
     (row_number() OVER (ORDER BY business_id))::INTEGER AS place,
-    business_id, name, address, city, state, latitude, longitude, attributes,
+    business_id, name, address, city, state, latitude, longitude, attributes, hours,
+    list_position(['1', '2', '3', '4'], attributes['RestaurantsPriceRange2'])::TINYINT AS price,
     coalesce(is_open, true) AS is_open,
     coalesce(categories, []) AS categories,
     coalesce(list_contains(

@@ -3,9 +3,9 @@
 Rows are numbered from 0, and a row's number is its position in its table, so NumPy can index by it.
 
 businesses  business, business_id, name, address, city, state, latitude, longitude, is_open,
-            categories, attributes, metro. Restaurants come first, in order of id. Each business has
-            a review or a tip before the as-of date, and each restaurant a review. Unknown counts as
-            open. Metros are numbered by size, and -1 is a business that cannot be placed.
+            categories, attributes, metro, price, hours. Restaurants come first, in order of id.
+            Each business has a review or a tip before the as-of date, and each restaurant a review.
+            Unknown counts as open. Metros are numbered by size, and -1 is one with no known place.
 users       user, user_id, yelping_since, elite. In order of id.
 reviews     review, review_id, user, business, stars, date, votes, in_scope, batch_id. In order of
             date and id. Those out of scope, of other businesses, still describe their authors.
@@ -72,8 +72,9 @@ class Snapshot:
 
     @cached_property
     def businesses(self) -> pd.DataFrame:
-        """Every column but the attributes, which would be millions of Python objects."""
-        return self.connect().sql("SELECT * EXCLUDE (attributes) FROM businesses").df()
+        """Every column but the maps, which would be millions of Python objects."""
+        columns = "COLUMNS(lambda name: name NOT IN ('attributes', 'hours'))"
+        return self.connect().sql(f"SELECT {columns} FROM businesses").df()
 
     @property
     def restaurants(self) -> pd.DataFrame:
