@@ -9,6 +9,7 @@ from airflow.sdk import DAG
 
 from yelp_pipeline.orchestration import operations
 from yelp_pipeline.orchestration.base import DAG_DEFAULTS, RELEASE, URGENT_DEFAULTS, OperationTask
+from yelp_pipeline.orchestration.export import add_export
 
 with DAG(
     "yelp_block",
@@ -16,5 +17,6 @@ with DAG(
     params=operations.BLOCK_FORM,
     default_args=URGENT_DEFAULTS,
     **DAG_DEFAULTS,
-):
+) as dag:
     OperationTask(task_id="apply", python_callable=operations.block_or_unblock, outlets=[RELEASE])
+    add_export(dag)

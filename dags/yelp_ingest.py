@@ -19,6 +19,7 @@ from yelp_pipeline.orchestration.base import (
     OperationTask,
     timetable,
 )
+from yelp_pipeline.orchestration.export import add_export
 from yelp_pipeline.settings import load_settings
 
 with DAG(
@@ -28,10 +29,11 @@ with DAG(
     params=ingest.FORM,
     default_args=TASK_DEFAULTS,
     **DAG_DEFAULTS,
-):
+) as dag:
     OperationTask(
         task_id="ingest",
         python_callable=ingest.take_delivery,
         inlets=[WAREHOUSE],
         outlets=[WAREHOUSE],
     )
+    add_export(dag)

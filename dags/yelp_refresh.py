@@ -15,6 +15,7 @@ from airflow.sdk import DAG
 from yelp_pipeline.orchestration import refresh
 from yelp_pipeline.orchestration.approval import add_approval
 from yelp_pipeline.orchestration.base import DAG_DEFAULTS
+from yelp_pipeline.orchestration.export import add_export
 from yelp_pipeline.settings import load_settings
 
 settings = load_settings()
@@ -26,8 +27,9 @@ with DAG(
     params=refresh.FORM,
     default_args=refresh.STEP_DEFAULTS,
     **DAG_DEFAULTS,
-):
+) as dag:
     audit, publish = refresh.add_steps(), refresh.publish_task()
     audit >> publish
     if settings.training.require_approval:
         add_approval(audit, publish, settings.schedule.approval_hours)
+    add_export(dag)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 
 from tests.scenario import FIRST_AS_OF, Scenario
+from tests.webhook import running_webhook
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.resources import prepare_libraries
 from yelp_pipeline.learning.inputs import StepInputs
@@ -45,6 +46,8 @@ def pytest_configure():
     for name in list(os.environ):
         if name.startswith(("YELP_PIPELINE_", "MLFLOW_TRACKING_")):
             del os.environ[name]
+    # No S3 client may look for keys or a region outside this machine.
+    os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     # Test processes share the cores.
     os.environ["YELP_PIPELINE_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
     prepare_libraries()
@@ -153,6 +156,13 @@ def first(first_release, tmp_path):
 @pytest.fixture
 def second(second_release, tmp_path):
     return second_release.copy(tmp_path / "second")
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    with running_webhook() as running:
+        monkeypatch.setenv("YELP_PIPELINE_MONITORING__WEBHOOK_URL", running.url)
+        yield running
 
 
 @pytest.fixture

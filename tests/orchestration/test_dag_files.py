@@ -44,6 +44,7 @@ def parsed(tmp_path_factory):
         (folder / name).mkdir()
         (folder / name / "yelp").symlink_to(bundled(name))
     env = {"AIRFLOW_HOME": str(folder), "YELP_PIPELINE_SCHEDULE__REFRESH": "5 4 * * *"}
+    env["YELP_PIPELINE_EXPORT__FILES_URL"] = str(folder / "exported")
     command = [sys.executable, "-c", DESCRIBE, folder / "dags"]
     output = subprocess.check_output(command, env=os.environ | env)
     return json.loads(output.splitlines()[-1])
@@ -67,9 +68,16 @@ def test_the_refresh_is_the_graph(parsed):
     dag = parsed["dags"]["yelp_refresh"]
     expected = {name: ancestors(name) - {SNAPSHOT} | {"plan"} for name in STEPS}
     expected |= {"plan": set(), "publish": {"plan", *STEPS}}
+    expected["export"] = {"plan", *STEPS, "publish"}
     assert {name: set(upstream) for name, upstream in dag["after"].items()} == expected
     groups = {step.name: group for group, steps in GROUPS.items() for step in steps}
-    assert dag["groups"] == groups | {"plan": None, "publish": None}
+    assert dag["groups"] == groups | {"plan": None, "publish": None, "export": None}
+
+
+@pytest.mark.parametrize("name", ["yelp_ingest", "yelp_refresh", "yelp_rollback", "yelp_block"])
+def test_the_export_follows_whatever_can_change_the_live_release(parsed, name):
+    after = parsed["dags"][name]["after"]
+    assert set(after["export"]) == set(after) - {"export"}
 
 
 def test_only_what_a_retry_cannot_mend_fails_at_once(parsed):

@@ -1,9 +1,6 @@
 """Things that go wrong around a refresh. Killed processes and a full disk are in tests/system."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 
 import pytest
 
@@ -25,24 +22,6 @@ def waiting(first):
 @pytest.fixture
 def dead_server(dead_port):
     return f"http://someone:secret@127.0.0.1:{dead_port}"
-
-
-@pytest.fixture
-def webhook(monkeypatch):
-    received = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        Thread(target=server.serve_forever, args=[0.01]).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        monkeypatch.setenv("YELP_PIPELINE_MONITORING__WEBHOOK_URL", url)
-        yield received
-        server.shutdown()
 
 
 def run_steps(plan):

@@ -219,6 +219,15 @@ def test_a_rollback_serves_the_old_release_and_keeps_the_block(old):
     assert ask(old.home, "status")["held_since"] is None
 
 
+@covers("export")
+def test_an_old_release_is_exported(old, tmp_path, monkeypatch):
+    monkeypatch.setenv("YELP_PIPELINE_EXPORT__FILES_URL", str(tmp_path))
+    ask(old.home, "export")
+    folder = tmp_path / json.loads((tmp_path / "current.json").read_text())["path"]
+    assert json.loads((folder / "manifest.json").read_text()) == manifest(old.home)
+    assert {path.stem for path in folder.glob("*.parquet")} == set(manifest(old.home)["tables"])
+
+
 @covers("take-over")
 def test_taking_over_leaves_the_champions_alone(old):
     named = ask(old.home, "take-over")["champions"]

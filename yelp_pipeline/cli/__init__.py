@@ -7,6 +7,7 @@ import gc
 import typer
 
 from yelp_pipeline.cli import (
+    export,
     generate,
     ingest,
     operate,
@@ -38,6 +39,7 @@ app.add_typer(similar.app, name="similar", rich_help_panel="Ask")
 
 for operation in (status.status, operate.diff, operate.rollback, operate.resume, operate.take_over):
     app.command(rich_help_panel="Operate")(operation)
+app.command(rich_help_panel="Operate")(export.export)
 for blocking in (operate.block, operate.unblock):
     app.command(rich_help_panel="Operate", context_settings=TAKES_IDS)(blocking)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from yelp_pipeline.cli.common import Invocation, command, print_table, printable
+from yelp_pipeline.cli.export import then_export
 from yelp_pipeline.core.errors import PipelineError
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 
 @command
+@then_export
 def ingest(
     cli: Invocation,
     source: Annotated[

@@ -5,12 +5,14 @@ from typing import Annotated, Any
 import typer
 
 from yelp_pipeline.cli.common import Invocation, command, print_table
+from yelp_pipeline.cli.export import then_export
 from yelp_pipeline.cli.run import print_outcome
 
 BusinessIds = Annotated[list[str], typer.Argument(metavar="BUSINESS_ID...", show_default=False)]
 
 
 @command
+@then_export
 def rollback(
     cli: Invocation,
     release_id: Annotated[
@@ -52,6 +54,7 @@ def take_over(
 
 
 @command
+@then_export
 def block(
     cli: Invocation,
     business_ids: BusinessIds,
@@ -65,6 +68,7 @@ def block(
 
 
 @command
+@then_export
 def unblock(
     cli: Invocation,
     business_ids: BusinessIds,

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from yelp_pipeline.cli.common import Invocation, command, printable
+from yelp_pipeline.cli.export import then_export
 
 if TYPE_CHECKING:
     from yelp_pipeline.refresh.publishing import Outcome
@@ -19,6 +20,7 @@ DEMO_REVIEWS = 20_000
 
 
 @command
+@then_export
 def run(
     cli: Invocation,
     source: Annotated[

@@ -13,6 +13,10 @@ def status(
     full: Annotated[
         bool, typer.Option("--full", help="Also verify every checksum and ask MLflow, and alert.")
     ] = False,
+    prometheus: Annotated[
+        bool,
+        typer.Option("--prometheus", help="Print gauges for Prometheus, and exit with 0."),
+    ] = False,
 ) -> None:
     """Say what is live and what failed last. Exits with 1 if anything needs attention."""
     from yelp_pipeline.monitoring.status import check_everything, status
@@ -21,6 +25,11 @@ def status(
         with cli.working():
             check_everything(cli.settings)
     found = status(cli.settings)
+    if prometheus:
+        from yelp_pipeline.monitoring.prometheus import exposition
+
+        print(exposition(found), end="")
+        return
     cli.print(found, lambda: print_status(found))
     raise typer.Exit(0 if found["healthy"] else 1)
 
@@ -42,6 +51,10 @@ def print_status(found: dict[str, Any]) -> None:
         lines.append(f"Held by a rollback since {when(found['held_since'])}; `resume` ends that.")
     if found["blocked"]:
         lines.append(f"Blocked: {', '.join(found['blocked'])}")
+    for export in found["exports"]:
+        lines.append(f"Exported to {export['location']}: {export['release_id'] or 'nothing yet'}")
+    if unsent := found["unsent_alerts"]:
+        lines.append(f"Alerts that the webhook has not taken: {unsent}")
     if success := found["last_success"]:
         lines.append(f"Last successful refresh: {when(success['at'])}")
     if failure := found["last_failure"]:

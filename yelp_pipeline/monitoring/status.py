@@ -11,11 +11,13 @@ from typing import Any
 from yelp_pipeline.core.errors import DamagedRelease, PipelineError
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.monitoring.alerts import alert, read_event, save_event
+from yelp_pipeline.monitoring.alerts import Kind, alert, read_event, resolve, save_event
+from yelp_pipeline.monitoring.outbox import Outbox
 from yelp_pipeline.registry.local_store import champion_problems
 from yelp_pipeline.registry.tracking import is_own_database, tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.exclusions import Exclusions
+from yelp_pipeline.release.export.targets import export_status
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.reader import Release, kept_ids
 from yelp_pipeline.settings import Settings
@@ -39,6 +41,8 @@ def status(settings: Settings) -> dict[str, Any]:
     check = read_event(home, "last_check")
     if check and is_unresolved(check, success) and check["release_id"] == (live and live.id):
         problems += [each for each in check["problems"] if each not in problems]
+    exports = export_status(settings, live)
+    problems += [each["problem"] for each in exports if each["problem"]]
     return {
         "healthy": not problems,
         "problems": problems,
@@ -49,6 +53,8 @@ def status(settings: Settings) -> dict[str, Any]:
         "last_success": success,
         "last_failure": failure,
         "releases": releases,
+        "exports": exports,
+        "unsent_alerts": len(Outbox.read(home).unsent),
     }
 
 
@@ -105,11 +111,23 @@ def check_everything(settings: Settings) -> list[str]:
     if journal.history:
         damaged = list(damage(home, journal, quick=False))
         save_event(home, "last_check", release_id=journal.history[-1], problems=damaged)
-    if stale:
-        alert(settings, "stale", " ".join(stale))
-    if damaged:
-        alert(settings, "damaged", " ".join(damaged))
-    return [*damaged, *stale]
+    found: dict[Kind, list[str]] = {"stale": stale, "damaged": damaged}
+    for kind, problems in found.items():
+        if problems:
+            alert(settings, kind, " ".join(problems))
+        else:
+            resolve(settings, kind)
+    return [*damaged, *stale, *alert_on_exports(settings)]
+
+
+def alert_on_exports(settings: Settings) -> list[str]:
+    """Alert on each target that lacks the live release. Returns those problems."""
+    home = settings.paths
+    exports = export_status(settings, Release.find(home, home.current.resolve().name))
+    problems = {each["location"]: each["problem"] for each in exports if each["problem"]}
+    for location, problem in problems.items():
+        alert(settings, "export_failed", problem, subject=location)
+    return list(problems.values())
 
 
 def describe(release: Release) -> dict[str, Any]:

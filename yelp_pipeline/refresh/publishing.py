@@ -172,7 +172,7 @@ def add_report(release: Release, settings: Settings) -> None:
         except Exception as error:
             # A failure here must not hold back tables that have passed their audit.
             cause = f"The report of release {release.id} could not be made. {explain(error).cause}"
-            alert(settings, "failed", cause)
+            alert(settings, "failed", cause, subject=None)
             path.write_text(html.escape(cause), encoding="utf-8")
 
 

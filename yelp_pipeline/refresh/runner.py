@@ -15,7 +15,7 @@ from yelp_pipeline.core.files import digest, write_json
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
-from yelp_pipeline.monitoring.alerts import alert_on_failure, record_failure, save_event
+from yelp_pipeline.monitoring.alerts import alert_on_failure, record_failure, record_success
 from yelp_pipeline.refresh import retention
 from yelp_pipeline.refresh.fingerprint import InputFingerprint
 from yelp_pipeline.refresh.graph import STEPS, ancestors, output_folders, output_of
@@ -71,7 +71,7 @@ def start(settings: Settings, request: Request) -> Plan | None:
         inputs = InputFingerprint.of(settings, connection, request.as_of)
         plan = plan_refresh(inputs, request, Registry(store))
         if plan is None:
-            save_event(home, "last_success", release_id=Release.live(home).id)
+            record_success(settings, Release.live(home))
             return None
         if (earlier := Plan.find(settings, plan.id)) and store.has_run(earlier.tracking_run):
             plan.tracking_run = earlier.tracking_run
@@ -110,7 +110,7 @@ def finish(plan: Plan, approved: bool = False) -> Outcome:
     """Publish, and then remove what is no longer needed. `approved` means by a person."""
     outcome = publish(plan, approved)
     if outcome.live:
-        save_event(plan.home, "last_success", release_id=outcome.release_id)
+        record_success(plan.settings, Release(outcome.path))
     elif should_be_live(plan) and outcome.reason != SUPERSEDED:
         cause = f"Release {outcome.release_id} is not live. {outcome.reason}"
         record_failure(plan.settings, "publish", NotLive(cause))

@@ -37,7 +37,7 @@ class Release:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        stored = read_record(folder / MANIFEST)
+        self.manifest_record = stored = read_record(folder / MANIFEST)
         if (found := stored.get("format_version", 0)) > FORMAT_VERSION:
             cause = f"Release {folder.name} has format {found}, and this reads {FORMAT_VERSION}."
             raise PipelineError(cause, "Upgrade yelp-pipeline.")

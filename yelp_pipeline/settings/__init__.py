@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from yelp_pipeline.core import resources
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.settings.export import Export
 from yelp_pipeline.settings.hyperparameters import (
     QualitySettings,
     RankerSettings,
@@ -43,6 +44,8 @@ class Settings(BaseSettings):
         env_nested_delimiter="__",
         extra="forbid",
         frozen=True,
+        # A value that is refused may hold a password.
+        hide_input_in_errors=True,
         use_attribute_docstrings=True,
     )
 
@@ -70,6 +73,7 @@ class Settings(BaseSettings):
     training: Training = Training()
     audit: Audit = Audit()
     retention: Retention = Retention()
+    export: Export = Export()
     monitoring: Monitoring = Monitoring()
     schedule: Schedule = Schedule()
 

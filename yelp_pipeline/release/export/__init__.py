@@ -1,0 +1,1 @@
+"""Copying the live release to PostgreSQL, a folder or an object store."""
