@@ -4,7 +4,6 @@ from collections.abc import Collection
 from pathlib import Path
 
 from yelp_pipeline.core import progress, sql
-from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import dates, guards, ledger, locking, redelivery, warehouse, writing
 from yelp_pipeline.ingest.delivery import Delivery
 from yelp_pipeline.ingest.errors import Refused
@@ -18,7 +17,6 @@ from yelp_pipeline.validation.results import DATA_DOCS_FILE
 
 SEEN = "seen before"
 NOT_DATA = "not named .json, .csv, .parquet or as an archive"
-NO_ROWS = "no rows for any table"
 
 
 def ingest(settings: Settings, source: Path, replace: bool = False, accept: bool = False) -> Report:
@@ -36,7 +34,8 @@ def run_batch(settings: Settings, delivery: Delivery, replace: bool, accept: boo
     home, report = settings.paths, Report()
     with writing.write_lock(home, settings.ingest.wait_seconds) as scratch:
         before = warehouse.current_state(home)
-        files = files_to_load(home, delivery, None if replace else before, scratch, accept, report)
+        stored = None if replace else before
+        files = files_to_load(settings, delivery, stored, scratch, accept, report)
         if files:
             baseline = warehouse.closure_baseline(home, settings.scope.category)
             warehouse.invalidate_summary(home)
@@ -67,7 +66,7 @@ def run_batch(settings: Settings, delivery: Delivery, replace: bool, accept: boo
 
 
 def files_to_load(
-    home: Home,
+    settings: Settings,
     delivery: Delivery,
     before: warehouse.State | None,
     scratch: Path,
@@ -75,7 +74,7 @@ def files_to_load(
     report: Report,
 ) -> list[DataFile]:
     """The repeated files that apply, followed by the new files, so that the new ones win."""
-    seen = before.checksums if before else set()
+    home, seen = settings.paths, before.checksums if before else set()
     files = delivery.unpack(scratch, seen)
     fresh = new_files(files, seen, report)
     if not before or not (checksums := seen & {file.checksum for file in files}):
@@ -86,7 +85,7 @@ def files_to_load(
     unpacked = {file.checksum: file for file in delivery.unpack(scratch, seen - needed)}
     repeated = {table: [unpacked[checksum] for checksum in each] for table, each in due.items()}
     chosen, report.withheld_rows = redelivery.choose_files(
-        home.warehouse, before, repeated, scratch, accept
+        settings, before, repeated, scratch, accept
     )
     for file in chosen:
         report.skipped.pop(file.name, None)
@@ -116,11 +115,12 @@ def load(
 ) -> None:
     define_macros(connection)
     for file in progress.track(files, "Loading files"):
-        if counts := stage(connection, file, batch_id, settings.ingest):
-            report.files.append(counts)
-            guards.refuse_mixed_synthetic(connection)
+        outcome = stage(connection, file, batch_id, settings.ingest)
+        if isinstance(outcome, str):
+            report.skipped[file.name] = outcome
         else:
-            report.skipped[file.name] = NO_ROWS
+            report.files.append(outcome)
+            guards.refuse_mixed_synthetic(connection)
 
 
 def validate(

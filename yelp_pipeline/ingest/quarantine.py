@@ -3,15 +3,16 @@
 from collections import Counter
 from itertools import islice
 
+from yelp_pipeline.ingest.columns import FIX_NAMES
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.readers import Reader
-from yelp_pipeline.ingest.shapes.query import MIXED, TOO_DEEP
+from yelp_pipeline.ingest.shapes.query import MIXED, OTHER_HEADER, TOO_DEEP
 from yelp_pipeline.settings.ingest import Ingest
 
 SHOWN_ROWS = 3
 SHOWN_CHARACTERS = 400
-FATAL_REASONS = (MIXED, TOO_DEEP)
+FATAL_REASONS = (MIXED, OTHER_HEADER, TOO_DEEP)
 
 
 class BadRows:
@@ -40,6 +41,8 @@ class BadRows:
         lines += [f"  {many:,}: {why}" for why, many in self.reasons.most_common()]
         lines += [f"  at {at}: {abridged(text)}" for at, _, text in shown[:SHOWN_ROWS]]
         fix = "Correct the file and deliver it again."
+        if "the file has no" in reason:
+            fix = f"Add the columns that it lacks. {FIX_NAMES}"
         if not fatal and count < read:
             fix += " To quarantine these rows instead, raise ingest.max_bad_rows."
         raise Refused("\n".join(lines) + "\n", fix)

@@ -1,9 +1,9 @@
 """One interface to DuckDB's readers. It gives every field as text, and any row's raw text."""
 
-import csv
 import os
 import string
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -23,9 +23,15 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def repeated_in(fields: Sequence[str]) -> set[str]:
+    return {field for field, count in Counter(map(str.lower, fields)).items() if count > 1}
+
+
 class Reader(ABC):
     fields: list[str]
     """The file's columns as it spells them. For JSON, the keys of the first rows."""
+    repeated: Collection[str] = ()
+    """The lower-case fields that a row has more than once."""
 
     def __init__(self, connection: sql.Connection, path: Path) -> None:
         self.connection, self.path = connection, path
@@ -64,10 +70,11 @@ class JsonLines(Reader):
 
     def __init__(self, connection: sql.Connection, path: Path) -> None:
         super().__init__(connection, path)
-        keys = connection.execute(f"""
-            SELECT DISTINCT unnest(json_keys(json))
-            FROM (FROM {self.scan("read_json_objects")} LIMIT {HEAD_ROWS}) ORDER BY ALL""")
-        self.fields = [key for (key,) in keys.fetchall()]
+        found = connection.execute(f"""SELECT DISTINCT json_keys(json)
+            FROM (FROM {self.scan("read_json_objects")} LIMIT {HEAD_ROWS})""")
+        rows = [keys for (keys,) in found.fetchall() if keys]
+        self.fields = sorted({key for keys in rows for key in keys})
+        self.repeated = {key for keys in rows for key in repeated_in(keys)}
 
     def scan(self, function: str, *more: str) -> str:
         limit = f"maximum_object_size = {MAX_LINE_BYTES}"
@@ -116,12 +123,17 @@ class Columnar(Reader):
 
     scan: str
 
-    def text(self, field: str) -> str:
-        return quoted(field)
+    @abstractmethod
+    def text(self, index: int) -> str:
+        """An expression for the field at this position."""
 
     def rows(self, wanted: Sequence[str]) -> str:
-        texts = {field.lower(): self.text(field) for field in self.fields}
-        columns = (f"{texts.get(name, 'NULL')}::VARCHAR AS {quoted(name)}" for name in wanted)
+        def value(name: str) -> str:
+            # Yelp spelled one attribute in two letter cases, and a row has either.
+            found = [self.text(i) for i, field in enumerate(self.fields) if field.lower() == name]
+            return f"coalesce({', '.join(found) or 'NULL'})::VARCHAR AS {quoted(name)}"
+
+        columns = map(value, wanted)
         return f"SELECT {', '.join(columns)} FROM {self.scan}"
 
     def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
@@ -136,55 +148,16 @@ class Parquet(Columnar):
         self.types = {name: kind for name, kind, *_ in described}
         self.fields = list(self.types)
 
-    def text(self, field: str) -> str:
+    def text(self, index: int) -> str:
+        field = self.fields[index]
         kind = self.types[field]
+        if kind == "BLOB":
+            return f"decode({quoted(field)})"
         is_nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
         return f"to_json({quoted(field)})" if is_nested else quoted(field)
 
 
-class Csv(Columnar):
-    """Positions are rows as a spreadsheet numbers them, with the header as row 1."""
-
-    def __init__(self, connection: sql.Connection, path: Path) -> None:
-        super().__init__(connection, path)
-        # DuckDB records only scans that reject a row, so an earlier file's rejects must go first.
-        connection.execute("DROP TABLE IF EXISTS reject_errors; DROP TABLE IF EXISTS reject_scans")
-        # A few broken rows make DuckDB's sniffer find one column, so only the header is sniffed.
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            header = file.readline(4096).strip("\n")
-        delimiter = csv.Sniffer().sniff(header, ",;\t|").delimiter
-        names = next(csv.reader([header], delimiter=delimiter, skipinitialspace=True))
-        self.fields = [name.strip() or f"column {index}" for index, name in enumerate(names, 1)]
-        columns = ", ".join(f"{sql.literal(name)}: 'VARCHAR'" for name in self.fields)
-        self.scan = f"""read_csv({sql.exact_path(path)}, columns = {{{columns}}}, header = true,
-            auto_detect = false, delim = '{delimiter}', quote = '"', escape = '"',
-            max_line_size = {MAX_LINE_BYTES}, hive_partitioning = false,
-            store_rejects = true, rejects_line_size_limit = {MAX_LINE_BYTES})"""
-
-    def unparsed(self) -> list[tuple[int, str, str]]:
-        rejected = self.connection.execute("""
-            SELECT line, 'the row is not CSV in UTF-8: ' || max(lower(error_type)),
-                ltrim(min(csv_line), chr(10))
-            FROM reject_errors WHERE scan_id = (SELECT max(scan_id) FROM reject_scans)
-                AND trim(csv_line, ' ' || chr(9) || chr(10)) <> ''
-            GROUP BY line ORDER BY line""").fetchall()
-        for position, reason, text in rejected:
-            if reason.endswith("unquoted value") and "\n" in text.strip():
-                raise csv.Error(f"a stray quote in row {position} hides where the next rows begin")
-        return rejected
-
-    def raw(self, numbers: Collection[int]) -> dict[int, RawRow]:
-        found = super().raw(numbers)
-        left_out = {position for position, *_ in self.unparsed()}
-        positions = [n for n in range(1, max(numbers) + len(left_out) + 2) if n not in left_out]
-        return {number: (positions[number], text) for number, (_, text) in found.items()}
-
-
-def open_reader(connection: sql.Connection, path: Path, file_format: str | None) -> Reader:
-    if file_format == "csv":
-        return Csv(connection, path)
-    if file_format == "parquet":
-        return Parquet(connection, path)
+def open_json(connection: sql.Connection, path: Path) -> Reader:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         is_array = file.read(4096).lstrip().startswith("[")
     return (JsonArray if is_array else JsonLines)(connection, path)

@@ -19,11 +19,9 @@ from yelp_pipeline.ingest.sources import DataFile
 from yelp_pipeline.ingest.staging import stage
 from yelp_pipeline.ingest.tables import BUSINESSES, TABLES
 from yelp_pipeline.ingest.warehouse import State
-from yelp_pipeline.settings.ingest import Ingest
+from yelp_pipeline.settings import Settings
 
 DRY_RUN_BATCH = 0
-# The files passed the limits when they were first loaded, perhaps under other settings.
-NO_LIMITS = Ingest(max_bad_share=1)
 
 
 def overwritten(connection: sql.Connection, checksums: set[str]) -> dict[str, list[str]]:
@@ -50,13 +48,19 @@ def overwritten(connection: sql.Connection, checksums: set[str]) -> dict[str, li
 
 
 def choose_files(
-    path: Path, before: State, repeated: Mapping[str, list[DataFile]], scratch: Path, accept: bool
+    settings: Settings,
+    before: State,
+    repeated: Mapping[str, list[DataFile]],
+    scratch: Path,
+    accept: bool,
 ) -> tuple[list[DataFile], int]:
     """The files to load for the repeated ones of each table, and how many rows are withheld."""
     chosen, withheld = [], 0
     for table, files in repeated.items():
-        closures = new_closures(path, before, files, scratch) if table == BUSINESSES.name else []
-        changes = count_changes(path, table, closures, files)
+        closures = (
+            new_closures(settings, before, files, scratch) if table == BUSINESSES.name else []
+        )
+        changes = count_changes(settings, table, closures, files)
         if changes and not accept:
             chosen += closures
             withheld += changes
@@ -66,13 +70,13 @@ def choose_files(
 
 
 def new_closures(
-    path: Path, before: State, files: Sequence[DataFile], scratch: Path
+    settings: Settings, before: State, files: Sequence[DataFile], scratch: Path
 ) -> list[DataFile]:
     """A file of only the closures in these files, unless all those businesses are closed now."""
-    with dry_run(path) as connection:
+    with dry_run(settings) as connection:
         connection.execute("DELETE FROM warehouse.businesses")
         connection.execute("DELETE FROM warehouse.ledger.inherited_closures")
-        stage_all(connection, files)
+        stage_all(connection, settings, files)
         closed = closed_ids(connection)
     if set(closed) <= set(before.closed):
         return []
@@ -84,25 +88,27 @@ def new_closures(
 
 
 def count_changes(
-    path: Path, table: str, closures: Sequence[DataFile], files: Sequence[DataFile]
+    settings: Settings, table: str, closures: Sequence[DataFile], files: Sequence[DataFile]
 ) -> int:
     """How many rows the files would change, beyond their closures."""
-    with dry_run(path) as connection:
-        stage_all(connection, closures)
+    with dry_run(settings) as connection:
+        stage_all(connection, settings, closures)
         connection.execute(f"CREATE TEMP TABLE kept AS SELECT fingerprint FROM warehouse.{table}")
-        stage_all(connection, files)
+        stage_all(connection, settings, files)
         query = f"SELECT count(*) FROM warehouse.{table} ANTI JOIN kept USING (fingerprint)"
         return connection.execute(query).fetchall()[0][0]
 
 
 @contextmanager
-def dry_run(path: Path) -> Iterator[sql.Connection]:
+def dry_run(settings: Settings) -> Iterator[sql.Connection]:
     """A transaction that is never committed."""
-    with writing.transaction(path) as connection:
+    with writing.transaction(settings.paths.warehouse) as connection:
         define_macros(connection)
         yield connection
 
 
-def stage_all(connection: sql.Connection, files: Sequence[DataFile]) -> None:
+def stage_all(connection: sql.Connection, settings: Settings, files: Sequence[DataFile]) -> None:
+    # The files passed the limits when they were first loaded, perhaps under other settings.
+    unlimited = settings.ingest.model_copy(update={"max_bad_share": 1})
     for file in files:
-        stage(connection, file, DRY_RUN_BATCH, NO_LIMITS)
+        stage(connection, file, DRY_RUN_BATCH, unlimited)

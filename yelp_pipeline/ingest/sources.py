@@ -2,7 +2,6 @@
 
 import gzip
 import re
-import shutil
 import tarfile
 import uuid
 import zipfile
@@ -10,19 +9,13 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
+from urllib.parse import unquote
 
-from yelp_pipeline.core.files import checksum
+from yelp_pipeline.core.files import checksum, digest
 from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.formats import CHUNK_BYTES, HEAD_BYTES, as_plain_csv, as_utf8, format_of
 
-FORMATS = {
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    **dict.fromkeys((".csv", ".tsv"), "csv"),
-    **dict.fromkeys((".tar", ".tgz"), "tar"),
-    ".parquet": "parquet",
-    ".zip": "zip",
-    ".gz": "gzip",
-}
 FIX_SOURCE = "Give the Yelp zip or tar, a folder of its files, or one file."
 ARCHIVES = ("zip", "tar", "gzip")
 # The official download nests two archives, has about 20 members, and unpacks to twice its size.
@@ -30,7 +23,7 @@ MAX_DEPTH = 4
 MAX_MEMBERS = 10_000
 MAX_EXPANSION = 100
 ALWAYS_ALLOWED_BYTES = 64 << 20
-CHUNK_BYTES = 4 << 20
+NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
 ARCHIVE_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
@@ -52,10 +45,17 @@ class DataFile:
     path: Path = Path()
 
 
-def format_of(name: str) -> str | None:
-    """The format that the suffix names. A part number may follow it, as in `review.json.001`."""
-    whole = re.sub(r"\.((part)?[-_]?\d+|a[a-z])$", "", name.lower())
-    return "tar" if whole.endswith(".tar.gz") else FORMATS.get(PurePosixPath(whole).suffix)
+def partitions_of(name: str) -> dict[str, str | None]:
+    """The columns that Hive partitioning moved into folder names, as in `state=PA/0.parquet`.
+
+    DuckDB's own option would also read the folders above the source, and none in an archive.
+    """
+    pairs = (folder.partition("=") for folder in PurePosixPath(name).parts[:-1])
+    return {
+        unquote(key): None if value in NULL_PARTITIONS else unquote(value)
+        for key, equals, value in pairs
+        if equals
+    }
 
 
 def is_system_file(name: str) -> bool:
@@ -94,22 +94,24 @@ class Unpacker:
         self.members_left = MAX_MEMBERS
 
     def unpack(self, name: str, path: Path, depth: int = 0) -> Iterator[DataFile]:
-        kind = format_of(name)
+        with path.open("rb") as file:
+            head = file.read(HEAD_BYTES)
+        kind = format_of(name, head)
         if kind is None:
             yield DataFile(name)
         elif kind in ARCHIVES:
             yield from self.open_archive(name, path, kind, depth)
         else:
-            readable = self.with_one_line_end(path) if kind == "csv" else path
-            yield DataFile(name, kind, checksum(path), readable)
+            readable = path if kind == "parquet" else as_utf8(name, path, head, self.new_path())
+            if kind == "csv":
+                readable = as_plain_csv(readable, self.new_path())
+            # The same bytes in another partition are other rows.
+            content, partitions = checksum(path), partitions_of(name)
+            identity = digest(content, partitions) if partitions else content
+            yield DataFile(name, kind, identity, readable)
 
-    def with_one_line_end(self, path: Path) -> Path:
-        """DuckDB's strict CSV reader fails on mixed line ends, and its lax one drops values."""
-        copy = self.folder / uuid.uuid4().hex
-        # Latin-1 passes every byte through as it is.
-        with path.open(encoding="latin-1") as file, copy.open("w", encoding="latin-1") as target:
-            shutil.copyfileobj(file, target, CHUNK_BYTES)
-        return copy
+    def new_path(self) -> Path:
+        return self.folder / uuid.uuid4().hex
 
     def open_archive(self, name: str, path: Path, kind: str, depth: int) -> Iterator[DataFile]:
         if depth == MAX_DEPTH:
@@ -117,7 +119,7 @@ class Unpacker:
             raise Refused(cause, "Unpack the outer ones first.")
         try:
             for inner, stream in self.members(name, path, kind):
-                if format_of(inner) is None:
+                if format_of(inner, stream.peek(HEAD_BYTES)) is None:
                     yield DataFile(inner)
                 else:
                     yield from self.unpack(inner, self.save(inner, stream), depth + 1)
@@ -127,11 +129,11 @@ class Unpacker:
         if depth:
             path.unlink()
 
-    def members(self, name: str, path: Path, kind: str) -> Iterator[tuple[str, IO[bytes]]]:
+    def members(self, name: str, path: Path, kind: str) -> Iterator[tuple[str, Any]]:
         if kind == "gzip":
             # DuckDB reads gzip too, but on one thread and without checking its checksum.
             with gzip.open(path) as stream:
-                yield re.sub(r"(?i)\.gz(?!.*\.gz)", "", name), stream  # type: ignore[misc]
+                yield re.sub(r"(?i)\.gz(ip)?(?!.*\.gz|.*/)", "", name), stream
             return
         for inner, member in zip_members(path) if kind == "zip" else tar_members(path):
             self.members_left -= 1
@@ -141,7 +143,7 @@ class Unpacker:
                 yield f"{name}/{PurePosixPath(inner)}", member
 
     def save(self, name: str, stream: IO[bytes]) -> Path:
-        path = self.folder / uuid.uuid4().hex
+        path = self.new_path()
         with path.open("wb") as file:
             while chunk := stream.read(CHUNK_BYTES):
                 self.bytes_left -= file.write(chunk)

@@ -8,48 +8,61 @@ import duckdb
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest import ledger
+from yelp_pipeline.ingest.columns import FileColumns
+from yelp_pipeline.ingest.csv_reader import Csv
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.quarantine import BadRows
-from yelp_pipeline.ingest.readers import HEAD_ROWS, MAX_LINE_BYTES, Reader, open_reader
+from yelp_pipeline.ingest.readers import HEAD_ROWS, MAX_LINE_BYTES, Parquet, Reader, open_json
+from yelp_pipeline.ingest.recognition import (
+    FIX_FORMAT,
+    identify,
+    is_side_table,
+    refuse_business_stars,
+)
 from yelp_pipeline.ingest.report import FileReport
 from yelp_pipeline.ingest.shapes.query import first_problem, typed_rows
 from yelp_pipeline.ingest.sources import DataFile
-from yelp_pipeline.ingest.tables import Table, table_for
+from yelp_pipeline.ingest.tables import BUSINESSES
 from yelp_pipeline.settings.ingest import Ingest
 
-FIX_FORMAT = (
-    "Deliver JSON Lines, a JSON array, CSV with its header in the first line, or Parquet, "
-    "in UTF-8 and with Yelp's column names."
-)
+READERS = {"csv": Csv, "parquet": Parquet, "json": open_json}
+NO_ROWS = "no rows for any table"
+SIDE_TABLE = "a side table, whose columns are not read"
 # These official fields are not stored, and are not reported as unknown.
 UNUSED_FIELDS = {"type", "neighborhood", "neighborhoods", "synthetic"}
 
 
 def stage(
-    connection: sql.Connection, file: DataFile, batch_id: int, limits: Ingest
-) -> FileReport | None:
-    """Load the file and record it in the ledger. Return None if it has no rows for any table."""
+    connection: sql.Connection, file: DataFile, batch_id: int, settings: Ingest
+) -> FileReport | str:
+    """Load the file and record it in the ledger, or return the reason why it is skipped."""
     if not file.path.stat().st_size:
-        return None
+        return NO_ROWS
     with refusing_unreadable(file):
-        reader = open_reader(connection, file.path, file.format)
-        fields = {name.lower() for name in reader.fields}
+        reader = READERS[str(file.format)](connection, file.path)
+        columns = FileColumns(file, reader, settings.columns)
         # The index of Yelp's photo download often lies in the same folder.
-        if "photo_id" in fields or reader.is_empty():
-            return None
-        table = identify(connection, file.name, fields)
+        if "photo_id" in columns.names or reader.is_empty():
+            return NO_ROWS
+        if is_side_table(connection, columns):
+            return SIDE_TABLE
+        table = identify(connection, columns)
+        refuse_business_stars(connection, columns, table)
+        if table == BUSINESSES:
+            columns.find_quoted(["name", "address"])
+        fields = columns.names
         merge = FileMerge(connection, table, batch_id, ledger.next_file_id(connection))
         wanted = [*merge.columns, *table.aliases, "synthetic"]
         given = table.columns_from(fields) & set(merge.columns)
         synthetic = is_synthetic(connection, reader)
-        problem = first_problem(table, merge.columns, synthetic)
-        read = merge.append(typed_rows(table, reader.rows(wanted)), problem)
+        problem = first_problem(table, merge.columns, synthetic, reader.fields)
+        read = merge.append(typed_rows(table, columns.rows(wanted)), problem)
         given |= merge.non_null_columns(set(merge.columns) - given)
-        merge.find_conflicts(given, absent_masks(reader, merge))
+        merge.find_conflicts(given, absent_masks(columns, merge))
         bad = BadRows(file.name, reader, merge, given)
         read += len(bad.unparsed)
-        bad.refuse_if_too_many(read, limits)
+        bad.refuse_if_too_many(read, settings)
         bad.keep()
     updated, unchanged = merge.upsert(given)
     quarantined = bad.reasons.total()
@@ -62,36 +75,24 @@ def stage(
         unchanged,
         quarantined,
         dict(bad.reasons),
-        sorted(fields - set(wanted) - UNUSED_FIELDS),
+        columns.others({*wanted, *UNUSED_FIELDS}),
     )
     ledger.record_file(merge, report, file.checksum, sorted(given), synthetic)
     return report
 
 
-def absent_masks(reader: Reader, merge: FileMerge) -> str | None:
+def absent_masks(columns: FileColumns, merge: FileMerge) -> str | None:
     """A query for the columns that each row leaves out, under their own names and any alias."""
-    if not (keys := reader.keys()):
+    if not (keys := columns.reader.keys()):
         return None
     aliases, terms = merge.table.aliases, []
     for name, bit in merge.bits.items():
         spellings = [name, *(alias for alias in aliases if name in aliases[alias])]
-        terms.append(f"if(list_has_any(keys, {spellings}), 0, {bit})")
+        fields = (sql.literal(field) for each in spellings for field in columns.sources(each))
+        is_given = f"list_has_any(keys, [{', '.join(fields)}])"
+        terms.append("0" if name in columns.constants else f"if({is_given}, 0, {bit})")
     # The first column is the id, which tips and check-ins derive from their other columns.
     return f"SELECT number, {' | '.join(terms[1:])} AS absent FROM ({keys})"
-
-
-def identify(connection: sql.Connection, name: str, fields: set[str]) -> Table:
-    table = table_for(fields)
-    if table and len(table.columns_from(fields) & set(table.columns(connection))) > 1:
-        return table
-    if not fields:
-        raise Refused(f"{name} does not have one JSON object on each line.", FIX_FORMAT)
-    found = ", ".join(map(repr, sorted(fields)))[:300]
-    raise Refused(
-        f"The columns of {name} fit no Yelp table: {found}. Reviews need review_id, users "
-        "user_id and businesses business_id, each with at least one more column.",
-        FIX_FORMAT,
-    )
 
 
 def is_synthetic(connection: sql.Connection, reader: Reader) -> bool:

@@ -56,8 +56,11 @@ def table_for(fields: set[str]) -> Table | None:
     if "review_id" in fields:
         return REVIEWS
     if {"user_id", "business_id"} <= fields:
-        # With stars or votes, these are reviews that have lost their ids.
-        is_tip = {"text", "date"} <= fields and not fields & {"stars", "votes", *VOTES}
+        # Beside a tip's own count, stars are the business's, from a join.
+        if "stars" in fields and not fields & {"compliment_count", "likes"}:
+            return REVIEWS
+        # With votes or a rating, these are reviews whose stars have another name.
+        is_tip = {"text", "date"} <= fields and not fields & {"rating", "votes", *VOTES}
         return TIPS if is_tip else None
     if "user_id" in fields:
         return None if fields & {"stars", "text"} else USERS

@@ -8,6 +8,8 @@ from yelp_pipeline.settings.section import Section
 
 
 class Ingest(Section):
+    columns: dict[str, str] = {}
+    """A file's own column names and ours, as in `{rating = "stars"}`; `""` ignores a column."""
     max_bad_rows: NonNegativeInt = 20
     """A batch is refused when one of its files has more bad rows than this and than the share."""
     max_bad_share: float = Field(default=0.01, ge=0, le=1)

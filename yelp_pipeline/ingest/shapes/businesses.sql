@@ -7,7 +7,8 @@ WITH parsed AS (
         string_split(full_address, chr(10)) AS address_lines,
         CASE
             -- 2017: ["WiFi: free", ...]
-            WHEN starts_with(attributes, '[') THEN list_transform(items(attributes), lambda item: {
+            WHEN starts_with(attributes, '[') OR starts_with(attributes, 'c(')
+            THEN list_transform(items(attributes), lambda item: {
                 key: split_part(item, ': ', 1), value: item[strpos(item, ': ') + 2:]})
             WHEN json_valid(attributes) THEN
                 map_entries(try_cast(attributes::JSON AS MAP(VARCHAR, VARCHAR)))
@@ -29,39 +30,26 @@ WITH parsed AS (
 tidied AS (
     SELECT
         *,
+        without_decimals(as_label(coalesce(
+            raw.postal_code, regexp_extract(address_lines[-1], ', [A-Z]+ (.+)$', 1)))) AS given_code,
         abs(north) <= 90 AND abs(east) <= 180 AND (north <> 0 OR east <> 0) AS is_on_earth,
         list_sort(list_filter(
             list_transform(given_attributes, lambda entry: {
-                key: coalesce(MAP {
-                    'Accepts Credit Cards': 'BusinessAcceptsCreditCards',
-                    'Attire': 'RestaurantsAttire',
-                    'BYOB/Corkage': 'BYOBCorkage',
-                    'Delivery': 'RestaurantsDelivery',
-                    'Drive-Thru': 'DriveThru',
-                    'Good For': 'GoodForMeal',
-                    'Good For Groups': 'RestaurantsGoodForGroups',
-                    'Good for Kids': 'GoodForKids',
-                    'Hair Types Specialized In': 'HairSpecializesIn',
-                    'Order at Counter': 'RestaurantsCounterService',
-                    'Parking': 'BusinessParking',
-                    'Price Range': 'RestaurantsPriceRange2',
-                    'Take-out': 'RestaurantsTakeOut',
-                    'Takes Reservations': 'RestaurantsReservations',
-                    'Waiter Service': 'RestaurantsTableService',
-                    'Wi-Fi': 'WiFi'
-                }[entry.key], replace(entry.key, ' ', '')),
+                key: coalesce(
+                    getvariable('renamed_attributes')[entry.key], replace(entry.key, ' ', '')),
                 -- Values are spelled as in 2022, without the quotes that it has round some.
                 value: CASE
-                    WHEN entry.value = 'true' THEN 'True'
-                    WHEN entry.value = 'false' THEN 'False'
+                    WHEN entry.value IN ('true', 'TRUE') THEN 'True'
+                    WHEN entry.value IN ('false', 'FALSE') THEN 'False'
                     WHEN starts_with(entry.value, '{"') THEN replace(replace(replace(replace(
                         entry.value, '"', ''''), ':true', ': True'), ':false', ': False'), ',', ', ')
-                    ELSE unquoted(entry.value)
+                    ELSE without_decimals(unquoted(entry.value))
                 END}),
-            lambda entry: entry.value NOT IN ('None', '', '{}'))) AS attribute_entries,
+            lambda entry: entry.value NOT IN ('None', 'NaN', 'Na', '', '{}'))) AS attribute_entries,
         list_sort(list_transform(
             regexp_extract_all(
-                given_hours, '([A-Z][a-z]+day)\D+(\d+):(\d+)-(\d+):(\d+)', ['day', 'a', 'b', 'c', 'd']),
+                given_hours, '([A-Z][a-z]+day)\W+(?:u\W)?(\d+):(\d+) ?- ?(\d+):(\d+)',
+                ['day', 'a', 'b', 'c', 'd']),
             lambda span: {
                 key: span.day,
                 value: lpad(span.a, 2, '0') || ':' || lpad(span.b, 2, '0') || '-'
@@ -75,8 +63,9 @@ SELECT
     as_label(coalesce(raw.address, array_to_string(address_lines[:-2], ', '))) AS address,
     as_label(raw.city) AS city,
     as_label(raw.state) AS state,
-    as_label(coalesce(raw.postal_code, regexp_extract(address_lines[-1], ', [A-Z]+ (.+)$', 1)))
-        AS postal_code,
+    -- A ZIP code of the north-east loses its leading zero where it is taken for a number.
+    CASE WHEN raw.state IN ('CT', 'MA', 'ME', 'NH', 'NJ', 'RI', 'VT')
+        THEN regexp_replace(given_code, '^(\d{4})$', '0\1') ELSE given_code END AS postal_code,
     CASE WHEN is_on_earth THEN north END AS latitude,
     CASE WHEN is_on_earth THEN east END AS longitude,
     as_number(raw.stars) AS stars,

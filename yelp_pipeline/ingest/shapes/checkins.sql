@@ -12,7 +12,7 @@ WITH parsed AS (
                     weekday: ['Sun', 'Mon', 'Tue', 'Wed', 'Thu', 'Fri', 'Sat'][slot.day::INTEGER + 1],
                     hour: as_count(slot.hour), checkins: as_count(slot.n)})
             -- 2017: ["Fri-14:3"]
-            WHEN starts_with(time, '[') THEN list_transform(
+            WHEN regexp_matches(time, '^[^{]*[A-Z][a-z]{2}-\d') THEN list_transform(
                 regexp_extract_all(time, '([A-Z][a-z]{2})-(\d+):(\d+)', ['day', 'hour', 'n']),
                 lambda slot: {
                     weekday: slot.day, hour: as_count(slot.hour), checkins: as_count(slot.n)})

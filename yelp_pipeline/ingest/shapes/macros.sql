@@ -12,11 +12,26 @@ CREATE OR REPLACE TEMP MACRO unescaped(v) AS CASE
     WHEN contains(v, '\u') THEN coalesce(try(replace(to_json(v), '\\u', '\u') ->> '$'), v)
     ELSE v END;
 CREATE OR REPLACE TEMP MACRO as_label(v) AS as_text(trim(unescaped(v)));
--- Yelp's ids can start with a minus, and a spreadsheet that takes one for a formula saves #NAME?.
+-- pandas turns a column of whole numbers into floats if it has a gap.
+CREATE OR REPLACE TEMP MACRO without_decimals(v) AS
+    CASE WHEN ends_with(v, '.0') THEN regexp_replace(v, '^(\d+)\.0$', '\1') ELSE v END;
 CREATE OR REPLACE TEMP MACRO as_id(v) AS CASE
-    WHEN v IN ('', 'NaN', 'None', 'null', 'NULL', '#NAME?') THEN NULL
+    WHEN v IN ('', 'NaN', 'None', 'null', 'NULL') THEN NULL
     WHEN starts_with(v, ' ') OR ends_with(v, ' ') THEN as_text(trim(v))
-    ELSE v END;
+    ELSE without_decimals(v) END;
+
+-- These tests look at the length or the start of a value first, so that clean rows cost little.
+CREATE OR REPLACE TEMP MACRO is_odd_id(v, test) AS CASE WHEN strlen(v) <> 22 THEN test END;
+CREATE OR REPLACE TEMP MACRO is_total(v) AS
+    regexp_full_match(trim(v), '(?i)((grand |sub-?)?totals?|sum|average):?( .*)?');
+CREATE OR REPLACE TEMP MACRO is_json(v) AS starts_with(v, '{') OR starts_with(v, '[');
+-- Yelp's ids can start with a minus, and a spreadsheet that takes one for a formula saves #NAME?.
+CREATE OR REPLACE TEMP MACRO is_excel_error(v) AS CASE WHEN starts_with(v, '#') THEN
+    regexp_full_match(v, '#(NAME|NOME?|¿NOMBRE|NAAM|NAMN|NAVN|NAZWA|ИМЯ)\?|#(VALUE|REF|ERROR)!') END;
+CREATE OR REPLACE TEMP MACRO is_bytes(v) AS
+    CASE WHEN starts_with(v, 'b') THEN regexp_full_match(v, 'b''.*''|b".*"') END;
+CREATE OR REPLACE TEMP MACRO is_r_list(v) AS
+    CASE WHEN starts_with(v, 'list(') THEN v <> 'list()' ELSE starts_with(v, 'structure(') END;
 
 CREATE OR REPLACE TEMP MACRO finite(n) AS CASE WHEN isfinite(n) THEN n END;
 CREATE OR REPLACE TEMP MACRO as_number(v) AS finite(try_cast(v AS DOUBLE));
@@ -38,7 +53,7 @@ CREATE OR REPLACE TEMP MACRO as_timestamp(v) AS coalesce(
         WHEN ends_with(v, 'M') OR ends_with(v, 'm')
             THEN try_strptime(v, ['%Y-%m-%d %I:%M:%S %p', '%Y-%m-%d %I:%M %p'])
         ELSE try_cast(v AS TIMESTAMP) END),
-    CASE WHEN regexp_full_match(v, '\d{13}') THEN epoch_ms(v::BIGINT) END);
+    CASE WHEN regexp_full_match(v, '\d{13}(\.0)?') THEN epoch_ms(v::BIGINT) END);
 CREATE OR REPLACE TEMP MACRO impossible(instant, label) AS CASE
     WHEN instant < TIMESTAMP '2004-01-01' THEN label || ' is before 2004'
     WHEN instant >= getvariable('tomorrow') THEN label || ' is after today' END;
@@ -53,16 +68,20 @@ CREATE OR REPLACE TEMP MACRO unquoted(v) AS CASE
 CREATE OR REPLACE TEMP MACRO member(v, label) AS CASE WHEN v IS NOT NULL THEN unquoted(regexp_extract(
     v, '(?i)["'']' || label || '["'']\s*:\s*(u?["''][^"'']*["'']|[^,}]*)', 1)) END;
 
--- The items of a JSON list, a Python list, or a text with commas or semicolons.
+-- A list as JSON, Python, Spark, R or PostgreSQL writes it.
+CREATE OR REPLACE TEMP MACRO is_list(v) AS
+    is_json(v) OR starts_with(v, 'c(') OR starts_with(v, '(''') OR starts_with(v, '("');
+-- The items of a list, or of a text with commas, semicolons or bars.
 CREATE OR REPLACE TEMP MACRO items(v) AS list_filter(
     CASE
-        WHEN NOT starts_with(v, '[') THEN
-            list_transform(string_split(replace(v, ';', ','), ','), lambda item: trim(item))
-        WHEN json_valid(v) THEN v ->> '$[*]'
+        WHEN NOT is_list(v) THEN list_transform(
+            string_split(replace(replace(v, ';', ','), '|', ','), ','), lambda item: trim(item))
+        WHEN starts_with(v, '[') AND json_valid(v) THEN v ->> '$[*]'
         ELSE list_transform(
-            regexp_extract_all(v, 'u?''[^'']*''|u?"[^"]*"'), lambda item: unquoted(item))
+            regexp_extract_all(ltrim(trim(v), 'c')[2:-2], 'u?''[^'']*''|u?"[^"]*"|[^,\s][^,]*'),
+            lambda item: unquoted(item))
     END,
-    lambda item: item NOT IN ('', 'None', 'NaN', 'null', 'NULL'));
+    lambda item: item NOT IN ('', 'None', 'NaN', 'null', 'NULL', 'character(0)', 'list()'));
 
 -- A map in key order. Where a key repeats, its first value counts.
 CREATE OR REPLACE TEMP MACRO first_of_each(entries) AS
@@ -71,5 +90,4 @@ CREATE OR REPLACE TEMP MACRO or_null(items) AS CASE WHEN len(items) > 0 THEN ite
 
 CREATE OR REPLACE TEMP MACRO is_generated(v) AS coalesce(try_cast(v AS BOOLEAN), false);
 CREATE OR REPLACE TEMP MACRO is_deeper(v, levels) AS
-    CASE WHEN starts_with(v, '[') OR starts_with(v, '{')
-        THEN regexp_matches(v, '([\[{][^\[\]{}]*){' || (levels + 1) || '}') END;
+    CASE WHEN is_json(v) THEN regexp_matches(v, '([\[{][^\[\]{}]*){' || (levels + 1) || '}') END;

@@ -4,7 +4,10 @@ SELECT
         AS problem
 FROM (
     SELECT
-        as_id(review_id) AS review_id,
+        -- Without an id, a hash of the user, the business and the date serves as one.
+        CASE WHEN review_id IS NULL AND stars IS NOT NULL
+            THEN md5(concat_ws('|', as_id(user_id), as_id(business_id), as_timestamp(date)))
+            ELSE as_id(review_id) END AS review_id,
         as_id(user_id) AS user_id,
         as_id(business_id) AS business_id,
         as_count(stars) AS stars,

@@ -10,9 +10,14 @@ FROM (
         as_count(useful) AS useful,
         as_count(funny) AS funny,
         as_count(cool) AS cool,
-        -- The 2022 release writes the year 2020 as 20,20.
-        or_null(list_sort(regexp_extract_all(
-            regexp_replace(elite, '\b20\W+20\b', '2020'), '\d{4}')::SMALLINT[])) AS elite,
+        CASE
+            -- R writes consecutive years as 2015:2017.
+            WHEN elite LIKE '20__:20__'
+                THEN generate_series(as_count(elite[:4]), as_count(elite[6:]))::SMALLINT[]
+            -- The 2022 release writes the year 2020 as 20,20.
+            ELSE or_null(list_sort(regexp_extract_all(
+                regexp_replace(elite, '\b20\W+20\b', '2020'), '\d{4}')::SMALLINT[]))
+        END AS elite,
         -- Friends are a third of the download, so the official form skips the general parser.
         CASE
             WHEN friends IN ('None', '') THEN NULL
