@@ -78,3 +78,13 @@ def test_a_replace_that_lacks_businesses_or_reviews_is_refused(site, missing):
         site.deliver(rows, replace=True)
     assert site.tables() == before
     assert site.deliver(rows, replace=True, accept=True).changed
+
+
+def test_two_releases_in_one_delivery_are_refused_as_that(site):
+    businesses = [site.business(number) for number in range(1000)]
+    renamed = [site.business(number, business_id=f"new{number}") for number in range(50)]
+    with pytest.raises(Refused, match=r"50 businesses of 0.json come again .* two releases"):
+        site.deliver(businesses, renamed)
+    reviews = [site.review(number, business_id=f"new{number}") for number in range(1000)]
+    with pytest.raises(Refused, match=r"None of the 1,000 reviewed .* two releases"):
+        site.deliver(businesses, reviews)

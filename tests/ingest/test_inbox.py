@@ -1,11 +1,16 @@
+import os
+import tempfile
 import threading
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
-from yelp_pipeline.core.errors import Unavailable
+from yelp_pipeline.core.errors import PipelineError, Unavailable
 from yelp_pipeline.ingest import locking
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.inbox import take_inbox
+from yelp_pipeline.settings import load_settings
 
 
 @pytest.fixture
@@ -65,3 +70,27 @@ def test_files_wait_out_a_busy_warehouse(site):
         take_inbox(site.settings)
     assert path.exists()
     assert take_inbox(site.settings).changed
+
+
+@contextmanager
+def without_privileges():
+    user = os.geteuid()
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+
+
+@pytest.mark.parametrize("mode", [0o555, 0o000])
+def test_a_folder_that_could_not_be_moved_is_not_ingested(mode):
+    # Only its owner may enter pytest's temporary folder.
+    with without_privileges(), tempfile.TemporaryDirectory() as home:
+        settings = load_settings(home=Path(home), ingest={"inbox_quiet_seconds": 0})
+        folder = settings.paths.inbox / "copied"
+        folder.mkdir(parents=True)
+        (folder / "a.json").write_text('{"business_id": "b1", "name": "Soup Hut"}')
+        folder.chmod(mode)
+        with pytest.raises(PipelineError, match=r"may not read or empty .*copied.*chown -R"):
+            take_inbox(settings)
+        assert not settings.paths.warehouse.exists()

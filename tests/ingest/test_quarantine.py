@@ -4,6 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.shapes.query import EXCEL
 
 HEADER = "review_id,user_id,business_id,stars,date,text\n"
 
@@ -14,7 +15,7 @@ def test_bad_rows_are_kept_with_line_reason_and_text(site):
         '{"review_id": "cut': "the row is empty or not a JSON object in UTF-8",
         "[1, 2]": "the row is empty or not a JSON object in UTF-8",
         json.dumps(site.review(2, review_id="")): "review_id is missing",
-        json.dumps(site.review(3, review_id="#NAME?")): "review_id is missing",
+        json.dumps(site.review(3, review_id="#NAME?")): f"review_id {EXCEL}",
         json.dumps(site.review(4, user_id=None)): "user_id is missing",
         json.dumps(site.review(5, stars=6)): "stars is outside 1-5",
         json.dumps(site.review(6, stars=4.5)): "stars is not a whole number",

@@ -37,6 +37,9 @@ def test_what_real_data_always_has_is_kept_with_a_warning(site):
         "Reviewers have a user record",
         "A user reviews a business once",
     }
+    assert "Warning, reviews: 1 of 3 reviews have no text." in report.notes()
+    assert "Warning, reviews: 1 of the reviewers have no user record." in report.notes()
+    assert not re.search(r"\$|\(found", str(report))
     assert site.column("SELECT count(*) FROM reviews") == [3]
     assert read_checks(report.data_docs.parent) == report.checks
 

@@ -1,13 +1,15 @@
 """The folder that the scheduled ingest takes its deliveries from."""
 
 import logging
+import os
 import shlex
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest.delivery import Delivery, signature
@@ -33,6 +35,7 @@ def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
     with locked(home.lock_file("inbox")):
         home.inbox.mkdir(exist_ok=True)
         paths = stable_files(home.inbox, settings.ingest.inbox_quiet_seconds)
+        require_movable(home.inbox, paths)
         if not paths:
             return None
         delivery = Delivery(home, home.inbox, paths)
@@ -55,6 +58,23 @@ def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
         return report
 
 
+def require_movable(inbox: Path, paths: Mapping[str, Path]) -> None:
+    """Fail before anything is loaded if a file could not be read, or moved away afterwards."""
+    # A folder that cannot be listed hides its files, so it is looked for separately.
+    needs = dict.fromkeys(filter(os.path.isdir, delivered(inbox)), os.R_OK | os.X_OK)
+    for path in paths.values():
+        needs |= {path: os.R_OK, path.parent: os.W_OK | os.X_OK}
+    for path, mode in needs.items():
+        is_hidden = is_system_file(path.relative_to(inbox).as_posix())
+        if not is_hidden and not os.access(path, mode, effective_ids=True):
+            command = shlex.join(["chown", "-R", str(os.geteuid()), str(inbox)])
+            raise PipelineError(
+                f"Nothing was taken, because this user may not read or empty {path}. Another user "
+                "may have copied it, as `docker compose cp` does.",
+                f"As root, run `{command}`. docs/deployment.md shows a copy that needs no repair.",
+            )
+
+
 def how_to_accept(home: Home, folder: Path) -> str:
     command = ["yelp-pipeline", "ingest", "--home", home.root, "--source", folder, "--accept"]
     return (
@@ -63,9 +83,13 @@ def how_to_accept(home: Home, folder: Path) -> str:
     )
 
 
-def pending_files(inbox: Path) -> dict[str, Path]:
+def delivered(inbox: Path) -> list[Path]:
     tops = [top for top in inbox.iterdir() if top.name not in (DONE, REFUSED)]
-    found = (path for top in tops for path in (top, *top.rglob("*")) if path.is_file())
+    return [path for top in tops for path in (top, *top.rglob("*"))]
+
+
+def pending_files(inbox: Path) -> dict[str, Path]:
+    found = filter(os.path.isfile, delivered(inbox))
     return {path.relative_to(inbox).as_posix(): path for path in found}
 
 

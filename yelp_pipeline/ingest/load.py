@@ -127,6 +127,7 @@ def validate(
     connection: sql.Connection, settings: Settings, batch_id: int, accept: bool, report: Report
 ) -> None:
     guards.refuse_new_ids(connection, batch_id)
+    guards.refuse_unrelated_files(connection, batch_id)
     report.stray_reviews = strays = dates.find_strays(connection)
     if strays and not accept:
         max_gap = settings.ingest.max_date_gap_days

@@ -78,7 +78,8 @@ class JsonLines(Reader):
 
     def scan(self, function: str, *more: str) -> str:
         limit = f"maximum_object_size = {MAX_LINE_BYTES}"
-        arguments = sql.exact_path(self.path), self.options, limit, "hive_partitioning = false"
+        as_it_is = "hive_partitioning = false, compression = 'uncompressed'"
+        arguments = sql.exact_path(self.path), self.options, limit, as_it_is
         return f"{function}({', '.join((*arguments, *more))})"
 
     def rows(self, wanted: Sequence[str]) -> str:

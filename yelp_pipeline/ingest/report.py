@@ -61,9 +61,7 @@ class Report:
             if file.unknown_columns:
                 lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
         warnings = [check for check in self.checks if not check.passed]
-        lines += [
-            f"Warning, {each.table}: {each.check} (found {each.observed})." for each in warnings
-        ]
+        lines += [f"Warning, {each.table}: {each.problem}." for each in warnings]
         if strays := self.stray_reviews:
             lines.append(
                 f"Warning, reviews: {strays.count:,} dated long after the others, such as "

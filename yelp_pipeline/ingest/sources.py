@@ -23,6 +23,8 @@ MAX_DEPTH = 4
 MAX_MEMBERS = 10_000
 MAX_EXPANSION = 100
 ALWAYS_ALLOWED_BYTES = 64 << 20
+# The same bytes under another value of these are other rows. Under another date they are a repeat.
+ROW_PARTITIONS = ("business_id", "user_id", "is_open", "stars", "state", "city")
 NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
 ARCHIVE_ERRORS = (
     tarfile.TarError,
@@ -56,6 +58,13 @@ def partitions_of(name: str) -> dict[str, str | None]:
         for key, equals, value in pairs
         if equals
     }
+
+
+def identity(name: str, path: Path, head: bytes) -> str:
+    """The checksum, together with the values that the file has only in its folders' names."""
+    partitions = partitions_of(name).items()
+    moved = {key: v for key, v in partitions if key in ROW_PARTITIONS and key.encode() not in head}
+    return digest(checksum(path), moved) if moved else checksum(path)
 
 
 def is_system_file(name: str) -> bool:
@@ -105,10 +114,7 @@ class Unpacker:
             readable = path if kind == "parquet" else as_utf8(name, path, head, self.new_path())
             if kind == "csv":
                 readable = as_plain_csv(readable, self.new_path())
-            # The same bytes in another partition are other rows.
-            content, partitions = checksum(path), partitions_of(name)
-            identity = digest(content, partitions) if partitions else content
-            yield DataFile(name, kind, identity, readable)
+            yield DataFile(name, kind, identity(name, path, head), readable)
 
     def new_path(self) -> Path:
         return self.folder / uuid.uuid4().hex

@@ -22,3 +22,7 @@ class Ingest(Section):
     """How long an ingest waits for a refresh that is reading, or for another ingest."""
     suites: Path | None = None
     """A folder of your own expectation suites; by default `expectations/` in the home."""
+
+    def __hash__(self) -> int:
+        """Settings are cache keys, and pydantic cannot hash a dict."""
+        return hash(self.model_dump_json())

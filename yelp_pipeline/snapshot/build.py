@@ -51,6 +51,7 @@ def build_snapshot(
         SELECT (SELECT count(*) FROM businesses WHERE in_scope),
             (SELECT count(*) FROM numbered_users), (SELECT count(*) FROM reviews)""").fetchall()
     if not restaurants:
+        require_reviewed_business(connection)
         chosen = scope.model_dump(mode="json", exclude_defaults=True) | {"category": scope.category}
         raise PipelineError(
             f"No business with a review before {as_of} matches the scope {chosen}.",
@@ -67,3 +68,15 @@ def build_snapshot(
     summary = {"as_of": as_of, "restaurants": restaurants, "users": users, "reviews": reviews}
     write_json(folder / "snapshot.json", summary)
     return Snapshot(folder)
+
+
+def require_reviewed_business(connection: sql.Connection) -> None:
+    [(stored, reviewed)] = connection.sql("""
+        SELECT count(*), countif(business_id IN (SELECT business_id FROM warehouse.reviews))
+        FROM warehouse.businesses""").fetchall()
+    if stored and not reviewed:
+        raise PipelineError(
+            f"None of the {stored:,} stored businesses has a review. Yelp changes its ids between "
+            "releases, so the businesses and the reviews may be of two releases.",
+            "Load the files of one release with `ingest --replace`.",
+        )

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
+from string import Template
 from typing import Any
 
 from great_expectations.core import ExpectationValidationResult
@@ -116,14 +117,26 @@ def summarise(table: str, result: Any) -> CheckResult:
     if error := error_in(result.exception_info):
         observed = NOT_RUN if NOT_RUN in error else f"an error: {error}"
         return CheckResult(table, check, "fail", False, observed)
+    observed = observation(expectation.type, result.result)
     return CheckResult(
         table,
         check,
         "fail" if expectation.severity == "critical" else "warn",
         bool(result.success),
-        observation(expectation.type, result.result),
+        observed,
         result.result.get("unexpected_rows", []),
+        "" if result.success else wording(expectation.meta, result.result, observed),
     )
+
+
+def wording(meta: dict[str, Any], result: dict[str, Any], observed: str) -> str:
+    """The expectation's `meta.problem`, with `$count`, `$total` and `$observed` filled in."""
+    numbers = {
+        "count": result.get("unexpected_count", result.get("observed_value")),
+        "total": result.get("element_count"),
+    }
+    values = {name: f"{number:,}" for name, number in numbers.items() if isinstance(number, int)}
+    return Template(str(meta.get("problem", ""))).safe_substitute(values, observed=observed)
 
 
 def error_in(exception_info: Any) -> str | None:

@@ -21,6 +21,13 @@ class CheckResult:
     observed: str
     samples: list[dict[str, Any]] = field(default_factory=list)
     """A few of the rows that broke the check, with long values cut short."""
+    wording: str = ""
+    """The suite's own words for what was found, as in "3 of 20 reviews have no text"."""
+
+    @property
+    def problem(self) -> str:
+        """What is wrong, if the check did not pass."""
+        return self.wording or f'the check "{self.check}" failed (found {self.observed})'
 
     @property
     def blocks(self) -> bool:
