@@ -3,7 +3,7 @@
 from typing import Any
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.errors import NeedsAcceptance, Refused
 
 # Yelp itself lists a few businesses twice, so a few duplicates prove nothing.
 MIN_DUPLICATES = 5
