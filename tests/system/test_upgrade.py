@@ -248,6 +248,12 @@ def test_new_data_is_published_with_the_old_champions(old):
     assert ask(old.home, "status")["healthy"]
 
 
+@covers("evaluate")
+def test_a_backtest_reads_the_old_warehouse_and_leaves_the_champions(old):
+    result = ask(old.home, "evaluate", "--as-of", old.first["answers"]["user"]["as_of"])
+    assert result["lists"][0]["users"] and champions(old.home) == old.live["champions"]
+
+
 @covers("study")
 def test_a_study_reads_the_old_warehouse(old):
     # A scope that leaves no user keeps the experiments short.

@@ -7,6 +7,7 @@ import gc
 import typer
 
 from yelp_pipeline.cli import (
+    evaluate,
     export,
     generate,
     ingest,
@@ -32,6 +33,7 @@ TAKES_IDS = {"ignore_unknown_options": True}
 
 for function in (run.demo, run.run, ingest.ingest, up.up, generate.generate, study.study):
     app.command(rich_help_panel="Build")(function)
+app.command(rich_help_panel="Build", cls=evaluate.ListOptions)(evaluate.evaluate)
 
 app.command(rich_help_panel="Ask", context_settings=TAKES_IDS)(recommend.recommend)
 app.command(rich_help_panel="Ask")(predict.predict)

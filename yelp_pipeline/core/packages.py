@@ -4,12 +4,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 
+def top_level(import_path: str) -> str:
+    return import_path.partition(":")[0].partition(".")[0]
+
+
 def package_files(import_path: str) -> dict[str, Path]:
     """The files of the path's top-level package or module, by their names in an archive.
 
     Hidden files and caches are left out. It is empty if the package is not installed.
     """
-    spec = find_spec(import_path.partition(":")[0].partition(".")[0])
+    spec = find_spec(top_level(import_path))
     if spec is None:
         return {}
     if spec.submodule_search_locations is None:

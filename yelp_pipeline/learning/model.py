@@ -89,6 +89,10 @@ class Model(ABC):
     def load(cls, folder: Path) -> Self:
         """Open what `save` wrote. Large arrays are memory-mapped, so this is fast at any size."""
 
+    def outside_code(self) -> dict[str, tuple[str, ...]]:
+        """The modules that may be from outside the package, with the distributions they import."""
+        return {}
+
     @classmethod
     def can_load(cls, folder: Path) -> bool:
         """False if the code that it needs from outside the package is gone, or has changed."""

@@ -69,6 +69,8 @@ TASK_DEFAULTS: dict[str, Any] = {
 }
 # What a person does to the live release goes ahead of any refresh.
 URGENT_DEFAULTS = TASK_DEFAULTS | {"priority_weight": 1000}
+# A failed experiment is nothing to wake anyone for.
+EXPERIMENT_DEFAULTS = TASK_DEFAULTS | {"retries": 1, "on_failure_callback": log_failure}
 DAG_DEFAULTS: dict[str, Any] = {
     "catchup": False,
     "max_active_runs": 1,

@@ -28,6 +28,7 @@ from yelp_pipeline.recommend.recommenders.loading import (
     reference_to,
 )
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
+from yelp_pipeline.snapshot.tables import Snapshot
 
 MAX_EVALUATED_USERS = 20_000
 MOST_REVIEWED = "SELECT * REPLACE (reviews::FLOAT AS popularity) FROM catalogue"
@@ -45,20 +46,16 @@ class FittedRecommender(FittedModel):
 
     def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
         """Score the lists of the day `since`, beside each metro's most reviewed restaurants."""
-        builder, snapshot = self.with_features(inputs, since).builder, inputs.snapshot
-        state, catalogue = builder.state, builder.state.tables["catalogue"]
-        placed, is_candidate = state.audience["user"], catalogue["is_candidate"]
-        held_out = HeldOutVisits.since(snapshot, since, placed.to_numpy(), is_candidate.to_numpy())
-        held_out = held_out.sample(MAX_EVALUATED_USERS)
+        model, snapshot = self.with_features(inputs, since), inputs.snapshot
+        later = snapshot.reviews.iloc[snapshot.in_scope_between(since, snapshot.as_of)]
+        held_out = model.hold_out(snapshot, since, later)
         carried = {f"restaurants/{name}": value for name, value in self.profiler.metrics.items()}
         if not held_out.is_scored.any():
             return Evaluation(np.empty(0), np.empty(0), metrics=carried)
-        audience = state.audience[state.audience["user"].isin(held_out.users)]
-        baseline = fill_up(state, held_out.users, SCHEMA.empty_table(), MOST_REVIEWED)
-        slices = _user_slices(state, audience[held_out.is_scored])
-        found = compare_lists(
-            held_out, builder.make(audience), baseline, catalogue["categories"], slices
-        )
+        lists, baseline = model.lists_of(held_out), model.popular_lists_of(held_out)
+        categories = model.builder.state.tables["catalogue"]["categories"]
+        slices = model.slices_of(held_out.users[held_out.is_scored])
+        found = compare_lists(held_out, lists, baseline, categories, slices)
         return replace(found, metrics=found.metrics | carried)
 
     def with_features(self, inputs: StepInputs, day: date | None = None) -> "RecommenderModel":
@@ -117,6 +114,33 @@ class RecommenderModel(Model):
             unknown = user_id if user < 0 else business_ids[businesses.argmin()]
             raise PipelineError(f"The model does not know {unknown}.", "Check the id.")
         return self.builder.recommender.explain(int(user), businesses).set_axis(business_ids)
+
+    def hold_out(self, snapshot: Snapshot, day: date, later: pd.DataFrame) -> HeldOutVisits:
+        """The `later` reviews that the lists of `day` could have foreseen, of a sample of users."""
+        state, columns = self.builder.state, ["user", "business", "stars"]
+        earlier = snapshot.reviews[columns].iloc[snapshot.in_scope_between(None, day)]
+        users, candidates = (
+            state.audience["user"].to_numpy(),
+            state.column("catalogue", "is_candidate"),
+        )
+        held_out = HeldOutVisits.from_reviews(earlier, later, users, candidates)
+        return held_out.sample(MAX_EVALUATED_USERS)
+
+    def lists_of(self, held_out: HeldOutVisits) -> pa.Table:
+        audience = self.builder.state.audience
+        return self.builder.make(audience[audience["user"].isin(held_out.users)])
+
+    def popular_lists_of(self, held_out: HeldOutVisits) -> pa.Table:
+        return fill_up(self.builder.state, held_out.users, SCHEMA.empty_table(), MOST_REVIEWED)
+
+    def slices_of(self, users: np.ndarray) -> dict[str, np.ndarray]:
+        """`users` is sorted."""
+        state = self.builder.state
+        return _user_slices(state, state.audience[state.audience["user"].isin(users)])
+
+    def outside_code(self) -> dict[str, tuple[str, ...]]:
+        recommender = self.builder.recommender
+        return {type(recommender).__module__: recommender.requirements}
 
     def _numbers(self, table: str, column: str, ids: Collection[str]) -> np.ndarray:
         known = IdIndex({column: self.builder.state.tables[table]})

@@ -91,6 +91,13 @@ class Settings(BaseSettings):
         """The chosen recommender, unless it is one of ours."""
         return self.recommenders.get(self.lists.recommender)
 
+    def with_recommender(self, name: str) -> Self:
+        if name not in self.recommender_names:
+            fix = f"Choose one of {', '.join(self.recommender_names)}, or add it to `recommenders`."
+            raise PipelineError(f"The settings name no recommender {name!r}.", fix)
+        lists = self.lists.model_copy(update={"recommender": name})
+        return self.model_copy(update={"lists": lists})
+
     @model_validator(mode="after")
     def names_a_recommender(self) -> Self:
         if taken := sorted({*RECOMMENDERS, BASELINE} & set(self.recommenders)):

@@ -28,20 +28,20 @@ class QualitySettings(Hyperparameters):
 
 
 class RatingSettings(Hyperparameters):
-    prior_rows: float = Field(default=150, gt=0)
+    prior_rows: float = Field(default=150.0, gt=0)
     """The ridge penalty: a weight is half way from its prior to its fit after this many rows."""
     windows: PositiveInt = 6
     """The most windows of 120 days to learn from."""
 
 
 class RankerSettings(Hyperparameters):
-    penalty: float = Field(default=50, ge=0)
+    penalty: float = Field(default=50.0, ge=0)
     """The L2 penalty on the weights that all users share."""
-    context_penalty: float = Field(default=800, ge=0)
+    context_penalty: float = Field(default=800.0, ge=0)
     """The L2 penalty on how the weights vary with a user's context."""
     windows: PositiveInt = 10
     """The most windows of 91 days to learn from."""
-    risk_penalty: float = Field(default=2, ge=0)
+    risk_penalty: float = Field(default=2.0, ge=0)
     """The most that a restaurant's score loses for low predicted stars."""
     long_tail_weight: float = Field(default=0.35, ge=0)
     """The weight of the bonus for restaurants with fewer reviews."""

@@ -1,0 +1,1 @@
+"""`evaluate`: recommenders and settings, trained as of past dates and scored on what followed."""
