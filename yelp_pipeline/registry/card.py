@@ -29,7 +29,6 @@ def model_card(name: str, provenance: Provenance, result: GateResult, synthetic:
         )
         parts.append("\n".join([header, *rows]))
         parts += [guardrail_sentence(each, comparison) for each in comparison.guardrails]
-    parts.append("Loading it needs the yelp-pipeline package.")
     return "\n\n".join(parts)
 
 
