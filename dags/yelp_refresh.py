@@ -8,6 +8,9 @@ changed since the live release.
 Nothing that readers see changes before `publish`. After a failure, fix the cause that the log
 names and trigger a new run: finished steps are kept. A task's **MLflow run** link shows its
 metrics, and a gate's shows its verdict.
+
+`check_live` fails if the release should have gone live and did not. The run's note says why.
+**Backfill** builds a release as of each date.
 """
 
 from airflow.sdk import DAG

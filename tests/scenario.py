@@ -88,6 +88,16 @@ class Scenario:
         with tracking(self.home) as store:
             return Registry(store).aliases()
 
+    def version(self, name, number):
+        with tracking(self.home) as store:
+            return store.client.get_model_version(name, number)
+
+    def run(self, release_id, name="refresh"):
+        """The release's run in MLflow, or that of one of its gates."""
+        run_id = manifest_of(Release.named(self.home, release_id))["mlflow_run_ids"][name]
+        with tracking(self.home) as store:
+            return store.client.get_run(run_id)
+
     def move_champion(self, name, number):
         with tracking(self.home) as store:
             store.client.set_registered_model_alias(name, "champion", number)

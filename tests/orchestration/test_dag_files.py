@@ -68,10 +68,11 @@ def test_the_refresh_is_the_graph(parsed):
     dag = parsed["dags"]["yelp_refresh"]
     expected = {name: ancestors(name) - {SNAPSHOT} | {"plan"} for name in STEPS}
     expected |= {"plan": set(), "publish": {"plan", *STEPS}}
-    expected["export"] = {"plan", *STEPS, "publish"}
+    expected["check_live"] = {"plan", *STEPS, "publish"}
+    expected["export"] = {*expected["check_live"], "check_live"}
     assert {name: set(upstream) for name, upstream in dag["after"].items()} == expected
     groups = {step.name: group for group, steps in GROUPS.items() for step in steps}
-    assert dag["groups"] == groups | {"plan": None, "publish": None, "export": None}
+    assert dag["groups"] == groups | dict.fromkeys(["plan", "publish", "check_live", "export"])
 
 
 @pytest.mark.parametrize("name", ["yelp_ingest", "yelp_refresh", "yelp_rollback", "yelp_block"])

@@ -6,9 +6,13 @@ import pytest
 
 from tests.scenario import FIRST_AS_OF, manifest_of, write_tables
 from yelp_pipeline.refresh import runner
+from yelp_pipeline.refresh.approvals import approve, decline
+from yelp_pipeline.refresh.graph import STEPS
 from yelp_pipeline.refresh.plan import Request
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
+from yelp_pipeline.release.journal import Journal
+from yelp_pipeline.settings import load_settings
 
 ALL_FIRST = dict.fromkeys(MODELS, "1")
 FRENCH = [
@@ -90,7 +94,7 @@ def test_a_worse_challenger_waits_for_a_person(first):
     with tracking(first.home) as store:
         version = store.client.get_model_version_by_alias("sentiment", "champion")
     assert version.tags["verdict"] == "overruled"
-    assert version.description.startswith("**Overruled.**")
+    assert version.description.startswith("Overruled (")
     assert first.ask("status")["healthy"]
 
 
@@ -132,9 +136,39 @@ def test_declined_models_restart_the_retraining_clock(first):
     first.ask("ingest", "--source", first.batch(FIRST_AS_OF, "2021-08-01"))
     plan = runner.start(first.settings, Request())
     assert "days of data behind" in plan.retrain_reason
-    runner.decline(plan)
+    decline(plan, "ann")
 
     first.ask("ingest", "--source", first.batch("2021-08-01", "2021-08-04"))
     assert runner.start(first.settings, Request()).retrain_reason is None
     first.ask("ingest", "--source", first.batch("2021-08-04", "2021-08-20"))
     assert "days of data behind" in runner.start(first.settings, Request()).retrain_reason
+
+
+def test_a_declined_model_that_a_setting_forced_is_not_offered_again(first, monkeypatch):
+    def retired(topics):
+        monkeypatch.setenv("YELP_PIPELINE_RESTAURANTS__TOPICS", topics)
+        plan = runner.start(load_settings(home=first.home.root), Request())
+        return plan, list(plan.eligibility.retired)
+
+    plan, names = retired("5")
+    assert names == ["recommender"]
+    decline(plan, "ann")
+    assert retired("5")[1] == []
+    assert retired("6")[1] == ["recommender"]
+
+
+def test_an_approval_outlasts_a_champion_that_was_moved_meanwhile(first, monkeypatch):
+    first.ask("run", "--no-retrain", "--source", first.batch(since=FIRST_AS_OF))
+    monkeypatch.setenv("YELP_PIPELINE_TRAINING__REQUIRE_APPROVAL", "true")
+    monkeypatch.setenv("YELP_PIPELINE_TRAINING__RETRAIN_AFTER_DAYS", "1000")
+    plan = runner.start(load_settings(home=first.home.root), Request(retrain=True))
+    for name in STEPS:
+        runner.run_step(plan, name)
+    first.move_champion("rating", "2")
+    approve(plan, "ann")
+    assert "moved during the run" in runner.finish(plan).reason
+
+    assert first.ask("run")["live"]
+    assert first.aliases()["sentiment"] == "2"
+    assert first.version("sentiment", "2").description.startswith("Promoted (ann, 2")
+    assert Journal.read(first.home).approval is None

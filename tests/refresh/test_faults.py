@@ -130,4 +130,6 @@ def test_a_failed_audit_leaves_the_live_release_alone(waiting, monkeypatch):
     assert "ALERT audit_failed" in message
     assert "replaced wholesale" in message
     assert (waiting.live.id, waiting.aliases()) == before
+    fate = waiting.version("sentiment", "2").description.splitlines()[0]
+    assert fate.startswith("Stopped (the audit, 2") and "replaced wholesale" in fate
     assert waiting.ask("run", "--accept")["live"]

@@ -1,3 +1,5 @@
+import getpass
+import re
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -15,12 +17,23 @@ def test_a_rollback_moves_tables_and_aliases_and_holds_until_resume(second, firs
     assert (second.lists(), second.aliases()) == (first_release.lists(), first_release.aliases())
     assert second.ask("status")["held_since"]
 
-    assert "rollback holds" in second.ask("run")["reason"]
+    left, chosen = (second.version("sentiment", number).tags for number in "21")
+    assert (left["verdict"], chosen["verdict"]) == ("rolled back", "chosen")
+    assert left["decided_by"] == getpass.getuser()
+
+    held = second.ask("run")
+    assert "rollback holds" in held["reason"]
+    run = second.run(held["release_id"])
+    assert run.info.status == "KILLED"
+    for text in second.version("sentiment", "2").description, run.data.tags["mlflow.note.content"]:
+        assert re.match(rf"Held .*rollback holds the live release \({getpass.getuser()}, 2", text)
     assert (second.lists(), second.aliases()) == (first_release.lists(), first_release.aliases())
 
     second.ask("resume")
     assert second.ask("run")["live"]
     assert second.lists() == newer
+    assert second.version("sentiment", "2").description.startswith("Promoted (the gate, 2")
+    assert second.run(second.live.id).info.status == "FINISHED"
 
 
 def test_a_rollback_to_a_deleted_version_serves_its_tables_and_ends(second, first_release):

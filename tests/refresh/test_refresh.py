@@ -1,5 +1,6 @@
 """What a refresh does as data comes in, through the command line and on real stores."""
 
+import getpass
 from dataclasses import replace
 
 import pandas as pd
@@ -32,12 +33,22 @@ def test_unchanged_input_does_no_work(first):
     assert written() == before
 
 
+def test_retraining_on_unchanged_data_keeps_the_champions(first):
+    assert first.ask("run", "--retrain")["live"]
+    assert set(first.verdicts().values()) == {"kept"}
+    assert first.aliases() == ALL_FIRST
+    with tracking(first.home) as store:
+        assert len(store.client.search_model_versions()) == len(MODELS)
+
+
 def test_a_few_days_are_scored_by_the_champions(first):
     before = first.live
     first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
 
     assert manifest_of(first.live)["as_of"] > manifest_of(before)["as_of"]
     assert set(first.verdicts().values()) == {"kept"}
+    gate = first.run(first.live.id, "rating").data.tags["mlflow.note.content"]
+    assert "No retraining was due" in gate and "(#/models/rating/versions/1)" in gate
     assert first.aliases() == ALL_FIRST
     tables = (manifest_of(each)["tables"]["review_scores"]["rows"] for each in (first.live, before))
     assert next(tables) > next(tables)
@@ -142,7 +153,10 @@ def test_another_recommender_goes_live_only_on_request(first, recommender):
 def test_a_champion_moved_by_hand_is_served_and_holds_until_resume(second):
     assert second.aliases()["sentiment"] == "2"
     second.move_champion("sentiment", "1")
-    second.ask("run", "--retrain")
+    log = second.invoke("run", "--retrain").stderr
+    assert "Challenger, sentiment version 2: held. A person chose" in log
+    assert "This refresh uses the champion, sentiment version 1.\n" in log
+    assert second.version("sentiment", "1").tags["verdict"] == "chosen"
     assert (
         manifest_of(second.live)["model_versions"]["sentiment"]
         == second.aliases()["sentiment"]
@@ -170,7 +184,9 @@ def test_new_models_can_wait_for_approval(first, monkeypatch):
     outcome = first.ask("run", "--source", first.batch(since=FIRST_AS_OF))
     assert not outcome["live"]
     assert first.aliases() == ALL_FIRST
+    assert first.version("sentiment", "2").tags["verdict"] == "held"
     assert first.ask("run", "--go-live")["release_id"] == first.live.id == outcome["release_id"]
+    assert first.version("sentiment", "2").tags["decided_by"] == getpass.getuser()
 
 
 def test_the_future_and_the_totals_of_the_export_day_do_not_reach_the_lists(

@@ -84,7 +84,7 @@ def test_a_refresh_is_a_run_with_a_child_and_a_reviewable_version_for_each_model
 @pytest.mark.parametrize("deleted", ["run", "experiment"])
 def test_a_failed_refresh_is_taken_up_after_someone_tidied_mlflow(first, deleted):
     plan = runner.start(first.settings, Request(retrain=True))
-    runner.mark_failed(plan)
+    runner.mark_failed(plan, "tokens", OSError())
     with tracking(first.home) as store:
         ids = {"run": plan.tracking_run, "experiment": store.experiment_id}
         getattr(store.client, f"delete_{deleted}")(ids[deleted])

@@ -27,7 +27,8 @@ threads = 2
 shard_users = 400
 [schedule]
 ingest = ""
-refresh = ""
+# Airflow backfills only a DAG that has a schedule.
+refresh = "0 3 29 2 *"
 health = ""
 [training]
 require_approval = true

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 from contextlib import closing
 
@@ -9,10 +10,12 @@ import psutil
 import pytest
 
 from tests.scenario import manifest_of
+from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.status import status
 from yelp_pipeline.orchestration.client import DagRun
 from yelp_pipeline.orchestration.local import airflow_environment, clean_database
 from yelp_pipeline.refresh.graph import STEPS
+from yelp_pipeline.refresh.operations import resume
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.journal import Journal, publish_lock
@@ -44,9 +47,40 @@ def backdate(up, table, column, where):
         database.execute(f"UPDATE {table} SET {column} = {earlier} WHERE {where}")
 
 
-def finish_newest_refresh(up):
+def newest_refresh(up):
     found = up.airflow.call("GET", "dags/yelp_refresh/dagRuns", order_by="-id", limit=1)
-    return up.finish(DagRun(up.airflow, "yelp_refresh", found["dag_runs"][0]["dag_run_id"]))
+    return DagRun(up.airflow, "yelp_refresh", found["dag_runs"][0]["dag_run_id"])
+
+
+def note_of(up, run):
+    return up.airflow.call("GET", run.path)["note"]
+
+
+def last_lines(up, run, task_id, ending):
+    """The task's log, once its last message has that ending, which a callback writes."""
+
+    def look():
+        entries = up.airflow.call("GET", f"{run.path}/taskInstances/{task_id}/logs/1")["content"]
+        assert not any("error_detail" in entry for entry in entries), "There are stack frames."
+        lines = [each["event"] for each in entries if not each["event"].startswith("::")]
+        return lines[-1].endswith(ending) and " ".join(lines[-2:])
+
+    return up.services.wait_until(look, f"the log of {task_id}", seconds=60)
+
+
+def fate_of(up, name):
+    """The newest version's description, and the run of the refresh that made it."""
+    with tracking(up.settings.paths) as store:
+        client = store.client
+        version = client.get_model_version(name, Registry(store).versions(name)[-1].number)
+        parent = client.get_run(version.run_id).data.tags["mlflow.parentRunId"]
+        return version.description, client.get_run(parent)
+
+
+def ask_again(up, run):
+    again = {"dag_run_id": run.run_id, "task_ids": ["approve"], "include_downstream": True}
+    again |= {"only_failed": False, "dry_run": False}
+    up.airflow.call("POST", "dags/yelp_refresh/clearTaskInstances", again)
 
 
 def is_rolling_back(task):
@@ -61,12 +95,12 @@ def failure_in(up, stage):
     return up.services.wait_until(look, f"the alert of {stage}", seconds=60)
 
 
-def deliver_a_review(up, source, day):
+def write_a_review(up, source, day):
     with (source / "yelp_academic_dataset_review.json").open() as lines:
         review = json.loads(next(lines)) | {"review_id": f"of-{day}", "date": f"{day} 12:00:00"}
     path = up.services.logs / f"{day}.json"
     path.write_text(json.dumps(review))
-    return up.ingest(source=str(path))
+    return str(path)
 
 
 def test_an_empty_warehouse_is_skipped(empty_runs):
@@ -76,7 +110,7 @@ def test_an_empty_warehouse_is_skipped(empty_runs):
 def test_both_dags_publish_the_lists_of_run(first_refresh, lists_of, lists_of_run):
     run, release = first_refresh
     done = [task["task_id"] for task in run.tasks() if task["state"] == "success"]
-    assert set(done) == {"plan", *STEPS, "publish"}
+    assert set(done) == {"plan", *STEPS, "publish", "check_live"}
     assert done.count("lists") == 2
     assert lists_of(release) == lists_of_run
 
@@ -86,10 +120,10 @@ def test_a_gate_links_to_its_run_in_mlflow(up, first_refresh):
     links = up.airflow.call("GET", f"{run.path}/taskInstances/gate_sentiment/links")
     server, _, page = links["extra_links"]["MLflow run"].partition("/#/")
     assert server == up.printed["mlflow_url"]
-    query = {"run_id": page.rpartition("/")[2]}
+    query, view = {"run_id": re.search(r"/runs/(\w+)", page)[1]}, "workflowType=machine_learning"
     found = up.mlflow.get("/api/2.0/mlflow/runs/get", params=query)
     info = found.json()["run"]["info"]
-    assert page == f"experiments/{info['experiment_id']}/runs/{info['run_id']}"
+    assert page == f"experiments/{info['experiment_id']}/runs/{info['run_id']}?{view}"
     assert info["run_id"] == manifest_of(release)["models"]["sentiment"]["run_id"]
 
 
@@ -104,6 +138,47 @@ def test_bad_input_fails_without_a_retry_and_reaches_status(published):
     [task] = published.finish(run, "failed").tasks()
     assert task["try_number"] == 1
     assert "no such folder" in failure_in(published, "yelp_ingest.ingest")["cause"]
+
+
+def test_the_ingest_form_refuses_accepts_and_undoes(published, small_source):
+    up, source = published, write_a_review(published, small_source, "2035-01-01")
+    before = warehouse.state(up.settings.paths).digest
+
+    def ingest(outcome="success", **form):
+        return up.finish(up.airflow.trigger("yelp_ingest", **form), outcome)
+
+    advice = "run again with Accept ticked in the trigger form."
+    refused = ingest("failed", source=source, replace=True)
+    assert "has no businesses" in last_lines(up, refused, "ingest", advice)
+    # Each batch would otherwise start a refresh.
+    up.airflow.call("PATCH", "dags/yelp_refresh", {"is_paused": True})
+    try:
+        ingest(source=source, accept=True)
+        loaded = warehouse.state(up.settings.paths)
+        assert loaded.digest != before
+        ingest(undo=loaded.batches[-1]["id"])
+        assert warehouse.state(up.settings.paths).digest == before
+    finally:
+        up.airflow.unpause("yelp_refresh")
+
+
+def test_the_form_blocks_and_unblocks(published):
+    up, listed = published, "SELECT DISTINCT business_id FROM recommendations ORDER BY ALL"
+    before = up.live.id, up.live.connect().sql(listed).fetchall()
+    (blocked,) = before[1][0]
+    run = up.finish(up.airflow.trigger("yelp_block", business_ids=[blocked]))
+    assert (blocked,) not in up.live.connect().sql(listed).fetchall()
+    assert f"{up.live.id} is live" in note_of(up, run)
+    up.finish(up.airflow.trigger("yelp_block", action="unblock", business_ids=[blocked]))
+    assert (up.live.id, up.live.connect().sql(listed).fetchall()) == before
+
+
+def test_airflow_s_backfill_plans_for_its_date(published):
+    """The date is before the data, which spares the run all but its first task."""
+    period = {"from_date": "2004-02-01T00:00:00Z", "to_date": "2004-03-31T00:00:00Z"}
+    published.airflow.call("POST", "backfills", {"dag_id": "yelp_refresh"} | period)
+    published.finish(newest_refresh(published), "failed")
+    assert "2004-02-29" in failure_in(published, "yelp_refresh.plan")["cause"]
 
 
 def test_a_failed_step_fails_the_run_although_approval_follows(published):
@@ -174,35 +249,55 @@ def test_rejection_silence_approval_and_rollback(published, small_source):
     up, first_champions = published, champions(published)
 
     # Eight days of data make a retrain due. Rejected, it leaves the champions to serve the data.
-    rejected = deliver_a_review(up, small_source, "2022-01-27")
+    rejected = up.ingest(source=write_a_review(up, small_source, "2022-01-27"))
     assert "[sentiment](" in question(up, rejected)
+    assert fate_of(up, "sentiment")[0].startswith("Passed (the gate, 2")
     answer(up, rejected, "Reject")
     assert up.finish(rejected).states()["publish"] == "skipped"
-    finish_newest_refresh(up)
+    assert "rejected (admin)" in note_of(up, rejected)
+    description, refresh = fate_of(up, "sentiment")
+    assert description.startswith("Rejected (admin, 2") and refresh.info.status == "KILLED"
+    assert refresh.data.tags["mlflow.note.content"].startswith("Rejected (admin, 2")
+    up.finish(newest_refresh(up))
     second = up.live
     assert manifest_of(second)["as_of"] == "2022-01-28"
     assert manifest_of(second)["model_versions"] == champions(up) == first_champions
 
+    # That refresh removed the rejected draft, so clearing the task makes a new run ask again.
+    ask_again(up, rejected)
+    assert up.finish(rejected).states()["refresh_again"] == "success"
+    question(up, run := newest_refresh(up))
+
     # Silence is a rejection too.
-    run = up.airflow.trigger("yelp_refresh", retrain="now")
-    question(up, run)
     backdate(up, "task_instance", "trigger_timeout", "state = 'awaiting_input'")
     states = up.finish(run).states()
-    assert (states["publish"], states["serve_champions"]) == ("skipped", "success")
-    finish_newest_refresh(up)
+    assert (states["publish"], states["refresh_again"]) == ("skipped", "success")
+    assert fate_of(up, "sentiment")[0].startswith("Rejected (no answer in time, 2")
+    up.finish(newest_refresh(up))
     assert (up.live.id, champions(up)) == (second.id, first_champions)
 
-    # Cleared, the task asks again.
-    again = {"dag_run_id": run.run_id, "task_ids": ["approve"], "include_downstream": True}
-    again |= {"only_failed": False, "dry_run": False}
-    up.airflow.call("POST", "dags/yelp_refresh/clearTaskInstances", again)
-    question(up, run)
+    # This draft is kept, so the task itself asks again. During a hold it warns, and the run fails.
+    up.finish(up.airflow.trigger("yelp_rollback", release_id=second.id))
+    ask_again(up, run)
+    assert "serves nothing yet.** A rollback holds the live release (admin" in question(up, run)
     answer(up, run, "Approve")
-    assert up.finish(run).states()["serve_champions"] == "skipped"
+    assert up.finish(run, "failed").states()["check_live"] == "failed"
+    advice = "Run yelp_rollback with the action resume to end that."
+    assert "is not live" in last_lines(up, run, "check_live", advice)
+    assert note_of(up, run).endswith(advice)
+    assert fate_of(up, "sentiment")[0].startswith("Held (")
+    assert (up.live.id, champions(up)) == (second.id, first_champions)
+
+    # The approval is kept, although no retraining is due.
+    up.finish(up.airflow.trigger("yelp_rollback", action="resume"))
+    assert not Journal.read(up.settings.paths).held_since
+    states = up.finish(up.airflow.trigger("yelp_refresh")).states()
+    assert (states["approve"], states["refresh_again"]) == ("skipped", "skipped")
     assert manifest_of(up.live)["model_versions"] == champions(up) != first_champions
+    assert fate_of(up, "sentiment")[0].startswith("Promoted (admin, 2")
 
     up.finish(up.airflow.trigger("yelp_rollback"))
     assert (up.live.id, champions(up)) == (second.id, first_champions)
     assert Journal.read(up.settings.paths).held_since
-    up.finish(up.airflow.trigger("yelp_rollback", action="resume"))
-    assert not Journal.read(up.settings.paths).held_since
+    assert fate_of(up, "sentiment")[0].startswith("Rolled back (admin, 2")
+    resume(up.settings)

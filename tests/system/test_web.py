@@ -163,6 +163,16 @@ def test_a_person_moves_an_alias_in_mlflow(visitor):
             call("DELETE", "registered-models/delete", json=model)
 
 
+def test_mlflow_opens_on_the_runs_and_shows_a_readable_card(visitor):
+    manifest, server = manifest_of(visitor.up.live), visitor.up.printed["mlflow_url"]
+    with visitor.page.context.new_page() as page:
+        page.goto(f"{server}/#/experiments/{manifest['mlflow_experiment_id']}")
+        expect(page.get_by_text(re.compile(r"^refresh \d")).first).to_be_visible()
+        page.goto(f"{server}/#/models/rating/versions/1")
+        figure = r"^This version: -?[\d.]+ \(-?[\d.]+ to -?[\d.]+\)$"
+        expect(page.get_by_role("listitem").filter(has_text=re.compile(figure))).to_be_visible()
+
+
 def test_a_person_uses_every_view(visitor):
     view = visitor.view
     expect(view.get_by_text("Synthetic data")).to_be_visible()

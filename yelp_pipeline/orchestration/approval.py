@@ -8,8 +8,21 @@ from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOpe
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowSkipException
 
-from yelp_pipeline.orchestration.base import mlflow_page
+from yelp_pipeline.core.markdown import as_markdown
+from yelp_pipeline.orchestration.advice import for_airflow
+from yelp_pipeline.orchestration.base import add_note, mlflow_page
 from yelp_pipeline.orchestration.refresh import plan_of
+from yelp_pipeline.refresh.graph import output_of
+from yelp_pipeline.refresh.plan import Plan
+from yelp_pipeline.registry.records import GateRecord
+from yelp_pipeline.release.journal import Journal
+from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import load_settings
+
+# The key under which `approve` asks for another refresh, with the value of its field `retrain`.
+NEXT_RUN = "retrain"
+DRAFT_GONE = "Its draft is no longer kept, so a new run retrains and asks again."
+KEPT = "Your approval is kept for the next refresh of the same data, settings and code."
 
 
 def add_approval(audit: BaseOperator, publish: BaseOperator, hours: float) -> None:
@@ -19,50 +32,90 @@ def add_approval(audit: BaseOperator, publish: BaseOperator, hours: float) -> No
         defaults=ApprovalOperator.REJECT,
         response_timeout=timedelta(hours=hours),
         execution_timeout=None,
-        doc_md="Wait for a person, if the gate has promoted a model",
+        doc_md="Wait for a person, if a new model has passed the gate. Clear it to be asked again",
     )
-    serve_champions = ServeChampions(
-        task_id="serve_champions",
+    refresh_again = RefreshAgain(
+        task_id="refresh_again",
         trigger_dag_id=publish.dag_id,
         logical_date=None,
         # The run takes this task's state, so it must not be skipped after a failure upstream.
         trigger_rule="none_failed",
-        doc_md="After a rejection, refresh again with the champions, so the lists stay fresh",
+        doc_md="Start another refresh, with the champions after a rejection, or to ask again",
     )
-    audit >> approve >> publish >> serve_champions
+    audit >> approve >> publish >> refresh_again
 
 
 class ApproveModels(ApprovalOperator):
     def execute(self, context: Context) -> None:
-        from yelp_pipeline.refresh.publishing import awaiting_approval
+        from yelp_pipeline.refresh.approvals import awaiting_approval
+        from yelp_pipeline.refresh.publishing import current_conflict
 
-        plan = plan_of(context["ti"])
-        if not (verdicts := awaiting_approval(plan)):
+        if not (plan := publishable_plan(context["ti"])):
+            return self.hand_over(context, "now", DRAFT_GONE)
+        if not (models := awaiting_approval(plan, Journal.read(plan.home))):
             raise AirflowSkipException("No new model awaits approval.")
-        lines = (
-            f"- [{name}]({mlflow_page(plan, each.run_id)}): {each.reason}"
-            for name, each in verdicts.items()
-        )
-        question = f"Release {plan.id} passed its audit, with these new models:"
-        self.body = "\n".join([question, "", *lines, "", "If you reject, the champions serve."])
+        # A rejection ends the plan, and retention must keep its draft while the question is open.
+        plan.save()
+        if obstacle := current_conflict(plan):
+            self.subject = "Serve the new models? They cannot go live yet"
+        self.body = question(plan, models, obstacle)
         super().execute(context)
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> None:
-        # Pushed first, because a rejection ends the task with no return value.
-        approved = event.get("chosen_options") == [self.APPROVE]
-        context["ti"].xcom_push("approved", approved)
-        if not approved:
-            from yelp_pipeline.refresh.runner import decline
+        from yelp_pipeline.refresh import approvals
+        from yelp_pipeline.refresh.publishing import current_conflict
 
-            decline(plan_of(context["ti"]))
-        super().execute_complete(context, event)
+        user = event.get("responded_by_user")
+        by, ti = user["name"] if user else "no answer in time", context["ti"]
+        if event.get("chosen_options") != [self.APPROVE]:
+            approvals.decline(plan_of(ti), by)
+            # A refresh that did not retrain would only bring the same question back.
+            retrain = None if context["params"]["retrain"] == "never" else "never"
+            sequel = " The next run serves this data with the champions." if retrain else ""
+            self.hand_over(context, retrain, f"The new models were rejected ({by}).{sequel}")
+        elif not (plan := publishable_plan(ti)):
+            self.hand_over(context, "now", DRAFT_GONE)
+        else:
+            approvals.approve(plan, by)
+            if not Journal.read(plan.home).held_since and (obstacle := current_conflict(plan)):
+                self.hand_over(context, "when due", f"{obstacle} {KEPT}")
+
+    def hand_over(self, context: Any, retrain: str | None, reason: str) -> None:
+        """Skip publishing, and leave the work to a new run with this value of `retrain`, if any."""
+        self.log.info("%s", reason)
+        add_note(f"This run published nothing. {reason}")
+        if retrain:
+            context["ti"].xcom_push(NEXT_RUN, retrain)
+        self.skip(ti=context["ti"], tasks=self.downstream_list)
 
 
-class ServeChampions(TriggerDagRunOperator):
+def publishable_plan(ti: Any) -> Plan | None:
+    """The run's plan, unless retention has removed its draft, as a later refresh makes it do."""
+    if not (plan := Plan.find(load_settings(), ti.xcom_pull("plan", key="plan_id"))):
+        return None
+    is_kept = Release.find(plan.home, plan.id) or output_of(plan, "assemble").exists()
+    return plan if is_kept else None
+
+
+def question(plan: Plan, models: dict[str, GateRecord], obstacle: str | None) -> str:
+    warning = (
+        [f"**Approving serves nothing yet.** {for_airflow(obstacle)} {KEPT}"] if obstacle else []
+    )
+    lines = "\n".join(
+        f"- [{name}]({mlflow_page(plan, each.run_id)}) version {each.version}: "
+        + as_markdown(each.reason)
+        for name, each in models.items()
+    )
+    pinned = (
+        f"The {name} champion stays, because a person chose it." for name in plan.eligibility.pinned
+    )
+    opening = f"Release {plan.id} passed its audit, with these new models:"
+    return "\n\n".join([*warning, opening, lines, *pinned, "If you reject, the champions serve."])
+
+
+class RefreshAgain(TriggerDagRunOperator):
     def execute(self, context: Context) -> None:
-        is_rejected = context["ti"].xcom_pull("approve", key="approved") is False
-        # A refresh that did not retrain would only bring the same question back.
-        if not is_rejected or context["params"]["retrain"] == "never":
-            raise AirflowSkipException("No refresh with the champions is called for.")
-        self.conf = {**context["params"], "retrain": "never"}
+        if not (retrain := context["ti"].xcom_pull("approve", key=NEXT_RUN)):
+            raise AirflowSkipException("No further refresh is called for.")
+        self.conf = {**context["params"], "retrain": retrain}
         super().execute(context)

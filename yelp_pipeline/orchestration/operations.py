@@ -10,7 +10,12 @@ from airflow.sdk import Param, conf
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import remove
 from yelp_pipeline.orchestration import HISTORY
-from yelp_pipeline.orchestration.base import add_note, emit_release_event, exclusive_worker
+from yelp_pipeline.orchestration.base import (
+    add_note,
+    emit_release_event,
+    exclusive_worker,
+    triggering_user,
+)
 from yelp_pipeline.settings import load_settings
 
 log = logging.getLogger(__name__)
@@ -70,7 +75,8 @@ def roll_back(params: dict[str, Any], outlet_events: Any) -> dict[str, Any]:
 
     settings = load_settings()
     settings.apply_limits()
-    return emit_release_event(rollback(settings, params["release_id"] or None), outlet_events)
+    outcome = rollback(settings, params["release_id"] or None, triggering_user() or "Airflow")
+    return emit_release_event(outcome, outlet_events)
 
 
 def resume() -> None:

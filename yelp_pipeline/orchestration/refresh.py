@@ -12,20 +12,25 @@ from airflow.sdk import (
 )
 from airflow.sdk.exceptions import AirflowSkipException
 
+from yelp_pipeline.core.errors import NotLive
+from yelp_pipeline.orchestration.advice import for_airflow
 from yelp_pipeline.orchestration.base import (
     LINK_KEY,
     RELEASE,
     TASK_DEFAULTS,
     WAREHOUSE,
+    OperationTask,
     PipelineTask,
+    add_note,
     emit_release_event,
     exclusive_worker,
     mlflow_page,
     timetable,
 )
-from yelp_pipeline.orchestration.failures import log_failure, report_failure
+from yelp_pipeline.orchestration.failures import failure_of, log_failure, report_failure
 from yelp_pipeline.refresh.graph import GROUPS, SNAPSHOT, Step, ancestors
 from yelp_pipeline.refresh.plan import Plan, Request
+from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import load_settings
 
 AS_CONFIGURED = "as configured"
@@ -100,28 +105,43 @@ def step_task(step: Step, plan: PipelineTask) -> Any:
 
 
 def publish_task() -> PipelineTask:
-    return PipelineTask(
+    """A failed task emits no asset event, so a second task fails if the release is held back."""
+    task = PipelineTask(
         task_id="publish",
         python_callable=publish,
         trigger_rule="none_failed_min_one_success",
         outlets=[RELEASE],
         doc_md="Make the release live, unless something prevents that, and apply retention",
     )
+    task >> OperationTask(
+        task_id="check_live",
+        python_callable=check_live,
+        # Publishing has sent the alert, and recorded the reason in MLflow.
+        on_failure_callback=log_failure,
+        doc_md="Fail if the release should have gone live and did not",
+    )
+    return task
 
 
-def start(params: dict[str, Any], run_id: str, ti: Any) -> list[dict[str, int]]:
+def start(params: dict[str, Any], dag_run: Any, ti: Any) -> list[dict[str, int]]:
     from yelp_pipeline.refresh import runner
 
     chosen = params["recommender"]
     settings = load_settings(lists={"recommender": None if chosen == AS_CONFIGURED else chosen})
     as_of = date.fromisoformat(params["as_of"]) if params["as_of"] else None
-    request = Request(
-        as_of, RETRAIN[params["retrain"]], params["go_live"], params["accept"], run_id
-    )
+    if not as_of and dag_run.run_type == "backfill":
+        as_of = dag_run.logical_date.date()
+    choices = RETRAIN[params["retrain"]], params["go_live"], params["accept"]
+    request = Request(as_of, *choices, dag_run.run_id, dag_run.triggering_user_name)
     with exclusive_worker(settings):
         plan = runner.start(settings, request)
     if plan is None:
-        raise AirflowSkipException("Nothing has changed since the live release was built.")
+        live = Release.live(settings.paths).manifest
+        reason = f"Nothing has changed since the live release, {live.release_id}, was built."
+        if as_of and as_of > live.as_of:
+            reason += f" The data ends before {as_of}, so that date gives the same release."
+        add_note(reason)
+        raise AirflowSkipException(reason)
     ti.xcom_push("plan_id", plan.id)
     ti.xcom_push(LINK_KEY, mlflow_page(plan, plan.tracking_run))
     return [{"shard": shard} for shard in range(plan.shards)]
@@ -131,19 +151,36 @@ def run_step(ti: Any, shard: int = 0) -> None:
     from yelp_pipeline.refresh import runner
 
     plan = plan_of(ti)
-    with exclusive_worker(plan.settings):
-        run_id = runner.run_step(plan, ti.task_id, shard)
-    ti.xcom_push(LINK_KEY, mlflow_page(plan, run_id))
+    run_id = plan.tracking_run
+    try:
+        with exclusive_worker(plan.settings):
+            run_id = runner.run_step(plan, ti.task_id, shard)
+    finally:
+        ti.xcom_push(LINK_KEY, mlflow_page(plan, run_id))
 
 
-def publish(ti: Any, outlet_events: Any) -> dict[str, Any]:
+def publish(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str, Any]:
     from yelp_pipeline.refresh import runner
+    from yelp_pipeline.refresh.publishing import SUPERSEDED, should_be_live
 
     plan = plan_of(ti)
     with exclusive_worker(plan.settings):
-        outcome = runner.finish(plan, approved=ti.xcom_pull("approve", key="approved") is True)
+        outcome = runner.finish(plan)
+    # The configured settings are no trial: while they differ from the live ones, nothing goes live.
+    is_trial = plan.is_backfill or params["recommender"] != AS_CONFIGURED
+    is_due = outcome.reason != SUPERSEDED and (should_be_live(plan) or not is_trial)
+    ti.xcom_push("should_be_live", is_due)
     ti.xcom_push(LINK_KEY, mlflow_page(plan, plan.tracking_run))
     return emit_release_event(outcome, outlet_events)
+
+
+def check_live(ti: Any) -> None:
+    outcome = ti.xcom_pull("publish")
+    if not outcome["live"]:
+        cause = f"Release {outcome['release_id']} is not live. {outcome['reason']}"
+        if ti.xcom_pull("publish", key="should_be_live"):
+            raise NotLive(cause)
+        raise AirflowSkipException(for_airflow(cause))
 
 
 def plan_of(ti: Any) -> Plan:
@@ -154,8 +191,8 @@ def mark_failed(context: Context) -> None:
     """After a task's last try, mark the refresh as failed in MLflow too."""
     from yelp_pipeline.refresh import runner
 
-    if context["ti"].task_id != "plan":
-        runner.mark_failed(plan_of(context["ti"]))
+    if (ti := context["ti"]).task_id != "plan":
+        runner.mark_failed(plan_of(ti), ti.task_id, failure_of(context))
 
 
 STEP_DEFAULTS = TASK_DEFAULTS | {"on_failure_callback": [report_failure, mark_failed, log_failure]}

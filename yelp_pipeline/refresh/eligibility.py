@@ -36,6 +36,7 @@ def check_champions(
     settings: Settings,
     as_of: date,
     batches: list[dict[str, Any]],
+    declined_settings: dict[str, tuple[str, str]],
 ) -> ChampionEligibility:
     found = ChampionEligibility(aliases=aliases, pinned=sorted(pinned))
     for name, number in aliases.items():
@@ -50,7 +51,9 @@ def check_champions(
                 f"The {name} champion was moved to version {number}, which {obstacle}.",
                 "Move the alias to another version, or run `yelp-pipeline resume` to retrain.",
             )
-        objection = obstacle or why_outdated(version, settings, batches)
+        objection = obstacle or why_outdated(
+            version, settings, batches, declined_settings.get(name)
+        )
         if objection and name not in pinned:
             found.retired[name] = f"The {name} champion {objection}."
         else:
@@ -68,10 +71,17 @@ def why_not_loadable(version: Version, registry: Registry, settings: Settings) -
     return None
 
 
-def why_outdated(version: Version, settings: Settings, batches: list[dict[str, Any]]) -> str | None:
+def why_outdated(
+    version: Version,
+    settings: Settings,
+    batches: list[dict[str, Any]],
+    declined: tuple[str, str] | None,
+) -> str | None:
     """A person who moves the alias to a version overrules these objections."""
     if provenance := version.provenance:
-        if provenance.settings_digest != training_digest(version.name, settings):
+        wanted = training_digest(version.name, settings)
+        # A person who rejected the model of these settings has chosen to keep this one.
+        if provenance.settings_digest != wanted and declined != (version.number, wanted):
             return "was trained with other settings"
         if provenance.batches_digest != batches_digest(batches, provenance.last_batch):
             return "learned from a batch that is not in the warehouse"

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import DamagedRelease, PipelineError
+from yelp_pipeline.refresh.fates import record_rollback
 from yelp_pipeline.refresh.publishing import Outcome, make_live
+from yelp_pipeline.registry.decisions import local_user
 from yelp_pipeline.registry.models import MODELS
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
@@ -19,7 +21,7 @@ from yelp_pipeline.settings import Settings
 log = logging.getLogger(__name__)
 
 
-def rollback(settings: Settings, release_id: str | None = None) -> Outcome:
+def rollback(settings: Settings, release_id: str | None = None, by: str | None = None) -> Outcome:
     """Serve an earlier release and its models, and hold them there until `resume`."""
     home = settings.paths
     with publish_lock(home):
@@ -29,12 +31,15 @@ def rollback(settings: Settings, release_id: str | None = None) -> Outcome:
             fix = "Name another release to roll back to; `status` lists them."
             raise PipelineError(f"The files of release {target.id} are damaged.", fix)
         journal.moving, journal.held_since = dict.fromkeys(MODELS), now()
+        journal.held_by = by or local_user()
         release = make_live(target, journal, journal.history_before(target.id), settings)
         reason = "It is held until you run `yelp-pipeline resume`."
         # The tables matter most, so they do not wait for MLflow.
         try:
             with tracking(home) as store:
-                complete_switch(journal, home, Registry(store))
+                before = (registry := Registry(store)).aliases()
+                complete_switch(journal, home, registry)
+                record_rollback(registry, before, release.id, journal.held_by)
         except PipelineError as error:
             reason += f" The next run will move the model aliases, because {error.cause}"
     return Outcome.of(release, True, reason)

@@ -31,6 +31,8 @@ class Request:
     accept: bool = False
     """Go on although the data looks suspect, or the lists differ greatly from the live ones."""
     dag_run_id: str | None = None
+    user: str | None = None
+    """Who triggered that run, if a person did."""
 
 
 class Plan(BaseModel):

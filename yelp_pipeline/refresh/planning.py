@@ -1,5 +1,6 @@
 """Deciding what a refresh will do: nothing, or which models to retrain, and whether to go live."""
 
+from dataclasses import replace
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,12 @@ def plan_refresh(inputs: InputFingerprint, request: Request, registry: Registry)
     on_request = why_only_on_request(inputs, live) if live else None
     pinned = set() if on_request else journal.pinned(aliases)
     # This also restores the champions' lost files, even if there is nothing else to do.
-    eligibility = check_champions(registry, aliases, pinned, settings, as_of, inputs.data.batches)
+    eligibility = check_champions(
+        registry, aliases, pinned, settings, as_of, inputs.data.batches, journal.declined_settings
+    )
+    # Approved models that could not go live are made again, though no retraining may be due.
+    if journal.approval and journal.approval.retrained and request.retrain is None:
+        request = replace(request, retrain=None if on_request else True)
     if on_request:
         # Another scope, date or recommender may have a smaller margin with no fault in the data.
         eligibility.margins = {}
@@ -74,7 +80,10 @@ def why_only_on_request(inputs: InputFingerprint, live: Release) -> str | None:
     if settings.scope.model_dump(mode="json") != served["scope"]:
         return "Its scope is not the live release's."
     if settings.lists.recommender != served["lists"]["recommender"]:
-        return f"The live release's recommender is {served['lists']['recommender']}."
+        return (
+            f"The live release's recommender is {served['lists']['recommender']}, and this one's "
+            f"`lists.recommender` is {settings.lists.recommender}."
+        )
     return None
 
 

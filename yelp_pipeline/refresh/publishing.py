@@ -6,18 +6,20 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Self
 
+from yelp_pipeline.core.clock import to_the_minute
 from yelp_pipeline.core.errors import explain
 from yelp_pipeline.core.files import atomic_write, read_json, remove
 from yelp_pipeline.monitoring.alerts import alert
+from yelp_pipeline.refresh.approvals import approver, awaiting_approval
+from yelp_pipeline.refresh.fates import new_models, record_not_served, record_served
 from yelp_pipeline.refresh.graph import output_of
 from yelp_pipeline.refresh.plan import Plan
-from yelp_pipeline.refresh.steps import read_gate_record
+from yelp_pipeline.registry.decisions import GATE, PIPELINE, Decision, local_user
 from yelp_pipeline.registry.models import MODELS
-from yelp_pipeline.registry.records import GateRecord
 from yelp_pipeline.registry.tracking import Tracking, tracking
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.build import commit, with_exclusions
-from yelp_pipeline.release.champions import complete_switch, find_version
+from yelp_pipeline.release.champions import complete_switch
 from yelp_pipeline.release.journal import Journal, publish_lock
 from yelp_pipeline.release.manifest import Overruling
 from yelp_pipeline.release.reader import MANIFEST, REPORT, Release
@@ -49,7 +51,7 @@ class Outcome:
         return f"Release {self.release_id} is {'live' if self.live else 'not live'}. {self.reason}"
 
 
-def publish(plan: Plan, approved: bool) -> Outcome:
+def publish(plan: Plan) -> Outcome:
     home = plan.home
     with tracking(home) as store, publish_lock(home):
         registry, journal = Registry(store), Journal.read(home)
@@ -59,21 +61,32 @@ def publish(plan: Plan, approved: bool) -> Outcome:
         )
 
         aliases, live = registry.aliases(), journal.last_served(home)
-        obstacle, reason = None, "It passed its audit."
+        # A retry may find the release live, and then everything has been decided and recorded.
+        is_retry = is_release_of(plan, live)
+        obstacle, reason, objections = None, "It passed its audit.", []
         if not live:
             # The first release always goes live, and no rollback is left to hold.
             journal.held_since = None
-        elif live.id != release.id:
+        elif not is_retry:
             objections = objections_to(plan, release)
             obstacle = conflict(plan, live, journal, aliases) or needs_person(
-                plan, objections, approved
+                plan, objections, journal
             )
-            if objections and not obstacle:
-                record_overruling(plan, release, objections, registry)
-                reason = f"A person overruled these objections: {' '.join(objections)}"
+        if objections and not obstacle:
+            record_overruling(plan, release, objections, registry)
+            reason = f"A person overruled these objections: {' '.join(objections)}"
         add_report(release, plan.settings)
         log_release(plan, release, store, obstacle)
-        if not obstacle:
+        if obstacle:
+            held = Decision("held", PIPELINE, f"Release {release.id} is not live. {obstacle}")
+            record_not_served(
+                plan, registry, held, "KILLED" if should_be_live(plan) else "FINISHED"
+            )
+        else:
+            if not is_retry:
+                record_served(plan, registry, decider(plan, objections, journal))
+            store.end_run(plan.tracking_run)
+            journal.approval = None
             pinned = set() if plan.on_request_reason else journal.pinned(aliases)
             journal.moving = {name: aliases.get(name) for name in MODELS if name not in pinned}
             release = make_live(release, journal, journal.history, plan.settings)
@@ -103,13 +116,24 @@ def committed_release(plan: Plan) -> Release | None:
 def conflict(plan: Plan, live: Release, journal: Journal, aliases: dict[str, str]) -> str | None:
     """What else has happened in the home that keeps the release from going live."""
     if journal.held_since:
-        return "A rollback holds the live release. Run `yelp-pipeline resume` to end that."
+        return (
+            f"A rollback holds the live release ({journal.held_by}, "
+            f"{to_the_minute(journal.held_since)}). Run `yelp-pipeline resume` to end that."
+        )
     if live.manifest.planned_at > plan.planned_at:
         return SUPERSEDED
     for name in sorted(journal.pinned(aliases)):
         if aliases[name] != plan.eligibility.aliases.get(name):
             return f"The {name} champion was moved during the run. The next run will serve it."
     return None
+
+
+def current_conflict(plan: Plan) -> str | None:
+    """The conflict that publishing would meet now."""
+    with tracking(plan.home) as store, publish_lock(plan.home):
+        journal = Journal.read(plan.home)
+        live = journal.last_served(plan.home)
+        return live and conflict(plan, live, journal, Registry(store).aliases())
 
 
 def objections_to(plan: Plan, release: Release) -> list[str]:
@@ -120,40 +144,46 @@ def objections_to(plan: Plan, release: Release) -> list[str]:
     return list(filter(None, [plan.on_request_reason, *models, *checks]))
 
 
-def needs_person(plan: Plan, objections: list[str], approved: bool) -> str | None:
+def needs_person(plan: Plan, objections: list[str], journal: Journal) -> str | None:
     """What a person has yet to decide before the release may go live."""
-    if plan.request.go_live or approved:
+    if plan.request.go_live or approver(plan, journal):
         return None
     if objections and (plan.on_request_reason or not plan.request.accept):
         return f"{' '.join(objections)} Run with --go-live to serve it."
-    if awaiting_approval(plan):
+    if awaiting_approval(plan, journal):
         return "Its new models await approval. Approve in Airflow, or run with --go-live."
     return None
 
 
-def awaiting_approval(plan: Plan) -> dict[str, GateRecord]:
-    """The gate's record of each new model that awaits a person's approval."""
-    is_exempt = plan.request.go_live or plan.on_request_reason
-    is_first = not Journal.read(plan.home).last_served(plan.home)
-    if is_exempt or is_first or not plan.settings.training.require_approval:
-        return {}
-    if built := Release.find(plan.home, plan.id):
-        records = built.manifest.models
-    else:
-        records = {name: read_gate_record(output_of(plan, f"gate_{name}")) for name in MODELS}
-    return {name: each for name, each in records.items() if each.verdict in ("promoted", "waiting")}
+def should_be_live(plan: Plan) -> bool:
+    """A backfill is not meant to go live, nor a trial of other settings on the published data."""
+    live = plan.previous_release()
+    has_new_data = not live or live.manifest.inputs.data != plan.inputs.data
+    return not plan.on_request_reason or (has_new_data and not plan.is_backfill)
+
+
+def is_release_of(plan: Plan, release: Release | None) -> bool:
+    return release is not None and plan.id in (release.id, release.manifest.variant_of)
+
+
+def decider(plan: Plan, objections: list[str], journal: Journal) -> str:
+    """Who lets the release go live."""
+    request = plan.request
+    if person := approver(plan, journal):
+        return person
+    if objections or (request.go_live and plan.settings.training.require_approval):
+        return request.user or ("a person in Airflow" if request.dag_run_id else local_user())
+    return GATE if new_models(plan) else PIPELINE
 
 
 def record_overruling(
     plan: Plan, release: Release, objections: list[str], registry: Registry
 ) -> None:
-    """Say in MLflow, and in the manifest before it first goes live, that a person decided."""
-    for name, record in release.manifest.models.items():
+    """Say in MLflow, and in the manifest before it first goes live, what a person overruled."""
+    for record in release.manifest.models.values():
         if record.verdict == "waiting":
             record.verdict = "overruled"
             record.reason += " A person overruled this comparison."
-            if version := find_version(registry, release, name):
-                registry.overrule(version, record.reason)
     means = "go_live" if plan.request.go_live else "accept" if plan.request.accept else "approval"
     release.manifest.overruled = Overruling(at=datetime.now(UTC), by=means, objections=objections)
     release.save_manifest()
@@ -177,7 +207,7 @@ def add_report(release: Release, settings: Settings) -> None:
 
 
 def log_release(plan: Plan, release: Release, store: Tracking, obstacle: str | None) -> None:
-    """Complete the refresh's run in MLflow."""
+    """Log the release's figures and files to the refresh's run in MLflow."""
     run_id, manifest = plan.tracking_run, release.manifest
     metrics = {
         "rows": {name: table.rows for name, table in manifest.tables.items()},
@@ -190,4 +220,3 @@ def log_release(plan: Plan, release: Release, store: Tracking, obstacle: str | N
     for name in (MANIFEST, REPORT):
         store.client.log_artifact(run_id, str(release.folder / name))
     store.client.set_tag(run_id, "live", obstacle or "yes")
-    store.end_run(run_id)

@@ -10,23 +10,32 @@ from datetime import date
 from typing import TYPE_CHECKING
 
 from yelp_pipeline.core import progress
-from yelp_pipeline.core.errors import NotLive, PipelineError
+from yelp_pipeline.core.errors import AuditFailed, NotLive, PipelineError, explain
 from yelp_pipeline.core.files import digest, write_json
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.alerts import alert_on_failure, record_failure, record_success
 from yelp_pipeline.refresh import retention
+from yelp_pipeline.refresh.fates import record_not_served
 from yelp_pipeline.refresh.fingerprint import InputFingerprint
 from yelp_pipeline.refresh.graph import STEPS, ancestors, output_folders, output_of
 from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.refresh.planning import plan_refresh
-from yelp_pipeline.refresh.publishing import SUPERSEDED, Outcome, committed_release, publish
+from yelp_pipeline.refresh.publishing import (
+    SUPERSEDED,
+    Outcome,
+    committed_release,
+    is_release_of,
+    publish,
+    should_be_live,
+)
 from yelp_pipeline.refresh.steps import StepContext, read_gate_record
+from yelp_pipeline.registry.decisions import PIPELINE, Decision
 from yelp_pipeline.registry.tracking import tracking
 from yelp_pipeline.registry.versions import Registry
-from yelp_pipeline.release.journal import Journal, publish_lock
+from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
@@ -43,15 +52,16 @@ def refresh(settings: Settings, request: Request) -> Outcome:
         if plan is None:
             live = Release.live(settings.paths)
             return Outcome.of(live, True, "Nothing has changed since it was built.")
+        stage = "plan"
         try:
             for step in progress.track(list(STEPS.values()), "Refreshing"):
-                with alert_on_failure(settings, step.name):
+                with alert_on_failure(settings, stage := step.name):
                     for shard in range(plan.shards if step.sharded else 1):
                         run_step(plan, step.name, shard)
-            with alert_on_failure(settings, "publish"):
+            with alert_on_failure(settings, stage := "publish"):
                 return finish(plan)
-        except BaseException:
-            mark_failed(plan)
+        except BaseException as error:
+            mark_failed(plan, stage, error)
             raise
 
 
@@ -106,40 +116,27 @@ def run_step(plan: Plan, name: str, shard: int = 0) -> str:
     return read_gate_record(folder).run_id if is_gate else plan.tracking_run
 
 
-def finish(plan: Plan, approved: bool = False) -> Outcome:
-    """Publish, and then remove what is no longer needed. `approved` means by a person."""
-    outcome = publish(plan, approved)
+def finish(plan: Plan) -> Outcome:
+    """Publish, and then remove what is no longer needed."""
+    outcome = publish(plan)
     if outcome.live:
         record_success(plan.settings, Release(outcome.path))
     elif should_be_live(plan) and outcome.reason != SUPERSEDED:
-        cause = f"Release {outcome.release_id} is not live. {outcome.reason}"
-        record_failure(plan.settings, "publish", NotLive(cause))
+        record_failure(plan.settings, "publish", NotLive(str(outcome)))
     plan.end()
     retention.prune(plan.settings)
     return outcome
 
 
-def should_be_live(plan: Plan) -> bool:
-    """A backfill is not meant to go live, nor a trial of other settings on the published data."""
-    live = plan.previous_release()
-    has_new_data = not live or live.manifest.inputs.data != plan.inputs.data
-    return not plan.on_request_reason or (has_new_data and not plan.is_backfill)
-
-
-def decline(plan: Plan) -> None:
-    """A person has rejected the new models, so the next ones are due only after the usual time."""
-    with publish_lock(plan.home):
-        journal = Journal.read(plan.home)
-        journal.declined_as_of = plan.as_of
-        journal.write(plan.home)
-    mark_failed(plan)
-
-
-def mark_failed(plan: Plan) -> None:
-    """Mark the refresh as failed in MLflow, if MLflow is not what failed."""
+def mark_failed(plan: Plan, stage: str, error: BaseException) -> None:
+    """Say in MLflow what stopped the refresh, if MLflow is not what failed."""
+    cause = explain(error).cause if isinstance(error, Exception) else "It was interrupted."
+    by = "the audit" if isinstance(error, AuditFailed) else PIPELINE
+    decision = Decision("stopped", by, f"Refresh {plan.id} failed in {stage}. {cause}")
     with suppress(PipelineError, OSError), tracking(plan.home) as store:
         plan.end()
-        store.end_run(plan.tracking_run, succeeded=False)
+        if not is_release_of(plan, Journal.read(plan.home).live(plan.home)):
+            record_not_served(plan, Registry(store), decision, "FAILED")
 
 
 def inputs_for(settings: Settings, as_of: date | None, through: str) -> "StepInputs":

@@ -4,8 +4,6 @@ Challenger, champion and a simple baseline are scored on the same held-out rows,
 paired bootstrap at 95%.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from yelp_pipeline.evaluation.bootstrap import interval, ratio_difference, ratio_interval
@@ -39,15 +37,23 @@ def compare(challenger: Evaluation, champion: Evaluation | None) -> Comparison |
         comparison.champion = estimate(champion.scores)
         comparison.over_champion = estimate(gains := scores - champion.scores)
         comparison.champion_over_baseline = estimate(champion.scores - baseline)
-        comparison.worse_slices = list(worse_slices(gains, challenger.slices))
+        comparison.slice_gains = worse_slices(gains, challenger.slices)
+        comparison.worse_slices = list(comparison.slice_gains)
     return comparison
+
+
+def is_identical(challenger: Evaluation, champion: Evaluation) -> bool:
+    """Whether the two agree in every row and every metric."""
+    return np.array_equal(challenger.scores, champion.scores) and (
+        challenger.metrics == champion.metrics
+    )
 
 
 def estimate(values: np.ndarray) -> Estimate:
     return Estimate(**interval(values)._asdict())
 
 
-def worse_slices(gains: np.ndarray, slices: dict[str, np.ndarray]) -> Iterator[str]:
+def worse_slices(gains: np.ndarray, slices: dict[str, np.ndarray]) -> dict[str, Estimate]:
     min_rows = max(LARGE_SLICE_ROWS, LARGE_SLICE_SHARE * len(gains))
     large = {
         f"{name} {label}": gains[labels == label]
@@ -56,7 +62,8 @@ def worse_slices(gains: np.ndarray, slices: dict[str, np.ndarray]) -> Iterator[s
         if count >= min_rows
     }
     # The Bonferroni correction, without which many slices would reject any challenger by chance.
-    return (name for name, part in large.items() if interval(part, 1 - 0.05 / len(large)).high < 0)
+    found = {name: interval(part, 1 - 0.05 / len(large)) for name, part in large.items()}
+    return {name: Estimate(**each._asdict()) for name, each in found.items() if each.high < 0}
 
 
 def decide(

@@ -35,6 +35,8 @@ class Comparison(Record):
     champion_over_baseline: Estimate | None = None
     worse_slices: list[str] = []
     """The large slices of the rows, such as metros, in which the challenger is clearly worse."""
+    slice_gains: dict[str, Estimate] = {}
+    """Its gain over the champion in each of those. The intervals allow for the number of slices."""
     guardrails: dict[str, Estimate] = {}
     """The challenger's value of each ratio that must not rise, such as the share disappointed."""
     guardrail_rises: dict[str, Estimate] = {}
@@ -68,6 +70,10 @@ class Provenance(Record):
     trained_with: dict[str, str] = {}
     margin: float = 0.0
     """How far it beat the baseline when it was trained, or 0 if that was not clear."""
+
+    def has_inputs_of(self, other: "Provenance") -> bool:
+        inputs = {"as_of", "trained_until", "settings_digest", "data_digest"}
+        return self.model_dump(include=inputs) == other.model_dump(include=inputs)
 
 
 class GateResult(Record):

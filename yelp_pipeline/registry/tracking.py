@@ -27,6 +27,9 @@ log = logging.getLogger(__name__)
 EXPERIMENT = "yelp-pipeline"
 # Tags of that experiment, which say whose models and aliases the store holds.
 OWNER_TAG, OWNER_PATH_TAG = "home_id", "home_path"
+# Without these, MLflow opens in its view for language models, which has no runs and no registry.
+TRAINING_KIND = "mlflow.experimentKind", "custom_model_development"
+TRAINING_VIEW = "workflowType=machine_learning"
 LOGIN = re.compile(r"(?<=//)([^:/\s]*):?(\S*)@")
 
 
@@ -41,7 +44,7 @@ def sqlite_uri(path: Path) -> str:
 def run_page(settings: Settings, experiment_id: str | None, run_id: str | None) -> str:
     """The URL of the run's page in MLflow."""
     server = LOGIN.sub("", settings.schedule.mlflow_url).rstrip("/")
-    return f"{server}/#/experiments/{experiment_id}/runs/{run_id}"
+    return f"{server}/#/experiments/{experiment_id}/runs/{run_id}?{TRAINING_VIEW}"
 
 
 class Tracking:
@@ -202,11 +205,13 @@ def require_database(path: Path) -> None:
 def open_experiment(client: "MlflowClient", name: str, artifacts: str | None) -> "Experiment":
     found = client.get_experiment_by_name(name)
     if found is None:
-        return client.get_experiment(client.create_experiment(name, artifacts))
+        found = client.get_experiment(client.create_experiment(name, artifacts))
     # A deleted experiment takes no runs, and keeps its name from any new one.
     if found.lifecycle_stage == "deleted":
         log.warning("Restoring the deleted MLflow experiment %s", name)
         client.restore_experiment(found.experiment_id)
+    if TRAINING_KIND not in found.tags.items():
+        client.set_experiment_tag(found.experiment_id, *TRAINING_KIND)
     return found
 
 

@@ -53,13 +53,18 @@ class Registry:
         found = map(as_version, self.client.search_model_versions(f"name = '{name}'"))
         return sorted(found, key=lambda version: int(version.number))
 
+    def find(self, name: str, training_key: str) -> Version | None:
+        for version in self.versions(name):
+            if version.provenance and version.provenance.training_key == training_key:
+                return version
+        return None
+
     def register(self, name: str, folder: Path, run_id: str, provenance: Provenance) -> Version:
         """Register the model saved in `folder`. A retry finds the version that it made before."""
-        for version in self.versions(name):
-            if version.provenance and version.provenance.training_key == provenance.training_key:
-                if not self.has_files(version):
-                    self.upload(name, folder, version.run_id)
-                return version
+        if version := self.find(name, provenance.training_key):
+            if not self.has_files(version):
+                self.upload(name, folder, version.run_id)
+            return version
         if not self._registered(name):
             self.client.create_registered_model(name, description=model_class(name).summary)
         self.upload(name, folder, run_id)
@@ -74,13 +79,6 @@ class Registry:
         self.client.update_model_version(version.name, version.number, card)
         for key, value in tags.items():
             self.client.set_model_version_tag(version.name, version.number, key, value)
-
-    def overrule(self, version: Version, reason: str) -> None:
-        """Replace the verdict, which is the first paragraph of the version's card."""
-        card = self.client.get_model_version(version.name, version.number).description or ""
-        text = "\n\n".join([f"**Overruled.** {reason}", *card.split("\n\n")[1:]])
-        self.annotate(version, text, verdict="overruled", reason=reason)
-        self.client.set_tag(version.run_id, "verdict", "overruled")
 
     def upload(self, name: str, folder: Path, run_id: str) -> None:
         with self.tracking.home.temporary_folder() as packed:

@@ -17,6 +17,7 @@ from yelp_pipeline.core.files import atomic_write, read_record, remove, sync, wr
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest import warehouse
+from yelp_pipeline.release.manifest import InputDigests
 from yelp_pipeline.release.reader import MANIFEST, Release
 
 
@@ -27,6 +28,18 @@ def publish_lock(home: Home) -> AbstractContextManager[None]:
 def copies(home: Home) -> tuple[Path, Path]:
     """It is kept twice, so that the loss of one file or folder lifts no block and no hold."""
     return home.journal, home.state / "journal.json"
+
+
+class Approval(BaseModel):
+    """A person's approval of new models, until a release goes live."""
+
+    by: str
+    inputs: InputDigests
+    as_of: date
+    verdicts: dict[str, str]
+    """The gate's verdict on each model that they were shown."""
+    retrained: bool
+    """Whether all models were retrained, which the next refresh must then do too."""
 
 
 class Journal(BaseModel):
@@ -40,8 +53,12 @@ class Journal(BaseModel):
     each must still be at, or None for any."""
     registry_is_remote: bool = False
     held_since: str | None = None
+    held_by: str = "a person"
+    approval: Approval | None = None
     declined_as_of: date | None = None
     """The as-of date of the last new models that a person declined to approve."""
+    declined_settings: dict[str, tuple[str, str]] = {}
+    """Each champion that a person kept by declining, and the digest of the settings then."""
     blocked: list[str] = []
     closed: list[str] = []
     """The closed businesses, as of the last time that the warehouse could be read."""

@@ -12,6 +12,7 @@ from yelp_pipeline.monitoring.drift import unexplained_batches
 from yelp_pipeline.refresh.plan import Plan
 from yelp_pipeline.refresh.steps import GATE_FILE, StepContext, read_gate_record
 from yelp_pipeline.registry import card, gate
+from yelp_pipeline.registry.decisions import GATE, Decision, record_on_run, record_on_version
 from yelp_pipeline.registry.models import MODELS, batches_digest, model_class, training_digest
 from yelp_pipeline.registry.packing import SAVED_MODEL
 from yelp_pipeline.registry.records import Comparison, GateRecord, GateResult, Provenance
@@ -47,7 +48,10 @@ def choose_model(name: str, context: StepContext) -> None:
             else:
                 reason = PINNED if name in plan.eligibility.pinned else "No retraining was due."
                 result = GateResult(verdict="kept", reason=reason)
-            store.client.set_tag(run_id, "verdict", result.verdict)
+            number = plan.eligibility.champions.get(name)
+            is_kept = bool(incumbent and number) and result.verdict != "promoted"
+            number = str(number if is_kept else result.challenger)
+            report_choice(name, result, number, store, run_id)
             if result.verdict == "suspect":
                 raise SuspectData(
                     f"The data looks wrong to the {name} model. {result.reason}",
@@ -55,12 +59,10 @@ def choose_model(name: str, context: StepContext) -> None:
                     "run with --accept if the change is real.",
                 )
 
-        number = plan.eligibility.champions.get(name)
-        if incumbent and number and result.verdict != "promoted":
+        if incumbent and is_kept:
             served_folder.mkdir()
             incumbent.model.fitted.with_features(context.inputs).save(served_folder)
         else:
-            number = str(result.challenger)
             link_tree(challenger, served_folder)
         served = Registry(store).version(name, number)
 
@@ -75,7 +77,30 @@ def choose_model(name: str, context: StepContext) -> None:
         baseline_name=model_class(name).baseline_name,
     )
     write_json(context.folder / GATE_FILE, record)
-    log.info("Serving %s. %s", served, record.reason)
+
+
+def report_choice(name: str, result: GateResult, served: str, store: Tracking, run_id: str) -> None:
+    """Name each version with its own outcome, in the log and on the gate's run."""
+    decision, link = gate_decision(result), "[{0} version {1}](#/models/{0}/versions/{1})".format
+    challenger, links = result.verdict != "kept" and result.challenger, []
+    if challenger:
+        outcome = f"{decision.verdict}. {result.reason}"
+        log.info("Challenger, %s version %s: %s", name, challenger, outcome)
+        links.append(f"The challenger is {link(name, challenger)}.")
+    if result.verdict != "suspect":
+        role = "the challenger" if served == challenger else "the champion"
+        reason = "" if challenger else f" {result.reason}"
+        log.info("This refresh uses %s, %s version %s.%s", role, name, served, reason)
+        links.append(f"This refresh uses {role}, {link(name, served)}.")
+        store.client.set_tag(run_id, "served_version", served)
+    record_on_run(store, run_id, decision, " ".join(links))
+
+
+def gate_decision(result: GateResult) -> Decision:
+    """A challenger that passes is promoted only when its release goes live."""
+    return Decision(
+        "passed" if result.verdict == "promoted" else result.verdict, GATE, result.reason
+    )
 
 
 @contextmanager
@@ -104,20 +129,25 @@ def assess_challenger(
     plan, registry = context.plan, Registry(store)
     folder = context.inputs.folders[f"train_{name}"] / "model"
     challenger = model_class(name).load(folder)
-    evaluation, comparison = compare(name, context, challenger, incumbent)
+    evaluation, comparison, is_identical = compare(name, context, challenger, incumbent)
     result = decide(name, context, challenger, comparison)
 
     provenance = challenger_provenance(name, context, comparison)
-    version = registry.register(name, folder, run_id, provenance)
+    champion = plan.eligibility.champions.get(name)
+    if champion and incumbent and is_identical and provenance.has_inputs_of(incumbent.provenance):
+        version = registry.version(name, champion)
+    else:
+        version = registry.register(name, folder, run_id, provenance)
     result.challenger, result.metrics = version.number, evaluation.metrics
-    if version.number != plan.eligibility.champions.get(name):
+    if version.number != champion:
         text = card.model_card(name, provenance, result, plan.synthetic)
-        registry.annotate(version, text, verdict=result.verdict, reason=result.reason)
+        record_on_version(store, version, gate_decision(result), text)
+        store.client.set_model_version_tag(name, version.number, "reason", result.reason)
     elif result.verdict != "suspect":
         result.verdict, result.reason = "kept", "Retraining gave the champion again."
 
     params = {"version": version.number, "trained_until": provenance.trained_until}
-    figures = comparison.model_dump(exclude={"worse_slices"}) if comparison else {}
+    figures = comparison.model_dump(exclude={"worse_slices", "slice_gains"}) if comparison else {}
     store.log(run_id, params, evaluation.metrics | {"gate": figures})
     plots = {"comparison": card.comparison_plot(name, comparison)} if comparison else {}
     for title, figure in (evaluation.plots | plots).items():
@@ -129,20 +159,20 @@ def assess_challenger(
 
 def compare(
     name: str, context: StepContext, challenger: Model, incumbent: Incumbent | None
-) -> tuple[Evaluation, Comparison | None]:
-    """Score both models on the rows that neither has learned from."""
+) -> tuple[Evaluation, Comparison | None, bool]:
+    """Score both models on the rows that neither has learned from. The flag says if they agree."""
     plan, inputs = context.plan, context.inputs
     has_champion = name in plan.eligibility.champions
     if incumbent:
         since = max(plan.trained_until, incumbent.provenance.trained_until)
         if since < plan.as_of:
             evaluation = challenger.fitted.evaluate(inputs, since)
-            comparison = gate.compare(evaluation, incumbent.model.fitted.evaluate(inputs, since))
-            if comparison or has_champion:
-                return evaluation, comparison
+            other = incumbent.model.fitted.evaluate(inputs, since)
+            if (comparison := gate.compare(evaluation, other)) or has_champion:
+                return evaluation, comparison, gate.is_identical(evaluation, other)
     # With no such rows, as in a backfill, the audit's comparison of the lists is the only one.
     evaluation = challenger.fitted.evaluate(inputs, plan.trained_until)
-    return evaluation, None if has_champion else gate.compare(evaluation, None)
+    return evaluation, None if has_champion else gate.compare(evaluation, None), False
 
 
 def decide(
