@@ -24,10 +24,10 @@ def awaiting_approval(plan: Plan, journal: Journal) -> dict[str, GateRecord]:
 def approver(plan: Plan, journal: Journal) -> str | None:
     """Who approved these new models, from the same data, settings and code, in any refresh."""
     given = journal.approval
-    if not given or plan.on_request_reason:
+    if not given or plan.on_request_reason or not (found := verdicts(plan)):
         return None
     is_same = (given.inputs, given.as_of) == (plan.inputs, plan.as_of)
-    return given.by if is_same and verdicts(plan).items() <= given.verdicts.items() else None
+    return given.by if is_same and found.items() <= given.verdicts.items() else None
 
 
 def verdicts(plan: Plan) -> dict[str, str]:

@@ -37,8 +37,9 @@ def plan_refresh(inputs: InputFingerprint, request: Request, registry: Registry)
         registry, aliases, pinned, settings, as_of, inputs.data.batches, journal.declined_settings
     )
     # Approved models that could not go live are made again, though no retraining may be due.
-    if journal.approval and journal.approval.retrained and request.retrain is None:
-        request = replace(request, retrain=None if on_request else True)
+    is_approved = journal.approval and journal.approval.retrained and not on_request
+    if is_approved and request.retrain is None:
+        request = replace(request, retrain=True)
     if on_request:
         # Another scope, date or recommender may have a smaller margin with no fault in the data.
         eligibility.margins = {}

@@ -79,19 +79,18 @@ def publish(plan: Plan) -> Outcome:
         log_release(plan, release, store, obstacle)
         if obstacle:
             held = Decision("held", PIPELINE, f"Release {release.id} is not live. {obstacle}")
-            record_not_served(
-                plan, registry, held, "KILLED" if should_be_live(plan) else "FINISHED"
-            )
-        else:
-            if not is_retry:
-                record_served(plan, registry, decider(plan, objections, journal))
-            store.end_run(plan.tracking_run)
-            journal.approval = None
-            pinned = set() if plan.on_request_reason else journal.pinned(aliases)
-            journal.moving = {name: aliases.get(name) for name in MODELS if name not in pinned}
-            release = make_live(release, journal, journal.history, plan.settings)
-            complete_switch(journal, home, registry)
-    return Outcome.of(release, not obstacle, obstacle or reason)
+            status = "KILLED" if should_be_live(plan) else "FINISHED"
+            record_not_served(plan, registry, held, status)
+            return Outcome.of(release, False, obstacle)
+        if not is_retry:
+            record_served(plan, registry, decider(plan, objections, journal))
+        store.end_run(plan.tracking_run)
+        pinned = set() if plan.on_request_reason else journal.pinned(aliases)
+        journal.moving = {name: aliases.get(name) for name in MODELS if name not in pinned}
+        journal.approval = None
+        release = make_live(release, journal, journal.history, plan.settings)
+        complete_switch(journal, home, registry)
+    return Outcome.of(release, True, reason)
 
 
 def make_live(
