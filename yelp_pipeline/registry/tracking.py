@@ -30,6 +30,7 @@ OWNER_TAG, OWNER_PATH_TAG = "home_id", "home_path"
 # Without these, MLflow opens in its view for language models, which has no runs and no registry.
 TRAINING_KIND = "mlflow.experimentKind", "custom_model_development"
 TRAINING_VIEW = "workflowType=machine_learning"
+DATABASE_SCHEMES = "mssql", "mysql", "postgresql", "sqlite"
 LOGIN = re.compile(r"(?<=//)([^:/\s]*):?(\S*)@")
 
 
@@ -119,8 +120,7 @@ def tracking(
     uri = move_login_to_variables(tracking_uri(home))
     try:
         with locked(home.lock_file("mlflow")):
-            if is_own_database(home):
-                require_database(database_file(home))
+            prepare_database(home, uri)
             client = MlflowClient(uri, uri)
             # A server chooses where artifacts go; a database would use the working folder.
             artifacts = None if uri.startswith("http") else artifact_root(home).as_uri()
@@ -193,11 +193,20 @@ def has_run(client: "MlflowClient", run_id: str) -> bool:
     return True
 
 
-def require_database(path: Path) -> None:
-    """Create it under another name first: MLflow cannot open one whose creation was cut short."""
+def prepare_database(home: Home, uri: str) -> None:
+    """Create or migrate the home's own database. Of any other, only check the schema."""
+    if not uri.startswith(DATABASE_SCHEMES):
+        return
     from mlflow import MlflowClient
 
-    if not path.exists() or not path.stat().st_size:
+    from yelp_pipeline.registry import migration
+
+    if not is_own_database(home):
+        migration.require_current_schema(uri)
+    elif (path := database_file(home)).exists() and path.stat().st_size:
+        migration.migrate_sqlite(path)
+    else:
+        # MLflow cannot open a database whose creation was cut short.
         with atomic_write(path) as temporary:
             MlflowClient(sqlite_uri(temporary))
 
