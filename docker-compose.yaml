@@ -15,7 +15,7 @@ x-image: &image
 
 x-environment: &environment
   YELP_PIPELINE_HOME: /data/home
-  YELP_PIPELINE_SCHEDULE__MLFLOW_URL: http://127.0.0.1:${MLFLOW_PORT:-5000}
+  YELP_PIPELINE_SCHEDULE__MLFLOW_URL: &mlflow-url ${MLFLOW_URL:-http://127.0.0.1:${MLFLOW_PORT:-5000}}
   MLFLOW_TRACKING_URI: http://mlflow:5000
   # Only an administrator can use the experiments and models that were made without a login.
   MLFLOW_TRACKING_USERNAME: admin
@@ -24,9 +24,10 @@ x-environment: &environment
   AIRFLOW__CORE__DAGS_FOLDER: /app/dags
   AIRFLOW__CORE__PLUGINS_FOLDER: /app/plugins
   AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
-  AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG: "32"
+  # A DAG queues no more tasks than there are workers. Without WORKERS, `--scale` may add three.
+  AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG: "${WORKERS:-4}"
   AIRFLOW__CORE__FERNET_KEY: ${AIRFLOW_FERNET_KEY:?run make secrets}
-  AIRFLOW__API__BASE_URL: http://127.0.0.1:${AIRFLOW_PORT:-8080}
+  AIRFLOW__API__BASE_URL: ${AIRFLOW_URL:-http://127.0.0.1:${AIRFLOW_PORT:-8080}}
   AIRFLOW__API__SECRET_KEY: ${AIRFLOW_API_SECRET_KEY:?run make secrets}
   AIRFLOW__API_AUTH__JWT_SECRET: ${AIRFLOW_JWT_SECRET:?run make secrets}
   AIRFLOW__DATABASE__SQL_ALCHEMY_CONN: postgresql+psycopg2://pipeline:${POSTGRES_PASSWORD:?run make secrets}@postgres:5432/airflow
@@ -38,6 +39,10 @@ x-environment: &environment
   AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY: /data/logs/dag_processor
   # The task of a worker that has been silent this long is tried again on another.
   AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "90"
+  # A waiting task is queued anew every ten minutes, in case Redis has lost it. By default the third
+  # time fails it, whatever its retries. This lets it wait for twelve hours.
+  AIRFLOW__SCHEDULER__NUM_STUCK_IN_QUEUED_RETRIES: "72"
+  AIRFLOW__YELP__URGENT_QUEUE: urgent
 
 x-airflow: &airflow
   <<: *image
@@ -95,14 +100,15 @@ services:
     command: [python, -m, yelp_pipeline.orchestration.mlflow_server]
     environment:
       MLFLOW_HOST: 0.0.0.0
-      MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://pipeline:${POSTGRES_PASSWORD:?run make secrets}@postgres:5432/mlflow
+      MLFLOW_BACKEND_STORE_URI: &mlflow-database postgresql+psycopg2://pipeline:${POSTGRES_PASSWORD:?run make secrets}@postgres:5432/mlflow
       MLFLOW_ARTIFACTS_DESTINATION: /data/home/mlflow/artifacts
       MLFLOW_SERVER_ALLOWED_HOSTS: mlflow:5000,127.0.0.1:*,localhost:*
+      MLFLOW_PUBLIC_URL: *mlflow-url
       MLFLOW_AUTH_ADMIN_PASSWORD: ${MLFLOW_ADMIN_PASSWORD:?run make secrets}
     ports:
       - 127.0.0.1:${MLFLOW_PORT:-5000}:5000
     depends_on:
-      postgres: { condition: service_healthy }
+      migration: { condition: service_completed_successfully }
     healthcheck:
       <<: *healthcheck
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://mlflow:5000/health')"]
@@ -111,7 +117,16 @@ services:
     <<: *airflow
     # The other services run the image that this one builds.
     build: .
-    command: [sh, -c, "mkdir -p /data/home/inbox && exec airflow db migrate"]
+    command:
+      - sh
+      - -ec
+      - |
+        mkdir -p /data/home/inbox
+        python -m yelp_pipeline.registry.migration
+        exec airflow db migrate
+    environment:
+      <<: *environment
+      MLFLOW_BACKEND_STORE_URI: *mlflow-database
     restart: "no"
     depends_on:
       postgres: { condition: service_healthy }
@@ -124,11 +139,13 @@ services:
       - |
         umask 077
         printf '{"admin": "%s"}' "$$ADMIN_PASSWORD" > "$$AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE"
-        exec airflow api-server
+        exec airflow api-server --proxy-headers
     environment:
       <<: *environment
       ADMIN_PASSWORD: ${AIRFLOW_ADMIN_PASSWORD:?run make secrets}
       AIRFLOW__API__HOST: 0.0.0.0
+      # A proxy on the host arrives from the address of Docker's gateway, which varies.
+      FORWARDED_ALLOW_IPS: "*"
       AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE: /home/pipeline/passwords.json
     ports:
       - 127.0.0.1:${AIRFLOW_PORT:-8080}:8080
@@ -157,7 +174,7 @@ services:
       <<: *healthcheck
       test: [CMD, airflow, jobs, check, --job-type, TriggererJob, --local]
 
-  worker:
+  worker: &worker
     <<: *airflow
     command: [airflow, celery, worker, --skip-serve-logs]
     scale: ${WORKERS:-1}
@@ -174,6 +191,12 @@ services:
       test:
         - CMD-SHELL
         - celery --app airflow.providers.celery.executors.celery_executor.app inspect ping --destination "celery@$$(hostname)"
+
+  urgent-worker:
+    <<: *worker
+    # It has several slots, so that a rollback never waits for an export or an erasure to end.
+    command: [airflow, celery, worker, --skip-serve-logs, --queues, urgent, --concurrency, "4"]
+    scale: 1
 
 configs:
   databases:

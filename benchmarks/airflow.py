@@ -16,6 +16,7 @@ from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration.local import Stack, local_stack
 from yelp_pipeline.orchestration.services import free_ports
 from yelp_pipeline.release.reader import Release
+from yelp_pipeline.settings import Settings
 
 MAX_RATIO = 1.3
 MONTHS = 12
@@ -80,7 +81,7 @@ def fresh_airflow(home: Home) -> Iterator[Stack]:
     home.root.mkdir(parents=True)
     (config := home.root / "settings.toml").write_text(CONFIG)
     airflow_port, mlflow_port = free_ports(2)
-    with local_stack(home, config, airflow_port, mlflow_port) as stack:
+    with local_stack(Settings(home=home.root), config, airflow_port, mlflow_port) as stack:
         yield stack
 
 

@@ -5,6 +5,7 @@ A secret that is there is kept, because the database was set up with it. It need
 
 import base64
 import os
+import sys
 from pathlib import Path
 
 NAMES = (
@@ -28,6 +29,8 @@ def write_secrets(path: Path) -> None:
     path.touch(mode=0o600)
     path.chmod(0o600)
     lines = path.read_text().splitlines()
+    if not lines and sys.platform == "darwin":
+        lines = ["# AirPlay listens on port 5000.", "MLFLOW_PORT=5001"]
     # Compose accepts `export`, and the last line for a name wins, so an empty value is replaced.
     assignments = (line.strip().removeprefix("export ").partition("=") for line in lines)
     known = {name.strip() for name, _, value in assignments if value.strip(" \"'")}

@@ -14,6 +14,9 @@ LONGEST_FIRST = [
     "tests/system/test_survival.py",
     "tests/system/test_owner.py",
     "tests/system/",
+    # One worker compiles the kernels and builds the shared homes, which ingest's tests do not need.
+    "tests/refresh/test_comparison.py",
+    "tests/ingest/",
     "tests/refresh/",
     "tests/cli/",
     "tests/",

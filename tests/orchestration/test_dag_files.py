@@ -30,6 +30,7 @@ print(json.dumps({
         "cron": getattr(getattr(dag.timetable, "timetable", dag.timetable), "expression", None),
         "after": {t.task_id: list(t.get_flat_relative_ids(upstream=True)) for t in dag.tasks},
         "groups": {task.task_id: task.task_group.group_id for task in dag.tasks},
+        "queues": sorted({task.queue for task in dag.tasks}),
         "endless": [task.task_id for task in dag.tasks if not task.execution_timeout],
     } for name, dag in bag.dags.items()},
 }))
@@ -53,6 +54,10 @@ def parsed(tmp_path_factory):
 def test_every_dag_has_docs_and_time_outs(parsed):
     assert parsed["errors"] == {} and len(parsed["dags"]) == len(list(bundled("dags").glob("*.py")))
     assert all(dag["doc"] and not dag["endless"] for dag in parsed["dags"].values())
+
+
+def test_urgent_dags_keep_the_default_queue_outside_compose(parsed):
+    assert {queue for dag in parsed["dags"].values() for queue in dag["queues"]} == {"default"}
 
 
 def test_the_plugin_is_loaded(parsed):

@@ -15,7 +15,7 @@ import pytest
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration import credentials
 from yelp_pipeline.orchestration.client import AirflowClient
-from yelp_pipeline.orchestration.local import lock_airflow_folder
+from yelp_pipeline.orchestration.local import local_url, lock_airflow_folder
 from yelp_pipeline.orchestration.services import Services, free_ports
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings, load_settings
@@ -82,10 +82,10 @@ class Up:
 
 
 @contextmanager
-def running_up(folder, home=None):
+def running_up(folder, home=None, ports=None):
     config, home = folder / "settings.toml", home or folder / "home"
     config.write_text(CONFIG)
-    ports = [str(port) for port in free_ports(2)]
+    ports = [str(port) for port in ports or free_ports(2)]
     command = [PROGRAM, "up", "--home", str(home), "--config", config.name, "--json"]
     command += ["--airflow-port", ports[0], "--mlflow-port", ports[1]]
     # `up` must not touch an Airflow that its caller's shell is set up for.
@@ -99,7 +99,7 @@ def running_up(folder, home=None):
 
         printed = services.wait_until(answer, "the addresses")
         password = json.loads(Path(printed["password_file"]).read_text())[printed["user"]]
-        airflow = AirflowClient(printed["airflow_url"], password)
+        airflow = AirflowClient(local_url(ports[0]), password)
         try:
             yield Up(services, airflow, load_settings(config, home=home), printed)
         finally:

@@ -12,9 +12,13 @@ from pathlib import Path
 
 import httpx2
 import pytest
+import sqlalchemy
 import yaml
 from dotenv import dotenv_values
 
+from tests.older_mlflow import OLDER_REVISION, downgrade
+from tests.system.proxy import Proxy, needs_proxy
+from tests.test_docs import blocks
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.core.outputs import lock_of
 from yelp_pipeline.orchestration import reaper
@@ -39,11 +43,14 @@ MISSING = [
 ]
 pytestmark = [
     pytest.mark.system,
+    needs_proxy,
     pytest.mark.skipif(bool(MISSING), reason=f"needs {', '.join(MISSING)}"),
 ]
 
 ROOT = Path(__file__).parents[2]
 ADDRESSES = "postgres:5432", "redis:6379", "mlflow:5000", "api-server:8080"
+# A default may hold another variable, and this matches the inner one.
+VARIABLE = re.compile(r"\${(\w+):[-?]([^{}]*)}")
 WORKERS = "worker-1", "worker-2"
 SHARDS = 3
 FOR_THE_TEST = {
@@ -52,8 +59,9 @@ FOR_THE_TEST = {
     "YELP_PIPELINE_SCHEDULE__INGEST": "",
     "YELP_PIPELINE_SCHEDULE__REFRESH": "",
     "YELP_PIPELINE_SCHEDULE__HEALTH": "",
-    "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "20",
+    "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "30",
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT_DETECTION_INTERVAL": "2",
+    "AIRFLOW__SCHEDULER__TASK_QUEUED_TIMEOUT_CHECK_INTERVAL": "1",
     # A container has a host name of its own. This reads LOGNAME, which a process can be given.
     "AIRFLOW__CORE__HOSTNAME_CALLABLE": "getpass.getuser",
 }
@@ -67,7 +75,7 @@ client.create_registered_model("rating", description="From before the login")
 
 class Cluster:
     def __init__(self, services, folder):
-        self.services, self.folder = services, folder
+        self.services, self.folder, self.proxy = services, folder, Proxy()
         runpy.run_path(str(ROOT / "deploy/secrets.py"))["write_secrets"](folder / ".env")
         self.secrets = dotenv_values(folder / ".env")
         names = (address.partition(":")[0] for address in ADDRESSES)
@@ -79,8 +87,12 @@ class Cluster:
         values = self.secrets | {
             "AIRFLOW_PORT": self.ports["api-server"],
             "MLFLOW_PORT": self.ports["mlflow"],
+            "AIRFLOW_URL": self.proxy.airflow_url,
+            "MLFLOW_URL": self.proxy.mlflow_url,
+            "WORKERS": str(len(WORKERS)),
         }
-        text = re.sub(r"\${(\w+):[-?]([^}]*)}", lambda each: values.get(each[1], each[2]), text)
+        while VARIABLE.search(text):
+            text = VARIABLE.sub(lambda each: values.get(each[1], each[2]), text)
         places = {"/app": ROOT, "/data/": f"{self.folder}/", "/home/pipeline": self.folder}
         hosts = {each: f"{LOOPBACK}:{self.ports[each.partition(':')[0]]}" for each in ADDRESSES}
         changes = {"$$": "$", "0.0.0.0": LOOPBACK} | places | hosts
@@ -116,9 +128,17 @@ class Cluster:
         self.services.run("databases", ["psql", "-X", "-f", str(script), "postgres"], env)
 
     def register_without_login(self):
-        """Leave an experiment and a model with no owner, as a server without a login did."""
+        """Leave an experiment and a model with no owner, as an older server without a login did."""
         *_, env = self.service("mlflow")
         self.services.run("older-mlflow", [sys.executable, "-c", WITHOUT_LOGIN], env)
+        downgrade(env["MLFLOW_BACKEND_STORE_URI"])
+
+    def sql(self, database, statement):
+        """The first value that the statement returns."""
+        url = sqlalchemy.make_url(self.service("mlflow")[2]["MLFLOW_BACKEND_STORE_URI"])
+        engine = sqlalchemy.create_engine(url.set(database=database), poolclass=sqlalchemy.NullPool)
+        with engine.begin() as connection:
+            return connection.scalar(sqlalchemy.text(statement))
 
     def start(self, data):
         services, ports = self.services, self.ports
@@ -126,13 +146,15 @@ class Cluster:
         redis = self.service("redis", "--bind", LOOPBACK, "--port", ports["redis"])
         services.start(*redis, cwd=self.folder)
         self.register_without_login()
-        services.start(*self.service("mlflow", "--port", ports["mlflow"]), cwd=self.folder)
         services.run(*self.service("migration"))
+        services.start(*self.service("mlflow", "--port", ports["mlflow"]), cwd=self.folder)
         services.start(*self.service("api-server", AIRFLOW__API__PORT=ports["api-server"]))
         for name in "scheduler", "dag-processor", "triggerer":
             services.start(*self.service(name))
         for host in WORKERS:
             services.start(*self.service("worker", host=host))
+        services.start(*self.service("urgent-worker"))
+        self.proxy.start(services, ports["api-server"], ports["mlflow"])
         services.wait_until(
             lambda: is_responding(f"http://{LOOPBACK}:{ports['mlflow']}/health"), "MLflow"
         )
@@ -176,6 +198,37 @@ def check_mlflow_login(cluster):
     assert not any(login[1] in log.read_text() for log in logs)
 
 
+def check_the_queues_of_busy_workers(cluster, refresh):
+    """The refresh queues nothing more, a task may wait for hours, and an urgent one need not."""
+    wait, ingest = cluster.services.wait_until, cluster.airflow.trigger("yelp_ingest")
+    backdate = """UPDATE task_instance SET queued_dttm = now() - interval '11 minutes'
+        WHERE task_id = 'ingest' AND state = 'queued'
+        AND queued_dttm > now() - interval '10 minutes' RETURNING true"""
+    # By default Airflow fails the task the third time.
+    for _ in range(4):
+        assert wait(lambda: cluster.sql("airflow", backdate) or ingest.outcome(), "a task") is True
+    urgent = cluster.airflow.trigger("yelp_rollback", action="resume")
+    wait(urgent.outcome, "the urgent worker")
+    tasks = {task["task_id"]: (task["state"], task["hostname"]) for task in urgent.tasks()}
+    assert tasks["choose"] == ("success", "urgent-worker")
+    assert "queued" not in [task["state"] for task in refresh.tasks()]
+    assert ingest.outcome() is None
+    return ingest
+
+
+def check_the_manual(cluster):
+    """The backup of MLflow's database, the proxy, and the command that removes old runs."""
+    backup = f"mlflow_{OLDER_REVISION}"
+    assert cluster.sql(backup, "SELECT version_num FROM alembic_version") == OLDER_REVISION
+    assert cluster.sql(backup, "SELECT name FROM registered_models") == "rating"
+    secrets = cluster.secrets
+    cluster.proxy.check(secrets["AIRFLOW_ADMIN_PASSWORD"], secrets["MLFLOW_ADMIN_PASSWORD"])
+    [clean] = [block for block in blocks("deployment.md", "sh") if "db clean" in block]
+    # The host's `date` may be that of macOS. The container's shell does not see these functions.
+    host = 'date() { false; }; docker() { shift 4; "$@"; }; '
+    cluster.services.run("clean", ["sh", "-c", host + clean], cluster.service("scheduler")[2])
+
+
 @pytest.mark.timeout(1200)
 def test_a_worker_is_killed_and_the_lists_are_those_of_run(
     cluster, small_source, lists_of, lists_of_run
@@ -204,6 +257,7 @@ def test_a_worker_is_killed_and_the_lists_are_those_of_run(
         for shard, hold in enumerate(holds):
             hold.enter_context(locked(lock_of(output_of(plan, "lists", shard))))
         wait(lambda: len(hosts("running")) == len(WORKERS))
+        waiting = check_the_queues_of_busy_workers(cluster, run)
         [last] = set(range(SHARDS)) - set(first := hosts("running"))
         for shard in first:
             holds[shard].close()
@@ -215,6 +269,8 @@ def test_a_worker_is_killed_and_the_lists_are_those_of_run(
     assert set(done.values()) == set(WORKERS) and done[last] != victim
     assert lists_of(Release.live(settings.paths)) == lists_of_run
     assert not (settings.paths.mlflow / "mlflow.db").exists()
+    assert cluster.services.wait_until(waiting.outcome, "the task that waited") == "success"
     check_mlflow_login(cluster)
+    check_the_manual(cluster)
     for name in "mlflow", "api-server", "scheduler", "dag-processor", "triggerer", "worker":
         cluster.check_health(name)

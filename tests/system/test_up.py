@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from tests.scenario import manifest_of
+from tests.system.proxy import Proxy, needs_proxy
 from yelp_pipeline.core.files import bundled
 from yelp_pipeline.orchestration.services import LOOPBACK, free_ports
 
@@ -122,6 +123,18 @@ def test_the_password_of_another_mlflow_is_not_shown(published, start_up, tmp_pa
     assert f'href="{url}/#/experiments/' in page
     logs = [up.services.log("up"), *up.settings.paths.airflow.glob("servers/*.log")]
     assert not any(password in text for text in [page, *map(Path.read_text, logs)])
+
+
+@needs_proxy
+def test_both_servers_work_behind_a_proxy(first, start_up, tmp_path, monkeypatch):
+    proxy, ports = Proxy(), free_ports(2)
+    monkeypatch.setenv("YELP_PIPELINE_SCHEDULE__AIRFLOW_URL", proxy.airflow_url)
+    monkeypatch.setenv("YELP_PIPELINE_SCHEDULE__MLFLOW_URL", proxy.mlflow_url)
+    with start_up(tmp_path, first.home.root, ports) as up:
+        assert up.printed["airflow_url"] == proxy.airflow_url
+        assert f'href="{proxy.mlflow_url}/#/' in up.airflow.http.get("/recommendations/").text
+        proxy.start(up.services, *ports)
+        proxy.check(up.airflow.password, up.airflow.password)
 
 
 def test_the_dags_are_there_and_unpaused(up):

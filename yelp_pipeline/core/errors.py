@@ -1,5 +1,7 @@
 """Failures that the person running the pipeline can act on."""
 
+import re
+
 FULL_DISK = ("No space left on device", "disk is full", "Disk quota exceeded", "File too large")
 
 
@@ -52,6 +54,9 @@ def explain(error: BaseException) -> PipelineError:
             "Free some space and run again: finished steps are kept, and nothing live has changed."
         )
         return Unavailable("The disk is full.", fix)
+    if re.search(r"Library not loaded: \S*libomp", str(error)):
+        cause = "The OpenMP library, which XGBoost needs, is not installed."
+        return PipelineError(cause, "Run `brew install libomp`, and try again.")
     if isinstance(error, OSError):
         return Unavailable(f"{error}.", "Check the path and its permissions, and run again.")
     fix = "Set YELP_PIPELINE_TRACEBACK=1 and run again to see where."

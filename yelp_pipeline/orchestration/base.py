@@ -15,6 +15,7 @@ from airflow.sdk import (
     BaseOperatorLink,
     Context,
     CronTriggerTimetable,
+    conf,
     get_current_context,
 )
 from airflow.sdk.exceptions import AirflowSkipException
@@ -68,7 +69,12 @@ TASK_DEFAULTS: dict[str, Any] = {
     "on_failure_callback": [report_failure, log_failure],
 }
 # What a person does to the live release goes ahead of any refresh.
-URGENT_DEFAULTS = TASK_DEFAULTS | {"priority_weight": 1000}
+URGENT_DEFAULTS = TASK_DEFAULTS | {
+    "priority_weight": 1000,
+    # Celery ignores priorities, so Compose gives these tasks a queue and worker of their own.
+    "queue": conf.get("yelp", "urgent_queue", fallback="")
+    or conf.get("operators", "default_queue"),
+}
 # A failed experiment is nothing to wake anyone for.
 EXPERIMENT_DEFAULTS = TASK_DEFAULTS | {"retries": 1, "on_failure_callback": log_failure}
 DAG_DEFAULTS: dict[str, Any] = {

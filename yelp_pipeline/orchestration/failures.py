@@ -22,8 +22,10 @@ def failure_of(context: Context) -> BaseException:
     """If the task was killed, its context has no exception."""
     if isinstance(error := context.get("exception"), BaseException):
         return unwrap(error)
-    fix = "See its log in Airflow. If memory ran out, lower `memory_gb`."
-    return Unavailable("The task was killed, or its worker was lost.", fix)
+    return Unavailable(
+        "The task was killed, its worker was lost, or no worker took it.",
+        "If it has no log in Airflow, start a worker. If memory ran out, lower `memory_gb`.",
+    )
 
 
 class RetryUnlessPermanent(RetryPolicy):

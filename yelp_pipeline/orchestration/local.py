@@ -29,7 +29,8 @@ from yelp_pipeline.orchestration.services import (
     require_free_port,
 )
 from yelp_pipeline.registry.tracking import tracking, tracking_uri
-from yelp_pipeline.settings import CONFIG_VARIABLE
+from yelp_pipeline.settings import CONFIG_VARIABLE, Settings
+from yelp_pipeline.settings.schedule import DEFAULT_MLFLOW_URL
 from yelp_pipeline.web.mount import PREFIX
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ log = logging.getLogger(__name__)
 SHARED_SETTINGS = Path(__file__).with_name("airflow.env")
 DAY_SECONDS = 86_400
 COMPONENTS = {
-    "api-server": [],
+    # Only a proxy on this machine is trusted to say that a request came over TLS.
+    "api-server": ["--proxy-headers"],
     "dag-processor": [],
     "scheduler": ["--skip-serve-logs"],
     # No task is deferred, but Airflow's dashboard shows a fault when there is no triggerer.
@@ -49,19 +51,21 @@ COMPONENTS = {
 class Stack:
     services: Services
     airflow: AirflowClient
+    airflow_url: str
     mlflow_url: str
+    """These two are for browsers, and may be a proxy's."""
     serves_mlflow: bool
     """False when MLFLOW_TRACKING_URI names a server, which has its own login."""
     env: dict[str, str]
 
     @property
     def page_url(self) -> str:
-        return f"{self.airflow.url}{PREFIX}/"
+        return f"{self.airflow_url}{PREFIX}/"
 
     def serve(self) -> NoReturn:
         """Run until a server dies. Trim Airflow's database and the servers' logs once a day."""
         # The page loads its libraries on its first request. Send that now, so that no user waits.
-        is_responding(self.page_url)
+        is_responding(f"{self.airflow.url}{PREFIX}/")
         while True:
             try:
                 clean_database(self.services, self.env)
@@ -73,13 +77,12 @@ class Stack:
 
 @contextmanager
 def local_stack(
-    home: Home, config: Path | None, airflow_port: int, mlflow_port: int
+    settings: Settings, config: Path | None, airflow_port: int, mlflow_port: int
 ) -> Iterator[Stack]:
     """Start the servers, and yield once the DAGs are scheduled. Leaving the block stops them."""
-    airflow_url, store = f"http://{LOOPBACK}:{airflow_port}", tracking_uri(home)
-    serves_mlflow = not store.startswith("http")
-    own_mlflow_url = f"http://{LOOPBACK}:{mlflow_port}"
-    mlflow_url = own_mlflow_url if serves_mlflow else credentials.without_login(store)
+    home, serves_mlflow = settings.paths, not tracking_uri(settings.paths).startswith("http")
+    airflow_url = settings.schedule.airflow_url or local_url(airflow_port)
+    mlflow_url = public_mlflow_url(settings, mlflow_port)
     with lock_airflow_folder(home), Services(home.airflow / "servers") as services:
         require_free_port(airflow_port, "--airflow-port")
         if serves_mlflow:
@@ -90,16 +93,30 @@ def local_stack(
         home.inbox.mkdir(exist_ok=True)
         password = credentials.admin_password(home)
         env = airflow_environment(home, config, airflow_port, mlflow_url)
+        env["AIRFLOW__API__BASE_URL"] = airflow_url
         if serves_mlflow:
             start_mlflow(services, home, mlflow_port, password, env)
         services.run("migration", python_command("-m", "airflow", "db", "migrate"), env)
         for name, options in COMPONENTS.items():
             services.start(name, python_command("-m", "airflow", name, *options), env)
 
-        airflow = wait_for_airflow(services, airflow_url, password)
+        airflow = wait_for_airflow(services, local_url(airflow_port), password)
         if serves_mlflow:
-            services.wait_until(lambda: is_responding(f"{mlflow_url}/health"), "MLflow")
-        yield Stack(services, airflow, mlflow_url, serves_mlflow, env)
+            services.wait_until(lambda: is_responding(f"{local_url(mlflow_port)}/health"), "MLflow")
+        yield Stack(services, airflow, airflow_url, mlflow_url, serves_mlflow, env)
+
+
+def local_url(port: int) -> str:
+    return f"http://{LOOPBACK}:{port}"
+
+
+def public_mlflow_url(settings: Settings, port: int) -> str:
+    """The owner's setting, or else the server that MLFLOW_TRACKING_URI names, or else ours."""
+    url = settings.schedule.mlflow_url
+    if url == DEFAULT_MLFLOW_URL:
+        store = tracking_uri(settings.paths)
+        url = store if store.startswith("http") else local_url(port)
+    return credentials.without_login(url)
 
 
 def wait_for_airflow(services: Services, url: str, password: str) -> AirflowClient:
@@ -145,7 +162,6 @@ def airflow_environment(
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("AIRFLOW")
     }
-    url = f"http://{LOOPBACK}:{port}"
     overrides = {
         "AIRFLOW_HOME": home.airflow,
         "AIRFLOW_CONFIG": credentials.airflow_config(home),
@@ -153,7 +169,7 @@ def airflow_environment(
         "AIRFLOW__CORE__DAGS_FOLDER": bundled("dags"),
         "AIRFLOW__CORE__PLUGINS_FOLDER": bundled("plugins"),
         "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": credentials.password_file(home),
-        "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{url}/execution/",
+        "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{local_url(port)}/execution/",
         # These limits let one task start while another works, and leave a slot for a rollback.
         "AIRFLOW__CORE__MAX_ACTIVE_TASKS_PER_DAG": 2,
         "AIRFLOW__CORE__PARALLELISM": 5,
@@ -161,7 +177,6 @@ def airflow_environment(
         "AIRFLOW__CORE__MP_FORKSERVER_PRELOAD": "yelp_pipeline.orchestration.preload",
         "AIRFLOW__API__HOST": LOOPBACK,
         "AIRFLOW__API__PORT": port,
-        "AIRFLOW__API__BASE_URL": url,
         "YELP_PIPELINE_HOME": home.root,
         "YELP_PIPELINE_SCHEDULE__MLFLOW_URL": mlflow_url,
         "no_proxy": f"{LOOPBACK},{os.environ.get('no_proxy', os.environ.get('NO_PROXY', ''))}",
@@ -188,6 +203,7 @@ def start_mlflow(
         "MLFLOW_DEFAULT_ARTIFACT_ROOT": (home.mlflow / "artifacts").as_uri(),
         "MLFLOW_ACCOUNTS_URI": database_uri(credentials.mlflow_accounts(home)),
         "MLFLOW_AUTH_ADMIN_PASSWORD": password,
+        "MLFLOW_PUBLIC_URL": env["YELP_PIPELINE_SCHEDULE__MLFLOW_URL"],
     }
     services.start(
         "mlflow-server", python_command("-m", mlflow_server.__name__, *options), env | variables

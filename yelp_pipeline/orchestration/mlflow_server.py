@@ -5,12 +5,16 @@ user of a machine can read a command line:
 
 - MLFLOW_AUTH_ADMIN_PASSWORD is the password of the user `admin`.
 - MLFLOW_ACCOUNTS_URI names the database of accounts. The default is MLFLOW_BACKEND_STORE_URI.
+
+MLFLOW_PUBLIC_URL is where browsers find the server, which may be behind a proxy.
 """
 
 import os
 import secrets
 import sys
 from tempfile import NamedTemporaryFile
+
+import httpx2
 
 from yelp_pipeline.orchestration.client import USER
 
@@ -45,9 +49,22 @@ def serve(options: list[str]) -> None:
         # MLflow reads its settings when it is imported.
         from mlflow.cli import server
 
+        allow_public_url(httpx2.URL(os.environ["MLFLOW_PUBLIC_URL"]))
         update_admin_password(accounts_uri, os.environ["MLFLOW_AUTH_ADMIN_PASSWORD"])
         fixed = ["--app-name", "basic-auth", "--workers", "1", "--gunicorn-opts", GUNICORN_OPTIONS]
         server([*fixed, *options])
+
+
+def allow_public_url(url: httpx2.URL) -> None:
+    """MLflow refuses a request whose Host or Origin it has not been told of."""
+    from mlflow.server.security import get_allowed_hosts, get_allowed_origins
+
+    address = url.netloc.decode()
+    # A proxy may pass on the host without its port.
+    hosts = [*get_allowed_hosts(), address, url.raw_host.decode()]
+    origins = [*get_allowed_origins(), f"{url.scheme}://{address}"]
+    os.environ["MLFLOW_SERVER_ALLOWED_HOSTS"] = ",".join(hosts)
+    os.environ["MLFLOW_SERVER_CORS_ALLOWED_ORIGINS"] = ",".join(origins)
 
 
 def update_admin_password(accounts_uri: str, password: str) -> None:

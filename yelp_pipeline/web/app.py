@@ -91,8 +91,9 @@ def invalid_request(request: Request, error: Exception) -> Response:
 def not_logged_in(request: Request, error: Exception) -> Response:
     """Redirect a browser to the login page, which returns it here. Other callers get a 401."""
     if wants_html(request):
-        back = urlencode({"next": str(request.url)})
-        return RedirectResponse(f"{request.base_url}api/v2/auth/login?{back}")
+        # Both are relative, so that the browser keeps the scheme and host of a proxy.
+        back = urlencode({"next": str(request.url.replace(scheme="", netloc=""))})
+        return RedirectResponse(f"{request.base_url.path}api/v2/auth/login?{back}")
     fix = "Send a token from Airflow's /auth/token as `Authorization: Bearer TOKEN`."
     response = error_response(request, PipelineError("You are not logged in.", fix), 401)
     response.headers["WWW-Authenticate"] = "Bearer"
