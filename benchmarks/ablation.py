@@ -22,6 +22,7 @@ from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.weighting import exponential_decay, group_means
 from yelp_pipeline.rating.model import FittedRating
 from yelp_pipeline.recommend.lists.builder import ListBuilder
+from yelp_pipeline.recommend.lists.fill import ListRules
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.recommenders.ranker import objective, training
 from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro
@@ -140,7 +141,8 @@ class Experiment:
         held_out, audience = window.held_out, window.lists.audience
         parameters = RankerParameters(self.encoder, stages, window.objective.rating)
         ranker = Ranker(parameters, state, replace(window.objective, settings=settings))
-        builder = ListBuilder(ranker, window.lists, self.inputs.settings.lists.variety)
+        rules = ListRules.of(dict(self.inputs.settings.lists))
+        builder = ListBuilder(ranker, window.lists, rules, ranker.star_predictor)
         lists = held_out.to_lists(builder.make(audience[audience["user"].isin(held_out.users)]))
         later = self.dataset.log.between(window.day, window.day + training.WINDOW_DAYS)
         groups = map(training.sampled_groups, training.label_window(state, later))

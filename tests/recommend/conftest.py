@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from yelp_pipeline.core import sql
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.lists.builder import ListBuilder
+from yelp_pipeline.recommend.lists.fill import ListRules
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.model import FittedRecommender, RecommenderModel
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
@@ -38,6 +39,10 @@ class Scripted:
         whole = dict.fromkeys(["user", "business", "like_business", "like_stars"], int)
         self.rows = self.rows.astype(whole | {"score": float})
 
+    @property
+    def star_predictor(self):
+        return FixedStars()
+
     def with_features(self, inputs, profiler, day):
         return self
 
@@ -58,7 +63,7 @@ class Built:
 
     def view(self, name, blocked=()):
         with sql.connect() as connection:
-            add_final_lists(connection, self.inputs, blocked)
+            add_final_lists(connection, self.inputs, blocked, self.model.builder.rules)
             return connection.sql(f"FROM {name}").df()
 
     def lists(self, blocked=(), column="business_id"):
@@ -66,15 +71,19 @@ class Built:
         return rows.groupby("user_id")[column].agg(list).to_dict()
 
     def release(self, blocked=()):
-        return SimpleNamespace(excluded=list(blocked), lookup=(self.folder / "lookup").joinpath)
+        return SimpleNamespace(
+            excluded=list(blocked),
+            list_rules=self.model.builder.rules,
+            lookup=(self.folder / "lookup").joinpath,
+        )
 
 
 @pytest.fixture(scope="session")
 def scripted_model():
-    def make(snapshot, ranked, variety=0.0):
+    def make(snapshot, ranked, rating=None, **rules):
         state = ListState.build(snapshot, snapshot.as_of)
         recommender = Scripted(snapshot, ranked)
-        builder = ListBuilder(recommender, state, variety)
+        builder = ListBuilder(recommender, state, ListRules(**rules), rating or FixedStars())
         return RecommenderModel(
             FittedRecommender(SimpleNamespace(metrics={}), recommender), builder
         )
@@ -86,7 +95,7 @@ def scripted_model():
 def build(scripted_model, tmp_path_factory):
     """Run the list steps on a snapshot, with scripted rankings by user id."""
 
-    def make(snapshot, ranked, variety=0.0, shards=1):
+    def make(snapshot, ranked, shards=1, **options):
         folder = tmp_path_factory.mktemp("release")
         steps = ["popular", *(f"lists_{shard:03}" for shard in range(shards))]
         folders = {name: folder / "lookup" / name for name in steps}
@@ -94,10 +103,10 @@ def build(scripted_model, tmp_path_factory):
             path.mkdir(parents=True)
         (folder / "lookup/snapshot").symlink_to(snapshot.folder)
         inputs = StepInputs(Settings(), folders | {"snapshot": snapshot.folder})
-        model = scripted_model(snapshot, ranked, variety)
+        model = scripted_model(snapshot, ranked, **options)
         model.builder.state.write_tables(folders["popular"])
         for shard, name in enumerate(steps[1:]):
-            write_candidates(model, FixedStars(), shard, shards, folders[name])
+            write_candidates(model, model.builder.rating, shard, shards, folders[name])
         return Built(inputs, model, folder)
 
     return make

@@ -62,7 +62,7 @@ def recommend(
     }
 
     def describe() -> None:
-        print_list(rows, user_id or "a visitor")
+        print_list(rows, user_id or "a visitor", release.list_rules.size)
         origin = ", from synthetic data" if result["synthetic"] else ""
         print(f"Release {release.id}, as of {result['as_of']}{origin}.")
 
@@ -80,9 +80,7 @@ def parse_position(text: str | None) -> tuple[float, float] | None:
     return latitude, longitude
 
 
-def print_list(rows: list[dict[str, Any]], whom: str) -> None:
-    from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
-
+def print_list(rows: list[dict[str, Any]], whom: str, size: int) -> None:
     if not rows:
         print("No open restaurant fits.")
         return
@@ -92,5 +90,5 @@ def print_list(rows: list[dict[str, Any]], whom: str) -> None:
     rounded = (row | {"predicted_stars": f"{row['predicted_stars']:.1f}"} for row in rows)
     cells = ([row[key] for key in shown.values()] for row in rounded)
     print_table(list(shown), cells, f"For {whom} in {rows[0]['metro_name']}")
-    if len(rows) < LIST_LENGTH:
+    if len(rows) < size:
         print("No other open restaurant fits.")

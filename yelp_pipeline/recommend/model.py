@@ -13,13 +13,14 @@ import pyarrow as pa
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.evaluation.comparison import HISTORIES, compare_lists
-from yelp_pipeline.evaluation.held_out import HeldOutVisits
-from yelp_pipeline.learning.arrays import load_tables, save_tables
+from yelp_pipeline.evaluation.held_out import CUTOFF, HeldOutVisits
+from yelp_pipeline.learning.arrays import load_arrays, load_tables, save_arrays, save_tables
 from yelp_pipeline.learning.ids import IdIndex
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.recommend.lists.builder import SCHEMA, ListBuilder, fill_up
-from yelp_pipeline.recommend.lists.fill import LIST_LENGTH, set_allowed
+from yelp_pipeline.recommend.lists.fill import ListRules, set_allowed
+from yelp_pipeline.recommend.lists.stars import StarPredictor
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.recommenders.base import RecommenderParameters
 from yelp_pipeline.recommend.recommenders.loading import (
@@ -63,11 +64,10 @@ class FittedRecommender(FittedModel):
         dishes = None if day else inputs.folders["opinions"] / "restaurant_dishes.parquet"
         day = day or inputs.snapshot.as_of
         recommender = self.parameters.with_features(inputs, self.profiler, day)
-        state, variety = (
-            ListState.build(inputs.snapshot, day, dishes),
-            inputs.settings.lists.variety,
-        )
-        return RecommenderModel(self, ListBuilder(recommender, state, variety))
+        state = ListState.build(inputs.snapshot, day, dishes)
+        rules = ListRules.of(dict(inputs.settings.lists))
+        rating = recommender.star_predictor or StarPredictor.served(inputs, day)
+        return RecommenderModel(self, ListBuilder(recommender, state, rules, rating))
 
 
 @dataclass
@@ -75,7 +75,7 @@ class RecommenderModel(Model):
     name = "recommender"
     features_version = 1
     summary = (
-        "Ten open restaurants for each user, in their home metro and new to them. It is measured "
+        "Open restaurants for each user, in their home metro and new to them. It is measured "
         "on the restaurants that users went on to give 4 or 5 stars, and on the share of their "
         "visits to listed ones that got 1 or 2, so it sees no visit without a review. "
         "Whether a restaurant is open is known only as of the export."
@@ -100,11 +100,11 @@ class RecommenderModel(Model):
         with self.builder.state.connect() as connection:
             connection.register("lists", lists)
             connection.register("asked", pa.table({"user": users, "slot": np.arange(len(users))}))
-            set_allowed(connection, "FROM catalogue")
+            set_allowed(connection, "FROM catalogue", rules=self.builder.rules)
             return connection.sql(f"""
                 SELECT user_id, rank, business_id, score, source, reason
                 FROM explained('lists', 'catalogue') JOIN asked USING (user) JOIN users USING (user)
-                WHERE rank <= {LIST_LENGTH} ORDER BY slot, rank""").df()
+                WHERE rank <= {self.builder.rules.size} ORDER BY slot, rank""").df()
 
     def explain(self, user_id: str, business_ids: list[str]) -> pd.DataFrame:
         """Contributions to the score, with a row per restaurant and a column per feature group."""
@@ -128,10 +128,12 @@ class RecommenderModel(Model):
 
     def lists_of(self, held_out: HeldOutVisits) -> pa.Table:
         audience = self.builder.state.audience
-        return self.builder.make(audience[audience["user"].isin(held_out.users)])
+        builder = self.builder.with_size(CUTOFF)
+        return builder.make(audience[audience["user"].isin(held_out.users)])
 
     def popular_lists_of(self, held_out: HeldOutVisits) -> pa.Table:
-        return fill_up(self.builder.state, held_out.users, SCHEMA.empty_table(), MOST_REVIEWED)
+        state, rules = self.builder.state, ListRules(CUTOFF)
+        return fill_up(state, held_out.users, SCHEMA.empty_table(), MOST_REVIEWED, rules)
 
     def slices_of(self, users: np.ndarray) -> dict[str, np.ndarray]:
         """`users` is sorted."""
@@ -148,8 +150,10 @@ class RecommenderModel(Model):
 
     def save(self, folder: Path) -> None:
         builder = self.builder
-        settings = {"recommender": reference_to(builder.recommender), "variety": builder.variety}
+        settings = {"recommender": reference_to(builder.recommender)} | builder.rules._asdict()
         write_json(folder / "lists.json", settings)
+        if builder.rating and not builder.recommender.star_predictor:
+            save_arrays(builder.rating, folder / "stars")
         # The list state is stored under the name "facts".
         for name in ("profiler", "recommender", "facts"):
             (folder / name).mkdir()
@@ -162,7 +166,10 @@ class RecommenderModel(Model):
         settings = read_json(folder / "lists.json")
         recommender = load_recommender(settings["recommender"], folder / "recommender")
         state = ListState(load_tables(folder / "facts"))
-        builder = ListBuilder(recommender, state, settings["variety"])
+        rating = recommender.star_predictor
+        if (folder / "stars").exists():
+            rating = load_arrays(StarPredictor, folder / "stars")
+        builder = ListBuilder(recommender, state, ListRules.of(settings), rating)
         profiler = RestaurantProfiler.load(folder / "profiler")
         return cls(FittedRecommender(profiler, recommender.parameters), builder)
 

@@ -1,5 +1,6 @@
 """One shard of the lists: a range of users, who are sorted by metro."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -23,14 +24,12 @@ def write_candidates(
 
     Both models need features from one snapshot. No list depends on the number of shards.
     """
-    audience = model.builder.state.audience.sort_values("metro", kind="stable")
+    builder = replace(model.builder, rating=rating)
+    audience = builder.state.audience.sort_values("metro", kind="stable")
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
 
     def make(start: int) -> pa.Table:
-        rows = model.builder.make(mine.iloc[start : start + BATCH_USERS])
-        stars = rating.stars(rows["user"].to_numpy(), rows["business"].to_numpy())
-        column = SCHEMA.get_field_index("predicted_stars")
-        return rows.set_column(column, "predicted_stars", pa.array(stars, pa.float32()))
+        return builder.make(mine.iloc[start : start + BATCH_USERS])
 
     repetitive = ["rank", "business", "source", "like_business", "like_stars"]
     with pq.ParquetWriter(

@@ -19,6 +19,7 @@ from yelp_pipeline.registry.models import MODELS, training_digest
 from yelp_pipeline.registry.packing import library_versions
 from yelp_pipeline.release.manifest import InputDigests
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.settings.lists import RULES
 
 if TYPE_CHECKING:
     from yelp_pipeline.snapshot.tables import Snapshot
@@ -55,7 +56,7 @@ class InputFingerprint:
     def digests(self) -> InputDigests:
         settings = (
             [training_digest(name, self.settings) for name in MODELS],
-            self.settings.lists.variety,
+            self.settings.lists.model_dump(include=RULES),
         )
         return InputDigests(data=self.data.digest, settings=digest(settings), code=code_digest())
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from yelp_pipeline.core.files import checksum, digest
 from yelp_pipeline.core.packages import package_files
 from yelp_pipeline.settings import Settings
-from yelp_pipeline.settings.lists import TRAINING_SETTINGS, Lists
+from yelp_pipeline.settings.lists import RULES, TRAINING_SETTINGS, Lists
 
 if TYPE_CHECKING:
     from yelp_pipeline.learning.model import Model
@@ -35,7 +35,7 @@ def training_digest(name: str, settings: Settings) -> str:
     read = settings.lists.model_dump(
         include=TRAINING_SETTINGS.get(settings.lists.recommender, set())
     )
-    lists = Lists(recommender=settings.lists.recommender, **read).model_dump(exclude={"variety"})
+    lists = Lists(recommender=settings.lists.recommender, **read).model_dump(exclude=RULES)
     return digest(settings.scope, settings.restaurants, stamp, lists, *tuned(name, settings))
 
 

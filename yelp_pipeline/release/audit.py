@@ -35,8 +35,13 @@ def audit(
         # A person has accepted that every restaurant is gone, so nobody is owed a list.
         tables = []
     if live and live.manifest.tables["recommendations"].rows:
-        sql.add_view(connection, "live", live.parquet("recommendations"))
-        figures |= changes(connection, figures)
+        # Lists of different sizes are compared as far as both go.
+        size = min(draft.list_rules.size, live.list_rules.size)
+        for name, release in {"live": live, "drafted": draft}.items():
+            rows = f"FROM {sql.parquet(release.parquet('recommendations'))} WHERE rank <= {size}"
+            connection.execute(f"CREATE OR REPLACE TEMP VIEW {name} AS {rows}")
+        is_cut = size < draft.list_rules.size
+        figures |= changes(connection, list_figures(connection, "drafted") if is_cut else figures)
         connection.register("figures", pd.DataFrame([figures]))
         connection.execute("CREATE TEMP TABLE changes AS FROM figures")
         tables.append("changes")

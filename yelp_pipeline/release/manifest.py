@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from typing import Any
 
+from yelp_pipeline.recommend.lists.fill import ListRules
 from yelp_pipeline.registry.records import GateRecord, Record
 from yelp_pipeline.validation.results import CheckResult
 
@@ -100,6 +101,10 @@ class Manifest(Record):
     def excluded(self) -> list[str]:
         """The restaurants that were ranked, and that no table or look-up may recommend."""
         return [*self.blocked, *self.closed, *self.deleted]
+
+    @property
+    def list_rules(self) -> ListRules:
+        return ListRules.of(self.settings["lists"])
 
     @property
     def batch_ids(self) -> list[int]:

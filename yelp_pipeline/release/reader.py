@@ -11,6 +11,7 @@ from yelp_pipeline.core.checksums import damaged_files, read_checksums
 from yelp_pipeline.core.errors import DamagedRelease, PipelineError
 from yelp_pipeline.core.files import read_record, write_json
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.recommend.lists.fill import ListRules
 from yelp_pipeline.release.manifest import FORMAT_VERSION, Manifest
 
 if TYPE_CHECKING:
@@ -86,6 +87,10 @@ class Release:
     @property
     def excluded(self) -> list[str]:
         return self.manifest.excluded
+
+    @property
+    def list_rules(self) -> ListRules:
+        return self.manifest.list_rules
 
     def connect(self) -> sql.Connection:
         """A read-only connection to the published tables."""

@@ -9,7 +9,7 @@ import pandas as pd
 from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.files import checksum, share, write_json
 from yelp_pipeline.learning.inputs import StepInputs
-from yelp_pipeline.recommend.lists.fill import add_list_views, fill_lists, set_allowed
+from yelp_pipeline.recommend.lists.fill import ListRules, add_list_views, fill_lists, set_allowed
 from yelp_pipeline.release.manifest import Manifest, TableSummary
 from yelp_pipeline.release.reader import DATABASE, MANIFEST, TABLES, Release
 from yelp_pipeline.release.stable_ids import carry_ids
@@ -57,7 +57,7 @@ def add_table_views(
     connection: sql.Connection, inputs: StepInputs, manifest: Manifest, previous: Release | None
 ) -> None:
     """Define a view `published_NAME` for each table."""
-    add_final_lists(connection, inputs, manifest.excluded)
+    add_final_lists(connection, inputs, manifest.excluded, manifest.list_rules)
     restaurants = inputs.folders["restaurants"] / "restaurants.parquet"
     neighbours = inputs.folders["similarities"] / "similar_restaurants.parquet"
     sql.add_view(connection, "described_restaurants", restaurants)
@@ -74,14 +74,14 @@ def add_table_views(
 
 
 def add_final_lists(
-    connection: sql.Connection, inputs: StepInputs, excluded: Iterable[str]
+    connection: sql.Connection, inputs: StepInputs, excluded: Iterable[str], rules: ListRules
 ) -> None:
     """Define the views `recommendations`, `popular_restaurants` and `expected_lists`.
 
     Reading `recommendations` sorts every row, so copy it once. Unknown excluded ids do no harm.
     """
     add_list_views(connection, inputs.folders)
-    set_allowed(connection, "FROM catalogue", excluded)
+    set_allowed(connection, "FROM catalogue", excluded, rules=rules)
     connection.execute(sql.script(__file__, "exclusions"))
     fill_lists(
         connection,

@@ -10,6 +10,8 @@ NeighbourOrder = Literal["adjusted", "mean"]
 Opinion = Literal["sentiment", "textblob", "none"]
 QualityUse = Literal["filter", "weight", "none"]
 
+# The rules of a list. A change to one makes new lists from the same models.
+RULES = {"size", "min_stars", "variety"}
 # The settings of this section that each recommender is trained with. The others retrain nothing.
 TRAINING_SETTINGS = {
     "ranker": set[str](),
@@ -21,6 +23,10 @@ TRAINING_SETTINGS = {
 class Lists(Section):
     recommender: str = "ranker"
     """The default ranker, one of the papers' two, or a name from `recommenders`."""
+    size: int = Field(default=10, ge=1, le=100)
+    """How many restaurants a list has."""
+    min_stars: float = Field(default=3, ge=1, le=5)
+    """Nothing with fewer predicted stars is listed while anything else is left."""
     variety: float = Field(default=0.05, ge=0, le=1)
     """From 0, the recommender's own order, to 1, where cuisines take turns."""
     neighbour_order: NeighbourOrder = "adjusted"

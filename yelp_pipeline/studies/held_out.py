@@ -8,9 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from yelp_pipeline.core.arrays import cumcount, sample
-from yelp_pipeline.evaluation.held_out import HeldOutVisits
+from yelp_pipeline.evaluation.held_out import CUTOFF, HeldOutVisits
 from yelp_pipeline.rating.model import RatingModel
-from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
 from yelp_pipeline.recommend.model import RecommenderModel
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.studies.data import StudyData, count_of, require
@@ -64,7 +63,7 @@ class HoldoutSet:
             pairs,
             reviews["stars"].to_numpy(),
             visits,
-            visits.to_lists(builder.make(audience)),
+            visits.to_lists(builder.with_size(CUTOFF).make(audience)),
             catalogue["categories"],
             RatingModel.load(study.earlier.model_folder("rating")).stars(*pairs),
             f"{len(reviews):,} reviews from {study.split} on, of known restaurants, "
@@ -94,5 +93,5 @@ class HoldoutSet:
 
     def compare_ndcg(self, claim: str, better: np.ndarray, worse: np.ndarray) -> Conclusion:
         first, second = self.visits.ndcg(better), self.visits.ndcg(worse)
-        context = f"NDCG@{LIST_LENGTH} {first.mean():.4f} against {second.mean():.4f}."
+        context = f"NDCG@{CUTOFF} {first.mean():.4f} against {second.mean():.4f}."
         return Conclusion.on_gains(claim, first - second, "Gain", context)

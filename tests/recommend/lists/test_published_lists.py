@@ -176,6 +176,6 @@ def test_random_towns_keep_every_rule(build, make_snapshot, town, seed):
 
 def test_the_views_can_be_defined_again_with_other_blocks(built, rows):
     connection = built.inputs.snapshot.connect()
-    add_final_lists(connection, built.inputs, ["a29"])
-    add_final_lists(connection, built.inputs, [])
+    add_final_lists(connection, built.inputs, ["a29"], built.model.builder.rules)
+    add_final_lists(connection, built.inputs, [], built.model.builder.rules)
     assert connection.sql("FROM recommendations").df().equals(rows)

@@ -12,7 +12,9 @@ def after_rules(businesses, chains=OWN, cuisines=OWN, variety=0.0, keep=6, score
     """Two users get the same ranking, so that one's rows are seen not to affect the other's."""
     one = pd.DataFrame({"business": businesses, "score": scores})
     ranked = pd.concat([one.assign(user=7), one.assign(user=3)])
-    rows = apply_rules(ranked, np.array(chains), np.array(cuisines), variety, keep)
+    rows = apply_rules(
+        ranked, np.array(chains), np.array(cuisines), variety, keep, np.zeros(len(ranked), bool)
+    )
     first, second = (rows[rows["user"] == user] for user in (7, 3))
     assert list(first["business"]) == list(second["business"])
     assert list(second["rank"]) == list(range(1, len(second) + 1))

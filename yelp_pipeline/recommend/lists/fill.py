@@ -2,26 +2,47 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.recommend.lists.excluded import FOLDER, add_exclusion_views
 
-LIST_LENGTH = 10
+
+class ListRules(NamedTuple):
+    """The settings that shape a list. A release or a model that names none had these defaults."""
+
+    size: int = 10
+    min_stars: float = 1
+    variety: float = 0
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> Self:
+        return cls(**{name: settings[name] for name in cls._fields if name in settings})
+
+    @property
+    def with_spares(self) -> int:
+        """How many rows are kept for each user. It must stay below 127, for `lost_ranks`."""
+        return max(self.size, 10) + max(self.size // 4, 5)
 
 
 def set_allowed(
-    connection: sql.Connection, restaurants: str, blocked_ids: Iterable[str] = ()
+    connection: sql.Connection,
+    restaurants: str,
+    blocked_ids: Iterable[str] = (),
+    *,
+    rules: ListRules,
 ) -> None:
     """Choose what may be listed, with a query that gives rows of the catalogue.
 
     This defines `allowed`, the view `popular`, and the macro `explained`.
     """
     connection.execute(
-        f"""CREATE OR REPLACE TEMP TABLE allowed AS FROM ({restaurants})
+        f"""CREATE OR REPLACE TEMP TABLE allowed AS
+        SELECT *, expected_stars < ?::DOUBLE AS is_low FROM ({restaurants})
         WHERE is_candidate AND business_id NOT IN (SELECT unnest(?::VARCHAR[]))""",
-        [list(blocked_ids)],
+        [rules.min_stars, list(blocked_ids)],
     )
-    connection.execute(f"SET VARIABLE length = {LIST_LENGTH}")
+    connection.execute(f"SET VARIABLE length = {rules.size}")
     connection.execute(sql.script(__file__, "popular") + sql.script(__file__, "reasons"))
 
 

@@ -2,7 +2,8 @@
 -- in `ranked` and then the popular lists of their metros.
 CREATE OR REPLACE TEMP TABLE filled AS
 WITH sizes AS (
-    SELECT metro, count(*) AS restaurants, count(DISTINCT chain) AS chains FROM allowed GROUP BY metro
+    SELECT metro, count(*) AS restaurants, count(DISTINCT chain) FILTER (NOT is_low) AS chains
+    FROM allowed GROUP BY metro
 ),
 seen AS MATERIALIZED (FROM visited SEMI JOIN wanted USING ("user")),
 -- Each review can rule out one row of the popular list, which bounds the ranks that a user needs.
@@ -13,22 +14,23 @@ ranks_needed AS (
     FROM wanted JOIN sizes USING (metro)
 ),
 candidates AS (
-    SELECT ranked.*, metro, chain, false AS is_added FROM ranked JOIN allowed USING (business)
+    -- The rule on stars has been applied to these already, with the user's own predictions.
+    SELECT ranked.*, metro, chain, false AS is_added, false AS is_low FROM ranked JOIN allowed USING (business)
     UNION ALL BY NAME
     SELECT "user", rank, business, popularity AS score, expected_stars AS predicted_stars,
-        'popular' AS source, metro, chain, true AS is_added
+        'popular' AS source, metro, chain, true AS is_added, is_low
     FROM ranks_needed JOIN popular USING (metro, rank)
     ANTI JOIN seen USING ("user", business) ANTI JOIN ranked USING ("user", business)
 ),
 branches AS (
-    SELECT *, row_number() OVER (PARTITION BY "user", chain ORDER BY preference, is_added, rank) AS branch
+    SELECT *, row_number() OVER (PARTITION BY "user", chain ORDER BY is_low, preference, is_added, rank) AS branch
     FROM candidates JOIN wanted USING ("user", metro)
 ),
 -- A chain's second branch in the home metro comes before any restaurant in another metro.
 ordered AS (
-    SELECT *, row_number() OVER (PARTITION BY "user" ORDER BY preference, branch, is_added, rank) AS position
+    SELECT *, row_number() OVER (PARTITION BY "user" ORDER BY is_low, preference, branch, is_added, rank) AS position
     FROM branches
 )
-SELECT "user", position::TINYINT AS rank, business, score, predicted_stars, source,
+SELECT "user", position::SMALLINT AS rank, business, score, predicted_stars, source,
     like_business, like_stars
 FROM ordered WHERE position <= getvariable('length');

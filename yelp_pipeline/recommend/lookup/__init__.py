@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.recommend.lists.fill import add_list_views, fill_lists, set_allowed
+from yelp_pipeline.recommend.lists.fill import ListRules, add_list_views, fill_lists, set_allowed
 from yelp_pipeline.recommend.lookup import location
 from yelp_pipeline.recommend.lookup.location import Position
 
@@ -24,6 +24,9 @@ class ReleaseFiles(Protocol):
 
     @property
     def excluded(self) -> list[str]: ...
+
+    @property
+    def list_rules(self) -> ListRules: ...
 
     def lookup(self, step: str) -> Path: ...
 
@@ -150,7 +153,7 @@ def _filled_list(
         if not within_km > 0:
             raise PipelineError(f"{within_km} km is no distance.", "Give a number above zero.")
         chosen += f" AND km_away(latitude, longitude) <= {sql.literal(within_km)}::DOUBLE"
-    set_allowed(connection, chosen, release.excluded)
+    set_allowed(connection, chosen, release.excluded, rules=release.list_rules)
     fill_lists(connection, users_query="FROM their_metros", rows_query="FROM their_rows")
     return sql.records(connection, sql.script(__file__, "result"))
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.recommend.lists.stars import StarPredictor
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
 
 
@@ -28,6 +29,11 @@ class Recommender(ABC):
     requirements: ClassVar[tuple[str, ...]] = ()
     """The distributions that it imports beyond ours, which a registered version then requires."""
     parameters: RecommenderParameters
+
+    @property
+    def star_predictor(self) -> StarPredictor | None:
+        """Its own copy of the rating model, if it has one. Its lists then need no second copy."""
+        return None
 
     @classmethod
     @abstractmethod

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.evaluation import ranking
-from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
+from yelp_pipeline.evaluation.held_out import CUTOFF
 from yelp_pipeline.recommend.recommenders.quality_hybrid import model as hybrid
 from yelp_pipeline.restaurants.content import content_neighbours
 from yelp_pipeline.studies.data import StudyData, require
@@ -30,13 +30,13 @@ def by_pool_size(study: StudyData) -> Iterator[Finding]:
     estimator = history.fit(best_clusters(study)["K-means"], options)
     similar = content_neighbours(study.earlier, study.split, max(POOLS) + hybrid.SPARE_NEIGHBOURS)
     best, qualified = shortlist(study.earlier.snapshot.reviews.query("in_scope"))
-    require(len(best), LIST_LENGTH, "restaurants")
+    require(len(best), CUTOFF, "restaurants")
     drawn = np.random.default_rng(0).permuted(np.tile(best, (len(later.users), 1)), axis=1)
-    lists = {GENERAL: drawn[:, :LIST_LENGTH]}
+    lists = {GENERAL: drawn[:, :CUTOFF]}
     for size in POOLS:
         sized = replace(estimator, options=replace(options, pool_size=size))
         model = hybrid.QualityHybrid(sized, history.ratings, similar)
-        ranked = model.recommend(later.users, later.metros, LIST_LENGTH)
+        ranked = model.recommend(later.users, later.metros, CUTOFF)
         lists[f"Pool of {size}"] = later.lists(ranked)
     lists[OURS] = later.default_lists
 
@@ -92,7 +92,7 @@ def _verdicts(
     less_diverse = (pools["Diversity"] < general["Diversity"]).all()
     claim = "The lists are less diverse than the general ones."
     yield Conclusion.that(claim, less_diverse, shown("Diversity"))
-    best = pools[f"NDCG@{LIST_LENGTH}"].idxmax()
+    best = pools[f"NDCG@{CUTOFF}"].idxmax()
     claim = f"Ours: the default lists beat the paper's best ({best.lower()})."
     yield later.compare_ndcg(claim, lists[OURS], lists[best])
 

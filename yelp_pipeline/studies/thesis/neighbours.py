@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from yelp_pipeline.evaluation.held_out import CUTOFF
 from yelp_pipeline.learning.plots import BLUE, GREY
-from yelp_pipeline.recommend.lists.fill import LIST_LENGTH
 from yelp_pipeline.recommend.recommenders import item_neighbours
 from yelp_pipeline.recommend.recommenders.item_neighbours import ItemKNN, ItemKNNParameters
 from yelp_pipeline.recommend.recommenders.ratings import UserRatings
@@ -75,7 +75,7 @@ def make_lists(study: StudyData) -> Iterator[Finding]:
     lists = {}
     for name, order in ORDERS.items():
         ordered = replace(model, parameters=order)
-        lists[name] = later.lists(ordered.recommend(later.users, later.metros, LIST_LENGTH))
+        lists[name] = later.lists(ordered.recommend(later.users, later.metros, CUTOFF))
     lists[OURS] = later.default_lists
     note = (
         f"The thesis does not measure these lists. c = {model.parameters.favourites}"

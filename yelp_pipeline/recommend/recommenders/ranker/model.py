@@ -14,6 +14,7 @@ from yelp_pipeline.learning.arrays import load_arrays, save_arrays
 from yelp_pipeline.learning.days import day_number
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.rating.model import FittedRating, RatingModel
+from yelp_pipeline.recommend.lists.stars import StarPredictor
 from yelp_pipeline.recommend.recommenders.base import Recommender
 from yelp_pipeline.recommend.recommenders.ranker import reasons, training
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
@@ -63,6 +64,11 @@ class Ranker(Recommender):
     parameters: RankerParameters
     state: RankerState
     objective: ListObjective | None
+
+    @property
+    def star_predictor(self) -> StarPredictor | None:
+        own = self.objective
+        return StarPredictor(own.rating.weights, own.features) if own else None
 
     @classmethod
     def train(
