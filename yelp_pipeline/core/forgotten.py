@@ -18,6 +18,9 @@ from yelp_pipeline.core.files import read_record, sync, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 
+# An erased review is remembered too, since a later update may name it without its author.
+REVIEW = "review "
+
 Hex = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]+$")]
 
 
@@ -34,7 +37,7 @@ class Forgotten(BaseModel):
     """It is false when it is empty, and `user_id in forgotten` tests one id."""
 
     requests: dict[Hex, dict[Hex, str]]
-    """For each key, the time at which each hash was recorded. Only a restore adds a second key."""
+    """By key and hash, when a user was forgotten, or "" for a review. A restore may add a key."""
 
     @classmethod
     def read(cls, home: Home) -> Self:
@@ -54,12 +57,17 @@ class Forgotten(BaseModel):
             return None
 
     @classmethod
-    def record(cls, home: Home, user_ids: Iterable[str] = (), *others: Self) -> Self:
+    def record(
+        cls, home: Home, user_ids: Iterable[str] = (), *others: Self, reviews: Iterable[str] = ()
+    ) -> Self:
         """Add users, or other records, durably. A user who is there already keeps their time."""
         with locked(home.lock_file("forgotten")):
             known = cls.read(home).union(*others)
-            key, time = next(iter(known.requests), secrets.token_hex(16)), now()
-            if new := {keyed_hash(key, each): time for each in user_ids if each not in known}:
+            key = next(iter(known.requests), secrets.token_hex(16))
+            times = dict.fromkeys(user_ids, now()) | {REVIEW + each: "" for each in reviews}
+            if new := {
+                keyed_hash(key, each): at for each, at in times.items() if each not in known
+            }:
                 known = known.union(cls(requests={key: new}))
             for path in copies(home):
                 if known and cls.from_file(path) != known:
@@ -76,11 +84,14 @@ class Forgotten(BaseModel):
 
     @property
     def times(self) -> dict[str, str]:
-        """When each hash was recorded."""
-        return {each: time for times in self.requests.values() for each, time in times.items()}
+        """When each user was forgotten, by hash."""
+        return {each: at for times in self.requests.values() for each, at in times.items() if at}
 
     def __len__(self) -> int:
-        return sum(map(len, self.requests.values()))
+        return len(self.times)
+
+    def __bool__(self) -> bool:
+        return bool(self.requests)
 
     def __contains__(self, user_id: str) -> bool:
         return any(keyed_hash(key, user_id) in times for key, times in self.requests.items())
@@ -88,12 +99,22 @@ class Forgotten(BaseModel):
     def matches(self, column: str) -> str:
         """An SQL condition, never NULL, that `column` is a forgotten user's id.
 
-        It costs 0.2 s for a million rows. It holds a subquery, so a lambda cannot use it.
+        It costs 0.2 s for a million rows. It holds a subquery, which may reorder the rows.
         """
         terms = [
             f"sha256('{key}' || {column}) IN (SELECT unnest(split('{' '.join(times)}', ' ')))"
             for key, times in self.requests.items()
         ]
+        return f"coalesce({' OR '.join(terms)}, false)" if terms else "false"
+
+    def matches_in_order(self, value: str) -> str:
+        """The same condition without a subquery, for a lambda too. It is four times slower."""
+        terms = []
+        for key, times in self.requests.items():
+            buckets, hashed = [""] * 256, f"sha256('{key}' || {value})"
+            for each in times:
+                buckets[int(each[:2], 16)] += f"{each} "
+            terms.append(f"contains(({buckets})[1 + ('0x' || {hashed}[:2])::INTEGER], {hashed})")
         return f"coalesce({' OR '.join(terms)}, false)" if terms else "false"
 
     def find(self, connection: sql.Connection, query: str) -> list[str]:
@@ -102,3 +123,6 @@ class Forgotten(BaseModel):
             return []
         found = f"SELECT DISTINCT id FROM ({query}) AS ids(id) WHERE {self.matches('id')}"
         return sorted(each for (each,) in connection.execute(found).fetchall())
+
+
+NOBODY = Forgotten(requests={})

@@ -9,11 +9,16 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from yelp_pipeline.core.clock import now
+from yelp_pipeline.core.erasure_log import ErasureLog
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest.delivery import Delivery, signature
 from yelp_pipeline.ingest.errors import NeedsAcceptance, Refused
+from yelp_pipeline.ingest.forgotten_files import FileEraser
+from yelp_pipeline.ingest.forgotten_rows import RowEraser
 from yelp_pipeline.ingest.load import run_batch
 from yelp_pipeline.ingest.report import Report
 from yelp_pipeline.ingest.sources import is_system_file
@@ -43,6 +48,7 @@ def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
             report = run_batch(settings, delivery, replace=False, accept=accept)
         except Refused as refusal:
             delivery.require_unchanged()
+            erase_forgotten(settings, paths.values())
             folder = move(home.inbox, paths, REFUSED)
             fix = f"{refusal.fix} The files are in {folder}."
             if isinstance(refusal, NeedsAcceptance):
@@ -52,10 +58,22 @@ def take_inbox(settings: Settings, accept: bool = False) -> Report | None:
                 reason = reason.with_stem(f"{reason.stem}_")
             reason.write_text(f"{refusal.cause} {fix}\n", encoding="utf-8")
             raise Refused(refusal.cause, fix) from refusal
+        erase_forgotten(settings, paths.values())
         folder = move(home.inbox, paths, DONE)
         if report.withheld_rows:
             log.warning("Rows of repeated files were withheld. %s", how_to_accept(home, folder))
         return report
+
+
+def erase_forgotten(settings: Settings, paths: Iterable[Path]) -> None:
+    """The files are about to be kept. One that cannot be read is left for the next erasure."""
+    home = settings.paths
+    if forgotten := Forgotten.read(home):
+        eraser = FileEraser(RowEraser(forgotten, settings.ingest.columns), home)
+        if eraser.erase(paths):
+            record = ErasureLog.read(home)
+            record.unreadable_since = record.unreadable_since or now()
+            record.write(home)
 
 
 def require_movable(inbox: Path, paths: Mapping[str, Path]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from yelp_pipeline.core import progress, sql
+from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.ingest import dates, guards, ledger, locking, redelivery, warehouse, writing
 from yelp_pipeline.ingest.delivery import Delivery
 from yelp_pipeline.ingest.errors import Refused
@@ -114,8 +115,9 @@ def load(
     report: Report,
 ) -> None:
     define_macros(connection)
+    forgotten = Forgotten.read(settings.paths)
     for file in progress.track(files, "Loading files"):
-        outcome = stage(connection, file, batch_id, settings.ingest)
+        outcome = stage(connection, file, batch_id, settings.ingest, forgotten)
         if isinstance(outcome, str):
             report.skipped[file.name] = outcome
         else:

@@ -5,6 +5,7 @@ from itertools import islice
 
 from yelp_pipeline.ingest.columns import FIX_NAMES
 from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.forgotten_rows import FORGOTTEN, RowEraser
 from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.readers import Reader
 from yelp_pipeline.ingest.shapes.query import MIXED, OTHER_HEADER, TOO_DEEP
@@ -22,7 +23,19 @@ class BadRows:
         self.name, self.reader, self.merge = name, reader, merge
         self.unparsed = reader.unparsed()
         self.errors = merge.remove_bad_rows(given)
-        self.reasons = Counter(self.errors.values()) + Counter(why for _, why, _ in self.unparsed)
+
+    @property
+    def reasons(self) -> Counter[str]:
+        return Counter(self.errors.values()) + Counter(why for _, why, _ in self.unparsed)
+
+    def drop_forgotten(self, eraser: RowEraser) -> int:
+        """Take forgotten users out of the bad rows, and return how many rows were theirs."""
+        count = self.reasons.total()
+        others = self.located({at: why for at, why in self.errors.items() if why != FORGOTTEN})
+        erased = ((at, why, text, eraser.text(text)) for at, why, text in others + self.unparsed)
+        self.unparsed = [(at, why, kept) for at, why, text, kept in erased if kept or not text]
+        self.errors = {}
+        return count - len(self.unparsed)
 
     def located(self, errors: dict[int, str]) -> list[tuple[int, str, str]]:
         found = self.reader.raw(errors) if errors else {}

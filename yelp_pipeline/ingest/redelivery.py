@@ -12,6 +12,7 @@ from pathlib import Path
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import checksum
+from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.ingest import writing
 from yelp_pipeline.ingest.closures import closed_ids
 from yelp_pipeline.ingest.shapes.query import define_macros
@@ -111,4 +112,4 @@ def stage_all(connection: sql.Connection, settings: Settings, files: Sequence[Da
     # The files passed the limits when they were first loaded, perhaps under other settings.
     unlimited = settings.ingest.model_copy(update={"max_bad_share": 1})
     for file in files:
-        stage(connection, file, DRY_RUN_BATCH, unlimited)
+        stage(connection, file, DRY_RUN_BATCH, unlimited, Forgotten.read(settings.paths))

@@ -11,7 +11,7 @@ COUNTS = ("read", "new", "updated", "unchanged", "quarantined")
 
 @dataclass
 class FileReport:
-    """read = new + updated + unchanged + quarantined."""
+    """read = new + updated + unchanged + quarantined + forgotten."""
 
     name: str
     table: str
@@ -23,6 +23,8 @@ class FileReport:
     reasons: dict[str, int]
     """How many rows were quarantined for each reason."""
     unknown_columns: list[str]
+    forgotten: int = 0
+    """How many rows were dropped because their users are forgotten."""
 
 
 @dataclass
@@ -58,6 +60,10 @@ class Report:
             lines += [
                 f"Quarantined {n:,} in {file.name}: {why}." for why, n in file.reasons.items()
             ]
+            if file.forgotten:
+                lines.append(
+                    f"Dropped {file.forgotten:,} in {file.name}: their users are forgotten."
+                )
             if file.unknown_columns:
                 lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
         warnings = [check for check in self.checks if not check.passed]

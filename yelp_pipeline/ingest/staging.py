@@ -7,10 +7,12 @@ from contextlib import contextmanager
 import duckdb
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.ingest import ledger
 from yelp_pipeline.ingest.columns import FileColumns
 from yelp_pipeline.ingest.csv_reader import Csv
 from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.forgotten_rows import RowEraser, without_forgotten
 from yelp_pipeline.ingest.merge import FileMerge
 from yelp_pipeline.ingest.quarantine import BadRows
 from yelp_pipeline.ingest.readers import HEAD_ROWS, MAX_LINE_BYTES, Parquet, Reader, open_json
@@ -34,7 +36,11 @@ UNUSED_FIELDS = {"type", "neighborhood", "neighborhoods", "synthetic"}
 
 
 def stage(
-    connection: sql.Connection, file: DataFile, batch_id: int, settings: Ingest
+    connection: sql.Connection,
+    file: DataFile,
+    batch_id: int,
+    settings: Ingest,
+    forgotten: Forgotten,
 ) -> FileReport | str:
     """Load the file and record it in the ledger, or return the reason why it is skipped."""
     if not file.path.stat().st_size:
@@ -57,11 +63,13 @@ def stage(
         given = table.columns_from(fields) & set(merge.columns)
         synthetic = is_synthetic(connection, reader)
         problem = first_problem(table, merge.columns, synthetic, reader.fields)
-        read = merge.append(typed_rows(table, columns.rows(wanted)), problem)
+        rows = typed_rows(table, columns.rows(wanted))
+        read = merge.append(*without_forgotten(rows, problem, merge.columns, forgotten))
         given |= merge.non_null_columns(set(merge.columns) - given)
         merge.find_conflicts(given, absent_masks(columns, merge))
         bad = BadRows(file.name, reader, merge, given)
         read += len(bad.unparsed)
+        dropped = bad.drop_forgotten(RowEraser(forgotten, settings.columns)) if forgotten else 0
         bad.refuse_if_too_many(read, settings)
         bad.keep()
     updated, unchanged = merge.upsert(given)
@@ -70,12 +78,13 @@ def stage(
         file.name,
         table.name,
         read,
-        read - updated - unchanged - quarantined,
+        read - updated - unchanged - quarantined - dropped,
         updated,
         unchanged,
         quarantined,
         dict(bad.reasons),
         columns.others({*wanted, *UNUSED_FIELDS}),
+        dropped,
     )
     ledger.record_file(merge, report, file.checksum, sorted(given), synthetic)
     return report

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +11,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import PACKAGE, checksum, digest
+from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.refresh.graph import SNAPSHOT
@@ -66,9 +67,12 @@ class InputFingerprint:
 
     @property
     def snapshot_key(self) -> str:
-        return digest(
-            self.data.digest, self.batch_ids, self.settings.scope, self.as_of, code_digest()
-        )
+        data = self.data.digest, self.batch_ids, sorted(self.forgotten.times)
+        return digest(data, self.settings.scope, self.as_of, code_digest())
+
+    @cached_property
+    def forgotten(self) -> Forgotten:
+        return Forgotten.read(self.settings.paths)
 
     def build_snapshot(self, earlier: Path | None = None) -> "Snapshot":
         """`earlier` is an intact snapshot to share texts with."""
@@ -77,7 +81,7 @@ class InputFingerprint:
 
         folder = self.settings.paths.outputs / f"{SNAPSHOT}-{self.snapshot_key}"
         build = partial(build_snapshot, self.connection, self.settings.scope, self.as_of)
-        build_once(folder, partial(build, earlier=earlier))
+        build_once(folder, partial(build, earlier=earlier, forgotten=self.forgotten))
         snapshot = Snapshot(folder)
         if not snapshot.connect().sql("FROM restaurants WHERE is_open LIMIT 1").fetchall():
             raise PipelineError(

@@ -6,6 +6,7 @@ from pathlib import Path
 from yelp_pipeline.core import progress, sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import write_json
+from yelp_pipeline.core.forgotten import NOBODY, Forgotten
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.metros import find_metros
 from yelp_pipeline.snapshot.segments import write_segments
@@ -31,7 +32,12 @@ TABLES = {
 
 
 def build_snapshot(
-    connection: sql.Connection, scope: Scope, as_of: date, folder: Path, earlier: Path | None = None
+    connection: sql.Connection,
+    scope: Scope,
+    as_of: date,
+    folder: Path,
+    earlier: Path | None = None,
+    forgotten: Forgotten = NOBODY,
 ) -> Snapshot:
     """Write the snapshot's tables into `folder`, from the database attached as `warehouse`.
 
@@ -45,6 +51,9 @@ def build_snapshot(
     for name, value in variables.items():
         cast = "::VARCHAR[]" if isinstance(value, tuple) else ""
         connection.execute(f'SET VARIABLE "{name}" = ?{cast}', [value])
+    authors = (f"SELECT user_id FROM warehouse.{name}" for name in ("users", "reviews", "tips"))
+    connection.execute(f"""CREATE TEMP TABLE forgotten AS
+        FROM ({" UNION ALL ".join(authors)}) WHERE {forgotten.matches("user_id")}""")
     connection.execute(sql.script(__file__, "select"))
 
     [(restaurants, users, reviews)] = connection.sql("""

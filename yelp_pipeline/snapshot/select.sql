@@ -28,14 +28,15 @@ WHERE in_period(date);
 
 -- Both minimum counts are taken on the same rows and applied once, as in the thesis.
 CREATE TEMP TABLE active_places AS
-SELECT place FROM dated_reviews WHERE in_category
+SELECT place FROM dated_reviews WHERE in_category AND user_id NOT IN (FROM forgotten)
 GROUP BY place HAVING count(*) >= getvariable('min_restaurant_reviews');
 
 CREATE TEMP TABLE active_users AS
 SELECT user_id FROM dated_reviews WHERE in_category AND getvariable('min_user_reviews') > 1
 GROUP BY user_id HAVING count(*) >= getvariable('min_user_reviews');
 
-CREATE TEMP MACRO is_kept_user(id) AS getvariable('min_user_reviews') = 1 OR id IN (FROM active_users);
+CREATE TEMP MACRO is_kept_user(id) AS id NOT IN (FROM forgotten)
+    AND (getvariable('min_user_reviews') = 1 OR id IN (FROM active_users));
 CREATE TEMP VIEW kept_reviews AS FROM dated_reviews WHERE is_kept_user(user_id);
 
 CREATE TEMP TABLE kept_tips AS
