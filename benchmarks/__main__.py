@@ -29,6 +29,7 @@ SUITES = {
         "pipeline:scale",
         "pipeline:commands",
         "web:speed",
+        "exports:speed",
         "pipeline:nightly",
         "airflow:speed",
     ],

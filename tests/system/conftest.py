@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from tests.system.servers import SECRET, Postgres
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.orchestration import credentials
 from yelp_pipeline.orchestration.client import AirflowClient
@@ -176,3 +177,22 @@ def lists_of_run(small_source, lists_of, built_once):
     lists = lists_of(Release.live(Home(built_once("run", build))))
     assert len(lists) > 5000
     return lists
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    with Postgres.running() as server:
+        with server.connect() as admin:
+            for role in ("pipeline", "reader"):
+                admin.execute(f"CREATE ROLE {role} LOGIN PASSWORD '{SECRET}'")
+        yield server
+
+
+@pytest.fixture
+def database(postgres, monkeypatch):
+    """A role that is no superuser owns a new database, and `reader` has no rights in it yet."""
+    with postgres.connect() as admin:
+        admin.execute("DROP DATABASE IF EXISTS lists WITH (FORCE)")
+        admin.execute("CREATE DATABASE lists OWNER pipeline")
+    monkeypatch.setenv("YELP_PIPELINE_EXPORT__POSTGRES_URL", postgres.url("pipeline", "lists"))
+    return postgres

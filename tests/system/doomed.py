@@ -8,6 +8,7 @@ from dataclasses import replace
 from yelp_pipeline.cli import app
 from yelp_pipeline.refresh import graph, publishing, retention
 from yelp_pipeline.registry.versions import Registry
+from yelp_pipeline.release.export import files, postgres
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.snapshot import build
 
@@ -19,6 +20,8 @@ FUNCTIONS = {
     "journalled": (Journal, "write"),
     "switched": (Journal, "switch"),
     "one_alias_moved": (Registry, "point_champion"),
+    "uploaded": (files, "upload"),
+    "table_loaded": (postgres, "load_table"),
     "pruned": (retention, "prune_releases"),
 }
 # Each process is forked from one that has imported these, which takes longer than most steps.

@@ -97,4 +97,4 @@ def csv_chunks(query: str) -> Iterator[bytes]:
         return bytes(stream.getvalue().to_pybytes().replace(b"\0", b""))
 
     with sql.connect() as connection:
-        yield from parallel_map(encode, connection.execute(query).to_arrow_reader(BATCH_ROWS))
+        yield from parallel_map(encode, connection.sql(query).to_arrow_reader(BATCH_ROWS))
