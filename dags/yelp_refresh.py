@@ -35,4 +35,4 @@ with DAG(
     audit >> publish
     if settings.training.require_approval:
         add_approval(audit, publish, settings.schedule.approval_hours)
-    add_export(dag)
+    add_export(dag, after=publish)

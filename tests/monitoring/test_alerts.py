@@ -69,6 +69,16 @@ def test_an_alert_that_is_not_taken_is_reported_and_sent_later(settings, webhook
     assert webhook.kinds() == ["stale", "resolved"]
 
 
+@pytest.mark.parametrize("status, sent_later", [(400, []), (500, ["stale"])])
+def test_a_message_that_is_refused_holds_up_no_other(settings, webhook, status, sent_later):
+    webhook.refusals = [(503, {}), (status, {})]
+    alert(settings, "stale", "It is old.")
+    alert(settings, "damaged", "It is broken.")
+    assert webhook.kinds() == ["damaged"]
+    resolve(settings)
+    assert webhook.kinds() == ["damaged", *sent_later]
+
+
 def test_a_short_wait_is_sat_out_and_a_long_one_outlasts_the_command(
     settings, webhook, monkeypatch
 ):

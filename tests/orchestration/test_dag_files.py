@@ -73,14 +73,13 @@ def test_the_refresh_is_the_graph(parsed):
     dag = parsed["dags"]["yelp_refresh"]
     expected = {name: ancestors(name) - {SNAPSHOT} | {"plan"} for name in STEPS}
     expected |= {"plan": set(), "publish": {"plan", *STEPS}}
-    expected["check_live"] = {"plan", *STEPS, "publish"}
-    expected["export"] = {*expected["check_live"], "check_live"}
+    expected["check_live"] = expected["export"] = {"plan", *STEPS, "publish"}
     assert {name: set(upstream) for name, upstream in dag["after"].items()} == expected
     groups = {step.name: group for group, steps in GROUPS.items() for step in steps}
     assert dag["groups"] == groups | dict.fromkeys(["plan", "publish", "check_live", "export"])
 
 
-@pytest.mark.parametrize("name", ["yelp_ingest", "yelp_refresh", "yelp_rollback", "yelp_block"])
+@pytest.mark.parametrize("name", ["yelp_ingest", "yelp_rollback", "yelp_block"])
 def test_the_export_follows_whatever_can_change_the_live_release(parsed, name):
     after = parsed["dags"][name]["after"]
     assert set(after["export"]) == set(after) - {"export"}

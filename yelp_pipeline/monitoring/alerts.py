@@ -51,7 +51,8 @@ def post(settings: Settings, kind: Kind, message: str, subject: str | None) -> N
     """A webhook that fails never fails the caller."""
     if url := settings.monitoring.webhook_url:
         with sending(settings.paths, url) as outbox:
-            new = Alert(id=digest(kind, subject), kind=kind, message=message, at=now())
+            key = digest(kind, now() if subject is None else subject)
+            new = Alert(id=key, kind=kind, message=message, at=now())
             if new.id not in outbox.open:
                 outbox.unsent.append(new)
                 if subject is not None:

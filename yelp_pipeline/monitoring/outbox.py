@@ -14,6 +14,7 @@ from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import read_record, write_json
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
+from yelp_pipeline.monitoring.webhook import NotDelivered, Refused, post
 
 log = logging.getLogger(__name__)
 
@@ -53,20 +54,28 @@ class Outbox(BaseModel):
         return cls()
 
     def send(self, url: str) -> None:
-        """Post what is unsent, oldest first, until the webhook fails. That never raises."""
-        from yelp_pipeline.monitoring.webhook import NotDelivered, post
-
+        """Post what is unsent, oldest first. A failure is logged, and never raised."""
         self.unsent = self.unsent[-MAX_UNSENT:]
         try:
             if self.unsent and (wait := self.not_before - time.time()) > 0:
                 raise NotDelivered(f"it has asked to wait another {wait:.0f} s", wait)
-            while self.unsent:
-                if post(url, self.unsent[0].body()):
-                    log.warning("The webhook has moved. Update `monitoring.webhook_url`.")
-                del self.unsent[0]
+            for alert in list(self.unsent):
+                self.send_one(url, alert)
         except NotDelivered as error:
             self.not_before = time.time() + min(error.retry_after, MAX_RETRY_AFTER_SECONDS)
             log.warning("The webhook did not take the alert: %s. The next run retries.", error)
+
+    def send_one(self, url: str, alert: Alert) -> None:
+        """A message that the webhook refuses does not hold up those behind it."""
+        try:
+            if post(url, alert.body()):
+                log.warning("The webhook has moved. Update `monitoring.webhook_url`.")
+        except Refused as error:
+            log.warning("The webhook did not take the alert %s: %s.", alert.kind, error)
+            if not error.is_final:
+                return
+        # An earlier message about the same problem is out of date now.
+        self.unsent = [each for each in self.unsent if each.id != alert.id or each.at > alert.at]
 
 
 @contextmanager

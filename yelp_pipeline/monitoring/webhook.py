@@ -14,12 +14,21 @@ MAX_REQUESTS = 5
 # A longer wait would hold up the refresh, so the alert is left for a later command to send.
 MAX_WAIT_SECONDS = 30
 REDIRECTS = (301, 302, 307, 308)
+BAD_BODY = (400, 413, 422)
 
 
 class NotDelivered(Exception):
     def __init__(self, reason: str, retry_after: float = 0) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+
+
+class Refused(NotDelivered):
+    """The webhook answered, and may well take another message."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"it answered with status {status}")
+        self.is_final = status in BAD_BODY
 
 
 class NoRedirects(HTTPRedirectHandler):
@@ -37,7 +46,7 @@ def post(url: str, body: dict[str, Any]) -> bool:
             return url != first_url
         if refusal.code in REDIRECTS and refusal.headers["Location"]:
             url, old = urljoin(url, refusal.headers["Location"]), url
-            if not url.startswith(("https://", "http://" if old.startswith("http:") else "https:")):
+            if url.partition(":")[0] not in ("https", old.partition(":")[0]):
                 raise NotDelivered("it redirects to an address that is less secure")
         elif refusal.code == 429:
             wait = retry_after(refusal.headers["Retry-After"], default=2**attempt)
@@ -45,7 +54,7 @@ def post(url: str, body: dict[str, Any]) -> bool:
                 raise NotDelivered(f"it asks to wait {wait:.0f} s, with status 429", wait)
             time.sleep(wait)
         else:
-            raise NotDelivered(f"it answered with status {refusal.code}")
+            raise Refused(refusal.code)
     raise NotDelivered("it redirects too often")
 
 

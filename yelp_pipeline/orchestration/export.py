@@ -1,18 +1,18 @@
 """The task that ends each DAG that can change the live release."""
 
-from airflow.sdk import DAG, Context
+from airflow.sdk import DAG, BaseOperator, Context
 
 from yelp_pipeline.orchestration.base import OperationTask
 from yelp_pipeline.orchestration.failures import log_failure
 from yelp_pipeline.settings import load_settings
 
 
-def add_export(dag: DAG) -> None:
-    """If a target is set, add `export` after the DAG's last tasks."""
+def add_export(dag: DAG, after: BaseOperator | None = None) -> None:
+    """If a target is set, add `export` after the given task, or else after the DAG's last ones."""
     if not load_settings().export.is_on:
         return
-    last_tasks = dag.leaves
-    last_tasks >> OperationTask(
+    upstream = after or dag.leaves
+    upstream >> OperationTask(
         dag=dag,
         task_id="export",
         python_callable=export,

@@ -101,7 +101,7 @@ class Schema:
         execute, owner = self.connection.execute, quoted(self.copies, "owner")
         # It lasts as long as the connection, which a killed export's may do for a while.
         execute("SELECT pg_advisory_lock(hashtext(%s))", [f"yelp-pipeline {self.name}"])
-        found, copies = {}, self.relations(self.copies)
+        found, copies = dict[str, str](), self.relations(self.copies)
         if "owner" in copies:
             found = dict(execute(f"SELECT name, value FROM {owner}").fetchall())
             request.require_ownership(found)
