@@ -10,4 +10,5 @@ class YelpPlugin(AirflowPlugin):
     name = "yelp_pipeline"
     operator_extra_links = [MlflowLink()]
     fastapi_apps = [mount.APP]
+    fastapi_root_middlewares = [mount.SLASH]
     external_views = [mount.NAVIGATION]

@@ -63,6 +63,7 @@ def test_the_top_words_are_the_planted_ones(model, tmp_path):
 def test_an_explanation_names_what_decided_and_adds_up(model):
     assert model.explain("We had the soggy bread")[0][0] in ("soggy", "the soggy")
     assert dict(model.explain("the soup not lovely"))["not lovely"] < 0
+    assert [each for each, _ in model.explain("won't be very lovely")] == ["won't be very lovely"]
     assert model.explain("") == []
     texts = [row["text"] for row in REVIEWS[:20]]
     totals = [sum(weight for _, weight in model.explain(text)) for text in texts]

@@ -2,17 +2,18 @@
 
 import re
 import shutil
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.markup import NAME, REVIEW, write_markup
+from tests.markup import NAME, REVIEW, write_markup, write_tips
 from tests.scenario import manifest_of
 from yelp_pipeline.ingest.load import ingest
 from yelp_pipeline.ingest.undo import undo
-from yelp_pipeline.refresh.operations import resume, rollback
+from yelp_pipeline.refresh.operations import block, resume, rollback, unblock
 from yelp_pipeline.refresh.plan import Request
 from yelp_pipeline.refresh.runner import refresh
 from yelp_pipeline.web import api, pages
@@ -21,6 +22,23 @@ pytestmark = pytest.mark.system
 
 # Only a failing test waits this long.
 PATIENCE_MS = 120_000
+PHONE = {"width": 390, "height": 844}
+# What is wider than the page, unless it scrolls on purpose, and short words that a line end splits.
+LAYOUT_FAULTS = """html => {
+    const faults = html.scrollWidth > html.clientWidth ? ["the page scrolls sideways"] : [];
+    const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+    for (let node; (node = texts.nextNode()); ) {
+        if (node.parentElement.closest("svg, code, dd, .scrolls")) continue;
+        for (const word of node.data.matchAll(/\\b[a-z]{2,14}\\b/gi)) {
+            const range = new Range();
+            range.setStart(node, word.index);
+            range.setEnd(node, word.index + word[0].length);
+            const boxes = [...range.getClientRects()];
+            if (boxes.length > 1 || boxes[0]?.right > html.clientWidth) faults.push(word[0]);
+        }
+    }
+    return faults;
+}"""
 
 
 class Visitor:
@@ -33,15 +51,15 @@ class Visitor:
         context.on("request", lambda request: self.hosts.add(urlsplit(request.url).hostname))
         context.on("console", self.note)
         page.on("pageerror", lambda error: self.errors.append(error.message))
-        self.view = page.frame_locator("iframe[title=Recommendations]")
+        self.view = page.frame_locator("iframe[title=Yelp]")
 
-        page.goto(f"{up.airflow.url}/recommendations/")
+        page.goto(f"{up.airflow.url}/recommendations")
         page.locator("[name=username]").fill(up.printed["user"])
         page.locator("[name=password]").fill(up.airflow.password)
         page.locator("[type=submit]").click()
         expect(page.get_by_role("heading", name="Live release")).to_be_visible()
         page.goto(f"{up.airflow.url}/dags")
-        page.get_by_role("link", name="Recommendations").click()
+        page.get_by_role("link", name="Yelp", exact=True).click()
         self.sees("Live release")
 
     def note(self, message):
@@ -78,6 +96,27 @@ class Visitor:
         self.view.get_by_label("The text of a review").fill(text)
         self.view.get_by_role("button", name="Read it").click()
         self.sees("Similar reviews")
+
+    def go(self, path, heading):
+        self.view.locator("html").evaluate("(_, path) => { location.href = path }", path)
+        self.sees(heading)
+
+    @contextmanager
+    def on_a_phone(self):
+        before = self.page.viewport_size
+        self.page.set_viewport_size(PHONE)
+        try:
+            yield
+        finally:
+            self.page.set_viewport_size(before)
+
+    def fits_in_both_themes(self):
+        html = self.view.locator("html")
+        assert html.evaluate(LAYOUT_FAULTS) == []
+        for theme, background in ("dark", "rgb(11, 17, 30)"), ("light", "rgb(246, 247, 249)"):
+            self.page.emulate_media(color_scheme=theme)
+            expect(html).to_have_css("color-scheme", theme)
+            expect(html).to_have_css("background-color", background)
 
     def new_tab(self, link):
         with self.page.context.expect_page() as opening:
@@ -231,9 +270,49 @@ def test_the_page_follows_airflow_s_theme(visitor):
         expect(visitor.view.locator("html")).to_have_css("color-scheme", theme)
 
 
+def test_every_view_on_a_phone(visitor):
+    view, live = visitor.view, visitor.up.live
+    label = visitor.page.get_by_role("link", name="Yelp", exact=True).get_by_text("Yelp")
+    assert label.evaluate("label => label.scrollWidth <= label.clientWidth")
+    query = "SELECT source, min(user_id) FROM recommendations WHERE source <> 'personal' GROUP BY 1"
+    users = dict(live.connect().sql(query).fetchall())
+    with visitor.on_a_phone():
+        visitor.fits_in_both_themes()
+        expect(view.locator("body")).not_to_contain_text(re.compile(r"\u22120\.0+\b"))
+        for source in "friends", "popular":
+            visitor.go(f"user?id={users[source]}", users[source])
+            expect(view.locator("[data-rank] .badge", has_text=source).first).to_be_visible()
+            visitor.fits_in_both_themes()
+
+        visitor.open("Restaurant")
+        visitor.search("Restaurants, and")
+        visitor.sees("Best matches")
+        view.get_by_role("link", name="Next").click()
+        expect(view.locator("footer")).to_contain_text("21 to ")
+        visitor.settle()
+        visitor.fits_in_both_themes()
+
+        visitor.read("We won't be back.\n" * 277 + "Too cold.")
+        expect(view.locator(".bars th").first).to_have_text("“won't be back”")
+        visitor.fits_in_both_themes()
+
+        visitor.go(f"report?release={live.id}", "Sample user")
+        visitor.fits_in_both_themes()
+        visitor.go("data-docs?batch=1", "Data Docs")
+        expect(view.locator(".sample").first).to_be_visible()
+        expect(view.locator("body")).not_to_contain_text("[fail]")
+        visitor.fits_in_both_themes()
+        view.get_by_role("link", name="Back to the overview").click()
+        visitor.sees("Live release")
+
+
 def test_a_publish_and_a_rollback_show_at_once_and_markup_stays_text(visitor, tmp_path):
     view, settings, before = visitor.view, visitor.up.settings, visitor.up.live
     author = write_markup(tmp_path, before)
+    regular = write_tips(tmp_path, before)
+    [(blocked, name)] = (
+        before.connect().sql("SELECT business_id, name FROM restaurants LIMIT 1").fetchall()
+    )
     batch = ingest(settings, tmp_path).batch_id
     try:
         published = refresh(settings, Request(retrain=False))
@@ -249,12 +328,31 @@ def test_a_publish_and_a_rollback_show_at_once_and_markup_stays_text(visitor, tm
         expect(view.locator(".marked")).to_have_text(REVIEW)
         expect(view.locator("#similar .review").first).to_have_text(REVIEW)
         expect(view.locator("main img, main script, main u")).to_have_count(0)
-        visitor.open("Overview")
+        with visitor.on_a_phone():
+            visitor.go(f"user?id={regular}", regular)
+            reason = view.locator("[data-rank] p", has_text="which you gave").first.inner_text()
+            cited = view.locator("#history li", has=view.locator(".badge"))
+            expect(
+                cited.filter(has_text=re.search("like (.*), which", reason)[1]).first
+            ).to_be_visible()
+            view.get_by_role("link", name="Older").click()
+            expect(view.locator("#history footer")).to_contain_text("201 to ")
+            visitor.fits_in_both_themes()
+        visitor.start()
         expect(view.locator(".heading")).to_contain_text(published.release_id)
 
         rollback(settings)
         visitor.page.reload()
         expect(view.locator(".heading")).to_contain_text(before.id)
+
+        block(settings, [blocked])
+        with visitor.on_a_phone():
+            visitor.start()
+            expect(view.locator("#blocked")).to_contain_text(name)
+            visitor.fits_in_both_themes()
+            visitor.go(f"restaurants?q={blocked}", "Best matches")
+            expect(view.locator(".items .badge", has_text="blocked")).to_be_visible()
+        unblock(settings, [blocked])
     finally:
         undo(settings, batch)
         resume(settings)

@@ -6,8 +6,10 @@ from collections import Counter
 import pytest
 
 from tests.scenario import manifest_of
+from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import PACKAGE
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.web.rendering import format_number
 from yelp_pipeline.web.texts import passages
 
 
@@ -29,7 +31,7 @@ def test_the_overview_gives_the_manifest_s_verdicts_and_the_trend(ask, second_re
         record = manifest["models"][model["name"]]
         assert (model["version"], model["verdict"]) == (record["version"], record["verdict"])
         assert model["contest"]["over_champion"] == record["comparison"]["over_champion"]
-        assert model["mlflow_url"].endswith(record["run_id"])
+        assert f"/runs/{record['run_id']}" in model["mlflow_url"]
     earlier, latest = live["trend"]
     assert (earlier["release_id"], latest["release_id"]) == (
         manifest["previous"],
@@ -102,6 +104,48 @@ def test_restaurants_are_found_by_plain_words(client_of, marked_up, words, count
     assert len(answer.json()["restaurants"]) == count
 
 
+def test_search_ignores_punctuation_and_the_spelling_of_and():
+    wanted = {
+        "olive and ivy": "Olive & Ivy",
+        "salt & straw": "Salt and Straw",
+        "st. francis": "St Francis",
+        "saint mary's": "St. Marys",
+        "chickfila": "The Chick-fil-A",
+        "Cibo, Phoenix": "Cibo",
+        "pho": "Pho 43",
+    }
+    connection = sql.connect().execute("ATTACH ':memory:' AS published")
+    connection.execute(
+        """CREATE TABLE published.restaurants AS SELECT name AS business_id, name, '' AS address,
+            if(name = 'Cibo', 'Phoenix', 'Mesa') AS city, 'AZ' AS state, ['Bars'] AS categories,
+            true AS is_open, 1 AS review_count, 4 AS stars FROM unnest(?) AS given(name)""",
+        [[*wanted.values(), "Top Hotel"]],
+    )
+    macros = (PACKAGE / "web/restaurants.sql").read_text()
+    connection.execute(macros.partition("-- A cluster")[0])
+    for words, name in wanted.items():
+        found = connection.execute("SELECT name FROM restaurants_matching(?, 9, 0)", [words])
+        assert found.fetchall() == [(name,), *[("Cibo",)] * (words == "pho")], words
+
+
+def test_pages_of_a_search_have_every_match_once(ask):
+    first = ask("restaurants", q="restaurants")
+    pages = range(1, first["total"] // 20 + 2)
+    found = [
+        row for n in pages for row in ask("restaurants", q="restaurants", page=n)["restaurants"]
+    ]
+    assert len({row["business_id"] for row in found}) == len(found) == first["total"] > 20
+
+
+def test_deciding_words_keep_their_negation_and_are_not_punctuation(ask):
+    deciding = ask("sentiment", text="We won't be back. . . .")["deciding"]
+    assert {each["text"] for each in deciding} - {"we"} == {"won't be back"}
+
+
+def test_a_number_that_rounds_to_zero_has_no_minus():
+    assert [format_number(-1e-6, style) for style in ("+.4f", ".3f")] == ["+0.0000", "0.000"]
+
+
 def test_a_review_is_read_and_finds_itself(ask, second_release):
     places = {each["business_id"] for each in ask("restaurants")["restaurants"]}
     reviews = [row for row in second_release.rows("review") if row["business_id"] in places]
@@ -128,6 +172,7 @@ def test_passages_mark_whole_words_however_they_are_spelled():
     [
         ("user", {"id": "' OR true --"}, 404),
         ("restaurant", {"id": "\0"}, 404),
+        ("unknown/route", {}, 404),
         ("user", {}, 422),
         ("sentiment", {"text": "a" * 5001}, 422),
     ],
@@ -157,6 +202,9 @@ def test_answers_follow_a_block_and_a_rollback(client_of, second, regular):
     dropped = user()["changes"]["dropped"]
     assert [(each["business_id"], each["why"]) for each in dropped] == [(top, "blocked")]
     assert client.get("/api/restaurant", params={"id": top}).json()["blocked"]
+    [found] = client.get("/api/restaurants", params={"q": top}).json()["restaurants"]
+    [named] = client.get("/api/overview").json()["live"]["blocked_restaurants"]
+    assert found["blocked"] and named["name"] == found["name"]
 
     before = second.live.id
     second.ask("rollback")

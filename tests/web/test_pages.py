@@ -78,6 +78,20 @@ def test_fastapi_s_open_routes_are_off(client, route):
     assert client.get(route).status_code == 404
 
 
+def test_a_text_that_is_too_long_stays_in_its_form(client):
+    fits, long = "Good\r\n" * 999, "Good " * 1001
+    assert client.get("/api/sentiment", params={"text": fits}).status_code == 200
+    response = client.get("/text", params={"text": long})
+    assert response.status_code == 422
+    assert f"{long}</textarea>" in response.text and "5,005 characters" in response.text
+
+
+def test_an_unknown_page_links_back_to_the_views(client):
+    response = client.get("/no/such/page")
+    assert response.status_code == 404 and "../../users" in response.text
+    assert "no route" in client.post("/api/user").json()["cause"]
+
+
 def test_only_kept_reports_are_served(client_of, second):
     client, outside = client_of(second.settings), second.root / "outside"
     (outside / "audit").mkdir(parents=True)

@@ -8,7 +8,8 @@ from urllib.parse import urlencode
 
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from fastapi.responses import JSONResponse, RedirectResponse, Response
+from starlette.exceptions import HTTPException
 from starlette.middleware.base import RequestResponseEndpoint
 
 from yelp_pipeline.core.errors import PipelineError, explain
@@ -18,7 +19,7 @@ from yelp_pipeline.text.tokens import tokenize
 from yelp_pipeline.web import api, pages
 from yelp_pipeline.web.access import Forbidden, guard
 from yelp_pipeline.web.cached_release import NotFound, NothingPublished
-from yelp_pipeline.web.rendering import environment, render
+from yelp_pipeline.web.rendering import environment
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,8 @@ def create_app(settings: Settings, login: Callable[..., bool]) -> FastAPI:
     app.add_exception_handler(RequestValidationError, invalid_request)
     for status in (401, 403):
         app.add_exception_handler(status, not_logged_in)
+    for status in (404, 405):
+        app.add_exception_handler(status, unknown_route)
     warm_up(settings)
     return app
 
@@ -88,6 +91,16 @@ def invalid_request(request: Request, error: Exception) -> Response:
     return error_response(request, PipelineError(cause, "The API tab lists every parameter."), 422)
 
 
+def unknown_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    cause = f"There is no route `{request.method} {own_path(request)}`."
+    response = error_response(
+        request, PipelineError(cause, "The API tab lists every route."), error.status_code
+    )
+    response.headers.update(error.headers or {})
+    return response
+
+
 def not_logged_in(request: Request, error: Exception) -> Response:
     """Redirect a browser to the login page, which returns it here. Other callers get a 401."""
     if wants_html(request):
@@ -105,9 +118,14 @@ def error_response(request: Request, error: PipelineError, status: int) -> Respo
         return JSONResponse({"cause": error.cause, "fix": error.fix}, status)
     # In a browser, a home without a release is an ordinary empty state.
     status = 200 if isinstance(error, NothingPublished) else status
-    return HTMLResponse(render("failure", served=True, answer=None, error=error), status)
+    root = "../" * (own_path(request).count("/") - 1)
+    return pages.view("failure", status, answer=None, error=error, root=root)
+
+
+def own_path(request: Request) -> str:
+    return str(request.scope["path"].removeprefix(request.scope["root_path"]))
 
 
 def wants_html(request: Request) -> bool:
-    path = request.scope["path"].removeprefix(request.scope["root_path"])
-    return "text/html" in request.headers.get("accept", "") and not path.startswith("/api/")
+    is_api = own_path(request).startswith("/api/")
+    return "text/html" in request.headers.get("accept", "") and not is_api

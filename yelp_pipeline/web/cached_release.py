@@ -13,12 +13,13 @@ from yelp_pipeline.recommend.model import RecommenderModel
 from yelp_pipeline.release.reader import DATABASE, Release
 from yelp_pipeline.sentiment.model import SentimentModel
 from yelp_pipeline.settings import Settings
+from yelp_pipeline.snapshot.segments import segment_files
 from yelp_pipeline.snapshot.tables import define_macros
 
 Row = dict[str, Any]
 
 LOOKUP_TABLES = {
-    "snapshot": ("businesses", "metros", "users", "reviews", "tips", "texts"),
+    "snapshot": ("businesses", "metros", "users", "reviews", "tips"),
     "popular": ("user_metros",),
 }
 # The tables that lose excluded rows, with the set of those rows and the column that names them.
@@ -55,6 +56,7 @@ class CachedRelease(Release):
                     excluded = excluded_rows(self.lookup(FOLDER), name)
                     source += f" ANTI JOIN {excluded} AS excluded USING ({column})"
                 connection.execute(f"CREATE VIEW {table} AS FROM {source}")
+        connection.execute(f"CREATE VIEW texts AS {stored_texts(self.lookup('snapshot'))}")
         for script in ("users", "restaurants"):
             connection.execute(sql.script(__file__, script))
 
@@ -73,6 +75,13 @@ class CachedRelease(Release):
     @cached_property
     def sample_users(self) -> list[Row]:
         return self.query("FROM sample_users")
+
+
+def stored_texts(snapshot: Path) -> str:
+    """A query for `text_id` and `text`. A snapshot without segments has them by review number."""
+    if segments := segment_files(snapshot):
+        return f"SELECT text_id, text FROM {sql.parquet(*segments)}"
+    return f"SELECT review AS text_id, text FROM {sql.parquet(snapshot / 'texts.parquet')}"
 
 
 def app_settings(request: Request) -> Any:

@@ -45,9 +45,24 @@ def airflow_app() -> Any:
     return create_app(settings, may_see_users)
 
 
+def add_slash(app: Any) -> Any:
+    """A middleware that redirects the bare prefix, which a mounted app never receives."""
+
+    async def respond(scope: Any, receive: Any, send: Any) -> None:
+        from starlette.responses import RedirectResponse
+
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+        is_bare = scope["type"] == "http" and path == PREFIX
+        await (RedirectResponse(f".{PREFIX}/") if is_bare else app)(scope, receive, send)
+
+    return respond
+
+
+SLASH: Any = {"name": "Recommendations without a slash", "middleware": add_slash}
 APP: Any = {"name": "Recommendations", "app": recommendations_page, "url_prefix": PREFIX}
 NAVIGATION: Any = {
-    "name": "Recommendations",
+    # The side bar cuts a longer name short.
+    "name": "Yelp",
     # Relative to Airflow's base, wherever that is.
     "href": f".{PREFIX}/",
     "destination": "nav",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date, datetime
 
+from yelp_pipeline.core import sql
 from yelp_pipeline.ingest.ledger import validation_folder
 from yelp_pipeline.monitoring.drift import DRIFT_LIMIT
 from yelp_pipeline.registry.records import Estimate, GateRecord, Record
@@ -11,7 +12,7 @@ from yelp_pipeline.release.manifest import Drift, Manifest, Overruling
 from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 from yelp_pipeline.validation.results import CHECKS_FILE, CheckResult, read_checks
-from yelp_pipeline.web.cached_release import predecessor
+from yelp_pipeline.web.cached_release import Row, predecessor
 from yelp_pipeline.web.schemas import ReleaseResponse
 
 NEWEST_BATCHES = 5
@@ -50,11 +51,19 @@ class ReleaseFigures(Record):
     """How the lists did on the reviews that came afterwards."""
 
 
+class BlockedRestaurant(Record):
+    business_id: str
+    name: str | None
+    city: str | None
+    in_release: bool
+
+
 class Summary(ReleaseResponse):
     created_at: datetime
     retrain_reason: str | None
     overruled: Overruling | None
     blocked: list[str]
+    blocked_restaurants: list[BlockedRestaurant]
     rows: dict[str, int]
     """The size of each published table."""
     models: list[ServedModel]
@@ -82,6 +91,7 @@ def summarise(release: Release, settings: Settings) -> Summary:
             ServedModel(**dict(record), name=name, mlflow_url=urls[name])
             for name, record in manifest.models.items()
         ],
+        "blocked_restaurants": blocked_restaurants(release),
         "audit": manifest.audit.checks,
         "batches": [
             batch | {"checks": batch_checks(batch["id"], settings)}
@@ -91,6 +101,18 @@ def summarise(release: Release, settings: Settings) -> Summary:
         "mlflow_url": urls["refresh"],
     }
     return Summary.model_validate(manifest.model_dump() | parts)
+
+
+def blocked_restaurants(release: Release) -> list[Row]:
+    if not release.manifest.blocked:
+        return []
+    query = f"""
+        SELECT business_id, name, city, known.business_id IS NOT NULL AS in_release
+        FROM (SELECT unnest(?) AS business_id)
+        LEFT JOIN {sql.parquet(release.parquet("restaurants"))} AS known USING (business_id)
+        ORDER BY name, business_id"""
+    with sql.connect() as connection:
+        return sql.records(connection, query, [release.manifest.blocked])
 
 
 def predecessors(release: Release, settings: Settings) -> Iterator[Release]:

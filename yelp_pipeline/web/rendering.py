@@ -22,7 +22,8 @@ def pluralise(number: int, noun: str) -> str:
 
 
 def format_number(value: float, style: str = ".3f") -> str:
-    return format(value, style).replace("-", "\N{MINUS SIGN}")
+    """A value that rounds to zero has no minus sign."""
+    return format(value, style.replace(".", "z.")).replace("-", "\N{MINUS SIGN}")
 
 
 def age(moment: datetime) -> str:
@@ -55,6 +56,6 @@ environment.filters |= {
     "number": "{:,}".format,
     "percent": "{:.0%}".format,
     "quoted": lambda text: quote(str(text), safe=""),
-    "signed": lambda value: format_number(value, "+z.2f"),
+    "signed": lambda value: format_number(value, "+.2f"),
     "with_code": with_code,
 }

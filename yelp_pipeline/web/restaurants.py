@@ -9,7 +9,7 @@ from yelp_pipeline.registry.records import Record
 from yelp_pipeline.restaurants.search import similar_restaurants
 from yelp_pipeline.web.access import SeesUsers
 from yelp_pipeline.web.cached_release import CachedRelease, Live, NotFound, Row
-from yelp_pipeline.web.schemas import Business, ReleaseResponse
+from yelp_pipeline.web.schemas import Business, Page, Paged, ReleaseResponse, paging
 
 MAX_MATCHES = 20
 TOPICS, TOPIC_WORDS = 5, 6
@@ -24,11 +24,12 @@ BusinessId = Annotated[str, Query(alias="id", description="A business_id.")]
 class RestaurantMatch(Business):
     address: str | None
     is_open: bool
+    blocked: bool
     review_count: int
     stars: float
 
 
-class RestaurantMatches(ReleaseResponse):
+class RestaurantMatches(Paged):
     restaurants: list[RestaurantMatch]
 
 
@@ -101,7 +102,6 @@ class BestReview(Record):
 class Restaurant(RestaurantMatch, ReleaseResponse):
     state: str | None
     metro_name: str | None
-    blocked: bool
     sentiment: float | None
     """Null without any review text."""
     dishes: list[Dish]
@@ -114,10 +114,14 @@ class Restaurant(RestaurantMatch, ReleaseResponse):
     best_reviews: list[BestReview]
 
 
-def find_restaurants(release: Live, q: Words = "") -> RestaurantMatches:
+def find_restaurants(release: Live, q: Words = "", page: Page = 1) -> RestaurantMatches:
     """Restaurants that match every word of `q`. Without it, the most reviewed."""
-    found = release.query("FROM restaurants_matching(?, ?)", q.strip(), MAX_MATCHES)
-    return RestaurantMatches.model_validate(release.metadata | {"restaurants": found})
+    skipped = (page - 1) * MAX_MATCHES
+    found = release.query("FROM restaurants_matching(?, ?, ?)", q.strip(), MAX_MATCHES, skipped)
+    for row in found:
+        row["blocked"] = row["business_id"] in release.manifest.blocked
+    pages = paging(page, MAX_MATCHES, found[0]["total"] if found else 0)
+    return RestaurantMatches.model_validate(release.metadata | pages | {"restaurants": found})
 
 
 def describe_restaurant(
@@ -167,7 +171,8 @@ def best_reviews(release: CachedRelease, business_id: str) -> list[Row]:
     reviews = release.query("FROM best_reviews(?, ?)", business_id, BEST_REVIEWS)
     for review in reviews:
         # The snapshot's reviews are sorted by date, so the date narrows the scan.
-        query = "SELECT review FROM reviews WHERE date = ? AND review_id = ?"
+        query = "FROM reviews WHERE date = ? AND review_id = ?"
         [found] = release.query(query, review["date"], review["review_id"])
-        review |= release.query("SELECT text FROM texts WHERE review = ?", found["review"])[0]
+        text_id = found.get("text_id", found["review"])
+        review |= release.query("SELECT text FROM texts WHERE text_id = ?", text_id)[0]
     return reviews

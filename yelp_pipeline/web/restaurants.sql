@@ -1,17 +1,28 @@
 -- Look-ups of one restaurant. The published tables are sorted by its id, so each reads little.
-CREATE MACRO fold_text(words) AS replace(replace(lower(strip_accents(words)), '''', ''), '’', '');
+CREATE MACRO fold_text(words) AS
+    replace(replace(replace(lower(strip_accents(words)), '''', ''), '’', ''), 'saint ', 'st ');
+-- Without "and", which a name may write as "&" or "+".
+CREATE MACRO search_words(query) AS list_filter(
+    regexp_extract_all(fold_text(query), '[\pL\pN]+'), lambda word: word <> 'and');
 
-CREATE MACRO restaurants_matching(query, size) AS TABLE
+CREATE MACRO restaurants_matching(query, size, skipped) AS TABLE
 WITH labelled AS (
-    SELECT *, fold_text(name) AS folded_name,
-        concat_ws(' ', folded_name, fold_text(city), lower(categories::VARCHAR)) AS label
+    SELECT business_id, name, address, city, categories, is_open, review_count, stars,
+        regexp_replace(fold_text(coalesce(name, '')), '\band\b|[^\pL\pN]', '', 'g') AS joined_name,
+        fold_text(concat_ws(' ', name, city, state, categories::VARCHAR)) AS label
     FROM published.restaurants
-)
-FROM labelled
-WHERE business_id = query
-    OR list_bool_and([contains(label, word) FOR word IN string_split(fold_text(query), ' ')])
-ORDER BY contains(coalesce(folded_name, ''), fold_text(query)) DESC, review_count DESC, business_id
-LIMIT size;
+),
+searched AS (SELECT search_words(query) AS words)
+SELECT *, count(*) OVER () AS total FROM labelled, searched
+WHERE business_id = query OR CASE WHEN len(words) = 0 THEN contains(label, fold_text(query))
+    -- A short word would be found by chance across the gaps of a name.
+    ELSE list_bool_and([
+        contains(label, word) OR starts_with(joined_name, word)
+            OR (length(word) > 4 AND contains(joined_name, word))
+        FOR word IN words]) END
+ORDER BY contains(joined_name, list_aggregate(words, 'string_agg', '')) DESC,
+    len([word FOR word IN words IF contains(joined_name, word)]) DESC, review_count DESC, business_id
+LIMIT size OFFSET skipped;
 
 -- A cluster's size, mean stars and most common categories.
 CREATE MACRO cluster_summary(wanted) AS TABLE

@@ -1,8 +1,13 @@
 """The base classes of the API's responses. A field's docstring becomes its OpenAPI description."""
 
 from datetime import date
+from typing import Annotated
+
+from fastapi import Query
 
 from yelp_pipeline.registry.records import Record
+
+Page = Annotated[int, Query(ge=1, le=1_000_000, description="The page, from 1.")]
 
 
 class ReleaseResponse(Record):
@@ -12,6 +17,17 @@ class ReleaseResponse(Record):
     """The release knows nothing dated this day or later."""
     synthetic: bool
     """Whether the data is generated."""
+
+
+class Paged(ReleaseResponse):
+    page: int
+    page_size: int
+    total: int
+    """The number of rows on all pages."""
+
+
+def paging(page: int, size: int, total: int) -> dict[str, int]:
+    return {"page": page, "page_size": size, "total": total}
 
 
 class Business(Record):

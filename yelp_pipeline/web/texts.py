@@ -2,11 +2,13 @@
 
 import datetime
 import re
+import unicodedata
 from itertools import groupby
 from typing import Annotated
 
 import pandas as pd
 from fastapi import Query
+from pydantic import BeforeValidator, Field
 
 from yelp_pipeline.registry.records import Record
 from yelp_pipeline.restaurants.review_search import similar_reviews
@@ -21,7 +23,13 @@ MIN_WEIGHT_SHARE = 0.1
 TOP_WORDS = 12
 SIMILAR_REVIEWS = 5
 # The limit is Yelp's own.
-Text = Annotated[str, Query(max_length=5000, description="The text of a review.")]
+MAX_CHARACTERS = 5000
+# A browser counts a line break as one character, and then sends it as two.
+LINE_BREAKS = BeforeValidator(lambda text: text.replace("\r\n", "\n"))
+TypedText = Annotated[str, LINE_BREAKS]
+Text = Annotated[
+    str, Field(max_length=MAX_CHARACTERS), LINE_BREAKS, Query(description="The text of a review.")
+]
 
 
 class WeightedPhrase(Record):
@@ -35,7 +43,7 @@ class Sentiment(ReleaseResponse):
     """The probability of 4 or 5 stars."""
     estimated_stars: float
     deciding: list[WeightedPhrase]
-    """The words and pairs that weigh most, the strongest first."""
+    """The words and phrases that weigh most, the strongest first."""
     passages: list[WeightedPhrase]
     """The whole text, cut where a deciding phrase starts or ends. The rest has weight 0."""
 
@@ -58,13 +66,20 @@ class SimilarReviews(ReleaseResponse):
 def predict_sentiment(release: Live, text: Text) -> Sentiment:
     """How positive a text is, and the words that decided it."""
     [scores] = release.sentiment.predict(pd.DataFrame({"text": [text]})).to_dict("records")
-    visible = [each for each in release.sentiment.explain(text) if each[0].strip()][:MAX_PHRASES]
+    visible = [each for each in release.sentiment.explain(text) if is_wording(each[0])][
+        :MAX_PHRASES
+    ]
     deciding = [each for each in visible if abs(each[1]) >= MIN_WEIGHT_SHARE * abs(visible[0][1])]
     phrases = {
         name: [WeightedPhrase(text=words, weight=weight) for words, weight in weighted]
         for name, weighted in {"deciding": deciding, "passages": passages(text, deciding)}.items()
     }
     return Sentiment.model_validate({**release.metadata, **phrases, **scores})
+
+
+def is_wording(phrase: str) -> bool:
+    """Whether it has a letter, a digit or an emoji, and so is more than punctuation."""
+    return any(each.isalnum() or unicodedata.category(each) == "So" for each in phrase)
 
 
 def passages(text: str, deciding: WeightedWords) -> WeightedWords:

@@ -10,7 +10,7 @@ from yelp_pipeline.core.errors import MissingRecommender
 from yelp_pipeline.recommend.lists.excluded import FOLDER, excluded_rows
 from yelp_pipeline.registry.records import Record
 from yelp_pipeline.web.cached_release import CachedRelease, Live, NotFound, Row, predecessor
-from yelp_pipeline.web.schemas import Business, ReleaseResponse
+from yelp_pipeline.web.schemas import Business, Page, Paged, paging
 
 MAX_MATCHES = 20
 MAX_VISITS = 200
@@ -28,7 +28,7 @@ class UserMatch(Record):
     """The kind of user that this one is a sample of, when nothing was searched for."""
 
 
-class UserMatches(ReleaseResponse):
+class UserMatches(Paged):
     users: list[UserMatch]
 
 
@@ -72,7 +72,7 @@ class ListChanges(Record):
     dropped: list[DroppedRestaurant]
 
 
-class User(ReleaseResponse):
+class User(Paged):
     user_id: str
     metro_name: str | None
     """The home metro. Null for a user who cannot be placed, and so has no list."""
@@ -80,27 +80,34 @@ class User(ReleaseResponse):
     visits: int
     """Reviews and tips, of any business."""
     history: list[Visit]
-    """The newest 200 of them."""
+    """One page of them, newest first."""
+    cited: list[Visit]
+    """The visits that the reasons name, on whichever page they are."""
     recommendations: list[RecommendedRestaurant]
     changes: ListChanges | None
     """Since the previous release. Null if there is none, or it is no longer kept."""
 
 
-def find_users(release: Live, q: Prefix = "") -> UserMatches:
+def find_users(release: Live, q: Prefix = "", page: Page = 1) -> UserMatches:
     """Users whose id starts with `q`. Without it, a few samples of each kind of user."""
-    query, prefix = "FROM users_with_prefix(?, ?)", q.strip()
-    found = release.query(query, prefix, MAX_MATCHES) if prefix else release.sample_users
-    return UserMatches.model_validate(release.metadata | {"users": found})
+    if prefix := q.strip():
+        skipped = (page - 1) * MAX_MATCHES
+        found = release.query("FROM users_with_prefix(?, ?, ?)", prefix, MAX_MATCHES, skipped)
+        pages = paging(page, MAX_MATCHES, found[0]["total"] if found else 0)
+    else:
+        found = release.sample_users
+        pages = paging(1, len(found), len(found))
+    return UserMatches.model_validate(release.metadata | pages | {"users": found})
 
 
-def describe_user(release: Live, user_id: UserId) -> User:
+def describe_user(release: Live, user_id: UserId, page: Page = 1) -> User:
     """A user's history and list, each row's reason and contributions, and what has changed."""
     if not (found := release.query("SELECT user FROM users WHERE user_id = ?", user_id)):
         cause = f"Release {release.id} has no user {user_id!r}."
         raise NotFound(cause, "Search for the start of the id, or pick a sample.")
     number, restaurants = found[0]["user"], release.step_inputs.snapshot.restaurant_count
     [home] = release.query("FROM home_metro(?)", number) or [NO_HOME]
-    history = release.query("FROM user_history(?, ?, ?)", number, restaurants, MAX_VISITS)
+    history = release.query("FROM user_history(?, ?)", number, restaurants)
     listed = release.query("FROM user_list(?)", user_id)
     ranks, changes = list_changes(release, user_id, listed, history)
     explained = contributions(release, user_id, listed)
@@ -110,9 +117,18 @@ def describe_user(release: Live, user_id: UserId) -> User:
     for row in listed:
         row["previous_rank"] = ranks.get(row["business_id"])
         row["contributions"] = explained.get(row["business_id"], {})
-    parts: Row = {"user_id": user_id, "visits": history[0]["visits"] if history else 0}
-    parts |= {"history": history, "recommendations": listed, "changes": changes}
-    return User.model_validate(release.metadata | home | parts)
+    parts: Row = {"user_id": user_id, "visits": len(history), "cited": cited(history, listed)}
+    parts |= {"recommendations": listed, "changes": changes}
+    parts["history"] = history[(page - 1) * MAX_VISITS : page * MAX_VISITS]
+    pages = paging(page, MAX_VISITS, len(history))
+    return User.model_validate(release.metadata | home | pages | parts)
+
+
+def cited(history: list[Row], listed: list[Row]) -> list[Row]:
+    """A release stores a reason only as text, so a visit is known by its name and stars."""
+    reasons = "\n".join(row["reason"] for row in listed)
+    phrase = "like {name}, which you gave {stars} star"
+    return [visit for visit in history if phrase.format_map(visit) in reasons]
 
 
 def contributions(release: CachedRelease, user_id: str, listed: list[Row]) -> dict[str, Row]:

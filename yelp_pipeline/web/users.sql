@@ -1,10 +1,11 @@
 -- Look-ups of one user. Each reads a few row groups, or one column of integers.
-CREATE MACRO users_with_prefix(prefix, size) AS TABLE
+CREATE MACRO users_with_prefix(prefix, size, skipped) AS TABLE
 WITH matched AS (
-    SELECT "user", user_id FROM users
-    WHERE user_id >= prefix AND user_id < prefix || chr(1114111) ORDER BY user_id LIMIT size
+    SELECT "user", user_id, count(*) OVER () AS total FROM users
+    WHERE user_id >= prefix AND user_id < prefix || chr(1114111) ORDER BY user_id
+    LIMIT size OFFSET skipped
 )
-SELECT user_id, metros.name AS metro_name, coalesce(home.reviews, 0) AS reviews
+SELECT user_id, metros.name AS metro_name, coalesce(home.reviews, 0) AS reviews, total
 FROM matched
 LEFT JOIN (FROM user_metros WHERE preference = 1) AS home USING ("user")
 LEFT JOIN metros USING (metro)
@@ -33,18 +34,15 @@ CREATE MACRO home_metro(number) AS TABLE
 SELECT metro, metros.name AS metro_name, by_friends
 FROM user_metros JOIN metros USING (metro) WHERE "user" = number AND preference = 1;
 
-CREATE MACRO user_history(number, restaurant_count, size) AS TABLE
+CREATE MACRO user_history(number, restaurant_count) AS TABLE
 WITH visits AS (
     SELECT business, stars, date FROM reviews WHERE "user" = number
     UNION ALL
     SELECT business, NULL, date FROM tips WHERE "user" = number
-),
-newest AS (
-    SELECT *, count(*) OVER () AS visits FROM visits ORDER BY date DESC, business LIMIT size
 )
-SELECT business_id, name, city, categories, latitude, longitude, stars, date::DATE AS date, visits,
+SELECT business_id, name, city, categories, latitude, longitude, stars, date::DATE AS date,
     business < restaurant_count AS is_restaurant, metro
-FROM newest JOIN businesses USING (business) ORDER BY newest.date DESC, business;
+FROM visits JOIN businesses USING (business) ORDER BY visits.date DESC, business, stars;
 
 CREATE MACRO user_list(id) AS TABLE
 SELECT rank, business_id, name, city, categories, latitude, longitude, score, predicted_stars,
