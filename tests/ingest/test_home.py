@@ -11,6 +11,7 @@ from yelp_pipeline.core.files import checksum
 from yelp_pipeline.ingest import delivery, locking, warehouse
 from yelp_pipeline.ingest.inbox import take_inbox
 from yelp_pipeline.ingest.report import Report
+from yelp_pipeline.ingest.tables import FLAG_TABLES
 
 DAMAGE = {
     "empty": lambda text: "",
@@ -86,23 +87,31 @@ def test_a_copy_at_an_odd_path_works_and_leaves_the_original_alone(site, new_sit
     assert contents(site.home.root) == original
 
 
-def downgrade(path):
+def downgrade(path, version):
     with duckdb.connect(path) as connection:
-        connection.execute("""DROP TABLE history.absent_columns;
-            DROP TABLE ledger.inherited_closures; UPDATE ledger.format SET version = 1""")
+        for table in FLAG_TABLES:
+            connection.execute(f"DROP TABLE {table}; DROP TABLE history.{table}")
+        connection.execute("DROP TABLE ledger.inherited_removals")
+        if version == 1:
+            connection.execute("DROP TABLE history.absent_columns")
+            connection.execute("DROP TABLE ledger.inherited_closures")
+        connection.execute("UPDATE ledger.format SET version = ?", [version])
 
 
-def test_format_1_is_read_as_it_is_and_upgraded_by_the_first_write(site):
+@pytest.mark.parametrize("version", [1, 2])
+def test_an_older_format_is_read_as_it_is_and_upgraded_by_the_first_write(site, version):
     site.deliver([site.business(1), site.business(2)], [site.review(1)])
     closing = site.deliver([{"business_id": "b1", "is_open": 0}])
     first = site.state
     replacement = site.deliver([site.business(3, is_open=0)], [site.review(2)], replace=True)
     for path in site.home.warehouse, replacement.replaced:
-        downgrade(path)
+        downgrade(path, version)
     old = checksum(site.home.warehouse)
-    with warehouse.reading(site.home):
-        assert (site.state.closed, checksum(site.home.warehouse)) == (["b3"], old)
-    site.undo(site.deliver([{"business_id": "b3", "name": "New"}]))
-    assert site.column("FROM ledger.format") == [2]
+    with warehouse.reading(site.home) as connection:
+        closed = ["b3"] if version == 1 else ["b1", "b3"]
+        assert (site.state.closed, checksum(site.home.warehouse)) == (closed, old)
+        assert not connection.execute("FROM removals").fetchall()
+    site.undo(site.deliver([{"business_id": "b3", "name": "New", "deleted": True}]))
+    assert site.column("FROM ledger.format") == [3]
     assert site.undo(replacement).digest == first.digest
     assert site.undo(closing).closed == []

@@ -1,9 +1,10 @@
-"""Which businesses are closed, and the guard against closing many of them by mistake."""
+"""Which businesses are closed, and the guards against closing or deleting much by mistake."""
 
 from typing import TYPE_CHECKING
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.ingest.errors import NeedsAcceptance
+from yelp_pipeline.ingest.removals import current_removals
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 # A change is a mass closure when it exceeds both, overall or in one metro.
 MAX_CLOSURES = 10
 MAX_CLOSED_SHARE = 0.2
+# The same for a mass deletion of reviews, which counts those of deleted businesses too.
+MAX_DELETIONS = 10
+MAX_DELETED_SHARE = 0.1
 
 
 def closed_ids(connection: sql.Connection) -> list[str]:
@@ -25,11 +29,19 @@ def closed_ids(connection: sql.Connection) -> list[str]:
     return sorted(business_id for (business_id,) in connection.execute(query).fetchall())
 
 
+def deleted_ids(connection: sql.Connection) -> set[str]:
+    query = f"""SELECT business_id FROM {current_removals(connection)}
+        WHERE review_id IS NULL AND user_id IS NULL"""
+    return {business_id for (business_id,) in connection.execute(query).fetchall()}
+
+
 class ClosureBaseline:
-    """The businesses before a change. It outlives its connection, as a replace switches files."""
+    """The state before a change. It outlives its connection, because a replace switches files."""
 
     def __init__(self, connection: sql.Connection, category: str) -> None:
         self.category, self.closed = category, closed_ids(connection)
+        self.deleted = deleted_ids(connection)
+        self.removals = connection.sql(f"FROM {current_removals(connection)}").to_arrow_table()
         self.businesses: pa.Table = connection.sql(
             """SELECT business_id AS business, latitude, longitude, city, state,
                 coalesce(list_contains(list_transform(categories, lambda each: lower(trim(each))),
@@ -38,15 +50,30 @@ class ClosureBaseline:
             params=[category],
         ).to_arrow_table()
 
-    def copy_closures_to(self, replacement: sql.Connection) -> None:
-        """Keep the closures in the warehouse that takes this one's place."""
+    def carry_over_to(self, replacement: sql.Connection) -> None:
+        """Keep closures, deletions and dismissals in the warehouse that takes this one's place."""
         replacement.execute(
             "INSERT INTO warehouse.ledger.inherited_closures SELECT unnest(?)", [self.closed]
         )
+        replacement.register("earlier_removals", self.removals)
+        replacement.execute("INSERT INTO warehouse.ledger.inherited_removals FROM earlier_removals")
+
+    def refuse_mass_removal(self, changed: sql.Connection) -> None:
+        self.refuse_mass_closure(changed)
+        changed.register("earlier_removals", self.removals)
+        query = sql.script(__file__, "deletions").format(removals=current_removals(changed))
+        [(deleting, stored)] = changed.execute(query).fetchall()
+        if deleting > max(MAX_DELETIONS, MAX_DELETED_SHARE * stored):
+            raise NeedsAcceptance(
+                f"This would delete {deleting:,} of the {stored:,} reviews, so nothing changed.",
+                "Check the deleted values. If they are right, run again with --accept.",
+            )
 
     def refuse_mass_closure(self, changed: sql.Connection) -> None:
         """Only businesses that were stored and open count, so those that arrive closed pass."""
-        closing = set(closed_ids(changed)) - set(self.closed)
+        gone = {*self.closed, *self.deleted}
+        deleting = deleted_ids(changed) - gone
+        closing = set(closed_ids(changed)) - gone | deleting
         if len(closing) <= MAX_CLOSURES or not self.businesses:
             return
         from yelp_pipeline.snapshot.metros import find_metros
@@ -54,14 +81,15 @@ class ClosureBaseline:
         with sql.connect() as connection:
             connection.register("businesses", self.businesses)
             find_metros(connection)
-            values = {"closed": self.closed, "closing": list(closing)}
+            values = {"closed": list(gone), "closing": list(closing)}
             groups = sql.records(connection, sql.script(__file__, "closures"), values)
         for group in groups:
             if group["closing"] > max(MAX_CLOSURES, MAX_CLOSED_SHARE * group["open"]):
                 kind = f" in the category {self.category}" if group["in_scope"] else ""
                 place = f" around {group['metro']}" if group["metro"] else ""
+                verb, column = ("remove", "deleted") if deleting else ("close", "is_open")
                 raise NeedsAcceptance(
-                    f"This would close {group['closing']:,} of the {group['open']:,} open "
+                    f"This would {verb} {group['closing']:,} of the {group['open']:,} open "
                     f"businesses{kind}{place}, so nothing was changed.",
-                    "Check the is_open values. If they are right, run again with --accept.",
+                    f"Check the {column} values. If they are right, run again with --accept.",
                 )

@@ -16,8 +16,8 @@ FIX_RELEASES = "Deliver the files of one release only."
 
 def refuse_mixed_synthetic(connection: sql.Connection) -> None:
     examples = dict(
-        connection.execute("""SELECT synthetic, arg_max(name, file_id)
-            FROM warehouse.ledger.files GROUP BY synthetic""").fetchall()
+        connection.execute("""SELECT synthetic, arg_max(name, file_id) FROM warehouse.ledger.files
+            WHERE synthetic IS NOT NULL GROUP BY synthetic""").fetchall()
     )
     if len(examples) > 1:
         raise Refused(

@@ -8,6 +8,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.files import digest, read_record, write_json
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.ingest import removals
 from yelp_pipeline.ingest.closures import closed_ids
 from yelp_pipeline.ingest.dates import newest_review
 from yelp_pipeline.ingest.merge import FileMerge
@@ -61,7 +62,7 @@ def next_file_id(connection: sql.Connection) -> int:
 
 
 def record_file(
-    merge: FileMerge, report: FileReport, checksum: str, columns: list[str], synthetic: bool
+    merge: FileMerge, report: FileReport, checksum: str, columns: list[str], synthetic: bool | None
 ) -> None:
     row = (
         *(merge.batch_id, merge.file_id, report.name, checksum, report.table),
@@ -81,7 +82,7 @@ def summarise(connection: sql.Connection) -> dict[str, Any]:
     [facts] = sql.records(
         connection,
         """SELECT
-            (SELECT bool_or(synthetic) FROM warehouse.ledger.files) AS synthetic,
+            (SELECT coalesce(bool_or(synthetic), false) FROM warehouse.ledger.files) AS synthetic,
             (SELECT max(time) FROM warehouse.ledger.batches) AS changed_at""",
     )
     batches = sql.records(
@@ -94,4 +95,6 @@ def summarise(connection: sql.Connection) -> dict[str, Any]:
         GROUP BY ALL ORDER BY id""",
     )
     facts |= {"newest_review": newest_review(connection), "closed": closed_ids(connection)}
-    return {"digest": digest(totals), **facts, "batches": batches}
+    # Dismissals are left out, because no model reads them and so they call for no refresh.
+    deletions = removals.totals(connection, "user_id IS NULL")
+    return {"digest": digest(totals + deletions), **facts, "batches": batches}

@@ -23,7 +23,7 @@ NOT_DATA = "not named .json, .csv, .parquet or as an archive"
 def ingest(settings: Settings, source: Path, replace: bool = False, accept: bool = False) -> Report:
     """Take a file, a folder or an archive as one batch. `replace` starts the warehouse afresh.
 
-    `accept` applies all rows of repeated files, and passes mass closures and contradictory dates.
+    `accept` applies all rows of repeated files, and passes mass removals and contradictory dates.
     Raises `Refused` for a fault of the files, and `Unavailable` when trying again may help.
     """
     source, home = source.expanduser().absolute(), settings.paths
@@ -45,11 +45,11 @@ def run_batch(settings: Settings, delivery: Delivery, replace: bool, accept: boo
             with writing.transaction(target) as connection:
                 batch_id = ledger.open_batch(connection, home, delivery.source, replace, last)
                 if replace and baseline:
-                    baseline.copy_closures_to(connection)
+                    baseline.carry_over_to(connection)
                 load(connection, settings, batch_id, files, report)
                 if report.files:
                     if baseline and not accept:
-                        baseline.refuse_mass_closure(connection)
+                        baseline.refuse_mass_removal(connection)
                         if replace and baseline.businesses and before and before.newest_review:
                             guards.refuse_partial_replacement(connection)
                     validate(connection, settings, batch_id, accept, report)
@@ -62,7 +62,7 @@ def run_batch(settings: Settings, delivery: Delivery, replace: bool, accept: boo
             report.replaced = writing.backup_path(home, batch_id) if before else None
             writing.switch_to(home, target, keep_as=report.replaced)
         after = warehouse.current_state(home)
-    report.changed = (before and before.digest) != (after and after.digest)
+    report.changed = (before and before.contents) != (after and after.contents)
     return report
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import islice
 
 from yelp_pipeline.ingest.columns import FIX_NAMES
+from yelp_pipeline.ingest.deletions import ONLY_A_FLAG
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.forgotten_rows import FORGOTTEN, RowEraser
 from yelp_pipeline.ingest.merge import FileMerge
@@ -22,7 +23,9 @@ class BadRows:
     def __init__(self, name: str, reader: Reader, merge: FileMerge, given: set[str]) -> None:
         self.name, self.reader, self.merge = name, reader, merge
         self.unparsed = reader.unparsed()
-        self.errors = merge.remove_bad_rows(given)
+        removed = merge.remove_bad_rows(given)
+        self.errors = {number: why for number, why in removed.items() if why != ONLY_A_FLAG}
+        self.only_flags = len(removed) - len(self.errors)
 
     @property
     def reasons(self) -> Counter[str]:

@@ -8,7 +8,7 @@ from yelp_pipeline.ingest.columns import FIX_NAMES, FileColumns
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.flattened import ATTRIBUTES, squashed
 from yelp_pipeline.ingest.readers import HEAD_ROWS
-from yelp_pipeline.ingest.tables import BUSINESSES, REVIEWS, Table, table_for
+from yelp_pipeline.ingest.tables import BUSINESSES, DELETIONS, REVIEWS, Table, table_for
 
 FIX_FORMAT = (
     "Deliver JSON Lines, a JSON array, CSV with its header in the first line, or Parquet, in "
@@ -49,8 +49,18 @@ def identify(connection: sql.Connection, columns: FileColumns) -> Table:
         stored = table.columns(connection)
         columns.prefer(table.key.removesuffix("_id"), stored)
         columns.refuse_ambiguous(stored, table.required)
-        if len(table.columns_from(columns.names) & set(stored)) > 1:
+        known = table.columns_from(columns.names) & set(stored)
+        if "deleted" in columns.names and table.name in DELETIONS:
+            has_only_ids = all(name.endswith("_id") for name in known)
+            return DELETIONS[table.name] if has_only_ids else table
+        if len(known) > 1:
             return table
+    if {"user_id", "deleted"} <= columns.names:
+        raise Refused(
+            f"{name} deletes rows that have no review_id, or users. Only reviews and businesses "
+            "can be deleted by a file.",
+            "Give each review's review_id. To remove users, run `yelp-pipeline forget USER_ID...`.",
+        )
     if not columns.reader.fields:
         raise Refused(f"{name} does not have one JSON object on each line.", FIX_FORMAT)
     found = ", ".join(map(repr, sorted({field.lower() for field in columns.reader.fields})))[:300]

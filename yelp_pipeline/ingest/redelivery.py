@@ -1,8 +1,8 @@
 """Files that are delivered again.
 
-Their closures always apply. Their other rows could set newer values back, so they wait for
-`--accept`. The files are taken in the order in which they were last loaded, so that delivering a
-whole folder again changes nothing.
+Their closures always apply, and so do the `true` rows of files of deletions or dismissals. Their
+other rows could set newer values back, so they wait for `--accept`. The files are taken in the
+order in which they were last loaded, so that delivering a whole folder again changes nothing.
 """
 
 import json
@@ -18,7 +18,7 @@ from yelp_pipeline.ingest.closures import closed_ids
 from yelp_pipeline.ingest.shapes.query import define_macros
 from yelp_pipeline.ingest.sources import DataFile
 from yelp_pipeline.ingest.staging import stage
-from yelp_pipeline.ingest.tables import BUSINESSES, TABLES
+from yelp_pipeline.ingest.tables import BUSINESSES, FLAG_TABLES, TABLES, Table
 from yelp_pipeline.ingest.warehouse import State
 from yelp_pipeline.settings import Settings
 
@@ -31,7 +31,7 @@ def overwritten(connection: sql.Connection, checksums: set[str]) -> dict[str, li
     Those are the first file whose rows another has changed since, and the files loaded after it.
     """
     found = {}
-    for table in TABLES.values():
+    for table in (TABLES | FLAG_TABLES).values():
         entries = connection.execute(
             "SELECT file_id, checksum FROM warehouse.ledger.files WHERE table_name = ? ORDER BY 1",
             [table.name],
@@ -58,9 +58,11 @@ def choose_files(
     """The files to load for the repeated ones of each table, and how many rows are withheld."""
     chosen, withheld = [], 0
     for table, files in repeated.items():
-        closures = (
-            new_closures(settings, before, files, scratch) if table == BUSINESSES.name else []
-        )
+        closures = []
+        if table == BUSINESSES.name:
+            closures = new_closures(settings, before, files, scratch)
+        elif table in FLAG_TABLES:
+            closures = new_flags(settings, FLAG_TABLES[table], files, scratch)
         changes = count_changes(settings, table, closures, files)
         if changes and not accept:
             chosen += closures
@@ -86,6 +88,20 @@ def new_closures(
     extract.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
     name = f"the closures in {', '.join(file.name for file in files)}"
     return [DataFile(name, "json", checksum(extract), extract)]
+
+
+def new_flags(
+    settings: Settings, table: Table, files: Sequence[DataFile], scratch: Path
+) -> list[DataFile]:
+    """A file of only the flags that these files would set again, if there are any."""
+    extract = scratch / f"{table.name}.json"
+    with dry_run(settings) as connection:
+        stage_all(connection, settings, files)
+        rows = f"""SELECT {", ".join(table.columns(connection))} FROM warehouse.{table.name}
+            WHERE batch_id = {DRY_RUN_BATCH} AND {table.required[-1]}"""
+        [(count,)] = connection.execute(f"COPY ({rows}) TO {sql.literal(extract)}").fetchall()
+    name = f"the flags set in {', '.join(file.name for file in files)}"
+    return [DataFile(name, "json", checksum(extract), extract)] if count else []
 
 
 def count_changes(

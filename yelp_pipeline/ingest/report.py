@@ -25,6 +25,8 @@ class FileReport:
     unknown_columns: list[str]
     forgotten: int = 0
     """How many rows were dropped because their users are forgotten."""
+    deleted: int = 0
+    """How many rows of a file of reviews or businesses say `"deleted": true`."""
 
 
 @dataclass
@@ -64,6 +66,8 @@ class Report:
                 lines.append(
                     f"Dropped {file.forgotten:,} in {file.name}: their users are forgotten."
                 )
+            if file.deleted:
+                lines.append(f"Deleted by {file.name}: {file.deleted:,} {file.table}.")
             if file.unknown_columns:
                 lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
         warnings = [check for check in self.checks if not check.passed]

@@ -11,6 +11,7 @@ from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.ingest import ledger
 from yelp_pipeline.ingest.columns import FileColumns
 from yelp_pipeline.ingest.csv_reader import Csv
+from yelp_pipeline.ingest.deletions import DeletedFlags
 from yelp_pipeline.ingest.errors import Refused
 from yelp_pipeline.ingest.forgotten_rows import RowEraser, without_forgotten
 from yelp_pipeline.ingest.merge import FileMerge
@@ -25,7 +26,7 @@ from yelp_pipeline.ingest.recognition import (
 from yelp_pipeline.ingest.report import FileReport
 from yelp_pipeline.ingest.shapes.query import first_problem, typed_rows
 from yelp_pipeline.ingest.sources import DataFile
-from yelp_pipeline.ingest.tables import BUSINESSES
+from yelp_pipeline.ingest.tables import BUSINESSES, FLAG_TABLES
 from yelp_pipeline.settings.ingest import Ingest
 
 READERS = {"csv": Csv, "parquet": Parquet, "json": open_json}
@@ -59,12 +60,15 @@ def stage(
             columns.find_quoted(["name", "address"])
         fields = columns.names
         merge = FileMerge(connection, table, batch_id, ledger.next_file_id(connection))
-        wanted = [*merge.columns, *table.aliases, "synthetic"]
+        flags = DeletedFlags(merge)
+        wanted = [*merge.columns, *table.aliases, "synthetic", *flags.fields]
         given = table.columns_from(fields) & set(merge.columns)
-        synthetic = is_synthetic(connection, reader)
+        # Flags alone are neither generated nor real, so they suit any home.
+        synthetic = None if table.name in FLAG_TABLES else is_synthetic(connection, reader)
         problem = first_problem(table, merge.columns, synthetic, reader.fields)
         rows = typed_rows(table, columns.rows(wanted))
-        read = merge.append(*without_forgotten(rows, problem, merge.columns, forgotten))
+        rows, problem = without_forgotten(rows, flags.problem(problem), merge.columns, forgotten)
+        read = merge.append(rows, problem)
         given |= merge.non_null_columns(set(merge.columns) - given)
         merge.find_conflicts(given, absent_masks(columns, merge))
         bad = BadRows(file.name, reader, merge, given)
@@ -73,6 +77,9 @@ def stage(
         bad.refuse_if_too_many(read, settings)
         bad.keep()
     updated, unchanged = merge.upsert(given)
+    updated += bad.only_flags
+    if (deleted := flags.merge(rows)) is not None:
+        given.add("deleted")
     quarantined = bad.reasons.total()
     report = FileReport(
         file.name,
@@ -85,6 +92,7 @@ def stage(
         dict(bad.reasons),
         columns.others({*wanted, *UNUSED_FIELDS}),
         dropped,
+        deleted or 0,
     )
     ledger.record_file(merge, report, file.checksum, sorted(given), synthetic)
     return report

@@ -1,4 +1,4 @@
-"""The five tables: their keys, and how a file's columns map to their columns."""
+"""The tables: their keys, and how a file's columns map to their columns."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -50,12 +50,23 @@ CHECKINS = Table(
 )
 TABLES = {table.name: table for table in (BUSINESSES, USERS, REVIEWS, TIPS, CHECKINS)}
 
+DELETIONS = {
+    table.name: Table(f"deleted_{table.name}", table.key, ("deleted",))
+    for table in (BUSINESSES, REVIEWS)
+}
+"""For each table whose rows can be deleted, the table of its flags."""
+DISMISSALS = Table("dismissals", "dismissal_id", ("user_id", "business_id", "dismissed"))
+FLAG_TABLES = {table.name: table for table in (*DELETIONS.values(), DISMISSALS)}
+"""The last required column of each is its flag. A warehouse before format 3 lacks them."""
+
 
 def table_for(fields: set[str]) -> Table | None:
     """The table of a file with these lower-case columns. An update may have only a few."""
     if "review_id" in fields:
         return REVIEWS
     if {"user_id", "business_id"} <= fields:
+        if "dismissed" in fields:
+            return DISMISSALS
         # Beside a tip's own count, stars are the business's, from a join.
         if "stars" in fields and not fields & {"compliment_count", "likes"}:
             return REVIEWS
@@ -66,6 +77,6 @@ def table_for(fields: set[str]) -> Table | None:
         return None if fields & {"stars", "text"} else USERS
     if "business_id" not in fields:
         return None
-    if fields & {"date", "time", "checkin_info"} and not fields & {"name", "categories"}:
+    if fields & {"date", "time", "checkin_info"} and not fields & {"name", "categories", "deleted"}:
         return None if fields & {"stars", "text"} else CHECKINS
     return BUSINESSES

@@ -4,14 +4,14 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.ingest import ledger, warehouse, writing
 from yelp_pipeline.ingest.merge import FileMerge
-from yelp_pipeline.ingest.tables import TABLES, Table
+from yelp_pipeline.ingest.tables import FLAG_TABLES, TABLES, Table
 from yelp_pipeline.settings import Settings
 
 
 def undo(settings: Settings, batch_id: int, accept: bool = False) -> warehouse.State | None:
     """Leave the warehouse as it would be had the batch never come, and give its new state.
 
-    An undo that closes many businesses is refused without `accept`.
+    An undo that closes or deletes many rows is refused without `accept`.
     """
     home = settings.paths
     with writing.write_lock(home, settings.ingest.wait_seconds):
@@ -36,7 +36,7 @@ def undo(settings: Settings, batch_id: int, accept: bool = False) -> warehouse.S
                 remove_rows(connection, batch_id)
             ledger.record_undo(connection, batch_id)
             if baseline and not accept:
-                baseline.refuse_mass_closure(connection)
+                baseline.refuse_mass_removal(connection)
             connection.commit()
         if switches_back:
             writing.switch_to(home, replaced)
@@ -44,7 +44,7 @@ def undo(settings: Settings, batch_id: int, accept: bool = False) -> warehouse.S
 
 
 def remove_rows(connection: sql.Connection, batch_id: int) -> None:
-    for table in TABLES.values():
+    for table in (TABLES | FLAG_TABLES).values():
         connection.execute(
             sql.script(__file__, "undo").format(table=table.name, key=table.key, batch_id=batch_id)
         )

@@ -11,10 +11,10 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import NoData, PipelineError, Unavailable
 from yelp_pipeline.core.files import atomic_write, digest, read_record, write_json
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import ledger, locking
+from yelp_pipeline.ingest import ledger, locking, removals
 from yelp_pipeline.ingest.closures import ClosureBaseline
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 READ_WAIT_SECONDS = 900
 SUMMARY = "warehouse.json"
 
@@ -22,7 +22,7 @@ SUMMARY = "warehouse.json"
 @dataclass(frozen=True)
 class State:
     digest: str
-    """A hash of the five tables' values. It does not depend on how or when they arrived."""
+    """A hash of the five tables and the deletions. It does not depend on how they arrived."""
     synthetic: bool
     changed_at: str
     """The last batch or undo, as an ISO time in UTC."""
@@ -32,6 +32,12 @@ class State:
     """The batches not undone, oldest first: id, time, source, replaces, files and validation."""
     closed: list[str]
     """The ids of the businesses that are closed, in order. No live release may list them."""
+    removals: str
+    """A hash of the deletions and dismissals."""
+
+    @property
+    def contents(self) -> tuple[str, str]:
+        return self.digest, self.removals
 
     @property
     def checksums(self) -> set[str]:
@@ -72,12 +78,15 @@ def cached_state(home: Home) -> State | None:
         for batch in summary["batches"]
     ]
     fields = summary["digest"], summary["synthetic"], summary["changed_at"]
-    return State(*fields, newest, batches, summary["closed"])
+    return State(*fields, newest, batches, summary["closed"], summary["removals"])
 
 
 @contextmanager
 def reading(home: Home) -> Iterator[sql.Connection]:
-    """A connection with the file attached read-only as `warehouse`. An ingest waits for its end."""
+    """A connection with the file attached read-only as `warehouse`, and the view `removals`.
+
+    An ingest waits for its end.
+    """
     nothing = NoData(
         f"The warehouse in {home.root} has no reviews.",
         "Ingest some with --source PATH, or try `yelp-pipeline demo`.",
@@ -88,6 +97,8 @@ def reading(home: Home) -> Iterator[sql.Connection]:
         if not (held := current_state(home)) or not held.newest_review:
             raise nothing
         with opened(home.warehouse, write=False, seconds=READ_WAIT_SECONDS) as connection:
+            rows = removals.current_removals(connection)
+            connection.execute(f"CREATE TEMP VIEW removals AS FROM {rows}")
             yield connection
 
 
@@ -144,8 +155,12 @@ def signature(home: Home) -> list[int]:
 
 
 def is_stale(home: Home) -> bool:
-    """Whether the file has changed since the summary that is kept beside it was made."""
-    return home.warehouse.exists() and summary_of(home).get("signature") != signature(home)
+    """Whether the file or the copy of its removals has changed since the summary was made."""
+    summary = summary_of(home)
+    return home.warehouse.exists() and (
+        summary.get("signature") != signature(home)
+        or summary["removals_checksum"] != removals.stored_checksum(home)
+    )
 
 
 def invalidate_summary(home: Home) -> None:
@@ -166,4 +181,5 @@ def write_summary(home: Home, summary: dict[str, Any]) -> None:
 
 def summarise(home: Home, seconds: float) -> None:
     with opened(home.warehouse, write=False, seconds=seconds) as connection:
-        write_summary(home, {"signature": signature(home), **ledger.summarise(connection)})
+        summary = ledger.summarise(connection) | removals.store_removals(connection, home)
+        write_summary(home, {"signature": signature(home), **summary})

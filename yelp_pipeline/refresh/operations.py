@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import DamagedRelease, PipelineError
+from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.refresh.fates import record_rollback
 from yelp_pipeline.refresh.publishing import Outcome, make_live
 from yelp_pipeline.registry.decisions import local_user
@@ -73,16 +74,27 @@ def take_over(settings: Settings) -> dict[str, str]:
 
 
 def block(settings: Settings, business_ids: Iterable[str]) -> Outcome:
-    with publish_lock(settings.paths):
-        journal, wanted = Journal.read(settings.paths), set(business_ids)
-        live = intact_live_release(settings, journal)
-        query = f"SELECT business_id FROM {sql.parquet(live.parquet('restaurants'))}"
-        known = {each for (each,) in sql.connect().sql(query).fetchall()}
-        if unknown := sorted(wanted - known - set(journal.blocked)):
-            fix = "Give the `business_id` of a row of the `restaurants` table."
-            raise PipelineError(f"The live release has no restaurant {', '.join(unknown)}.", fix)
+    home, wanted = settings.paths, set(business_ids)
+    with publish_lock(home):
+        journal = Journal.read(home)
+        restaurants = sql.parquet(intact_live_release(settings, journal).parquet("restaurants"))
+        unknown = missing_from(sql.connect(), restaurants, wanted - set(journal.blocked))
+    # An ingest may hold the warehouse, so it is asked last, and without the lock.
+    if unknown and home.warehouse.exists():
+        with warehouse.reading(home) as connection:
+            unknown = missing_from(connection, "warehouse.businesses", unknown)
+    if unknown:
+        cause = f"There is no restaurant {', '.join(sorted(unknown))}, nor another such business."
+        raise PipelineError(cause, "Give the `business_id` of a business that has been ingested.")
+    with publish_lock(home):
+        journal = Journal.read(home)
         journal.blocked = sorted({*journal.blocked, *wanted})
-        return serve_with_exclusions(settings, journal, live)
+        return serve_with_exclusions(settings, journal, intact_live_release(settings, journal))
+
+
+def missing_from(connection: sql.Connection, table: str, business_ids: set[str]) -> set[str]:
+    query = f"SELECT unnest(?::VARCHAR[]) EXCEPT SELECT business_id FROM {table}"
+    return {each for (each,) in connection.execute(query, [list(business_ids)]).fetchall()}
 
 
 def unblock(settings: Settings, business_ids: Iterable[str]) -> Outcome:

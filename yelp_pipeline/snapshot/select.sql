@@ -4,6 +4,9 @@ CREATE TEMP MACRO matches_any(labels, label) AS
     len(labels) = 0 OR list_contains(list_transform(labels, lambda each: normalised(each)), normalised(label));
 CREATE TEMP MACRO in_period(moment) AS moment >= getvariable('since') AND moment < getvariable('until');
 
+-- The deletions, unless the connection has them from the warehouse already.
+CREATE TEMP VIEW IF NOT EXISTS removals AS SELECT '' AS review_id, '' AS business_id, '' AS user_id WHERE false;
+
 CREATE TEMP TABLE places AS
 SELECT
     (row_number() OVER (ORDER BY business_id))::INTEGER AS place,
@@ -14,7 +17,7 @@ SELECT
     coalesce(list_contains(
         list_transform(categories, lambda each: normalised(each)), normalised(getvariable('category'))
     ), false) AND (coalesce(is_open, true) OR NOT getvariable('open_only')) AS in_category
-FROM warehouse.businesses
+FROM warehouse.businesses ANTI JOIN (FROM removals WHERE user_id IS NULL) USING (business_id)
 WHERE matches_any(getvariable('states'), state) AND matches_any(getvariable('cities'), city);
 
 CREATE TEMP TABLE dated_reviews AS
@@ -24,6 +27,7 @@ SELECT
     CASE WHEN coalesce(useful, funny, cool) IS NOT NULL
         THEN (coalesce(useful, 0)::BIGINT + coalesce(funny, 0) + coalesce(cool, 0)) END AS votes
 FROM warehouse.reviews JOIN places USING (business_id)
+ANTI JOIN (SELECT review_id FROM removals WHERE review_id IS NOT NULL) USING (review_id)
 WHERE in_period(date);
 
 -- Both minimum counts are taken on the same rows and applied once, as in the thesis.

@@ -46,7 +46,7 @@ def typed_rows(table: Table, rows: str) -> str:
 
 
 def first_problem(
-    table: Table, columns: Mapping[str, str], synthetic: bool, fields: Sequence[str]
+    table: Table, columns: Mapping[str, str], synthetic: bool | None, fields: Sequence[str]
 ) -> str:
     """An expression over `typed_rows`: why the row is bad, or NULL."""
     too_deep = (f"is_deeper(raw.{name}, {MAX_NESTING})" for name in NESTED if name in columns)
@@ -65,7 +65,8 @@ def first_problem(
             errors[f"{name} {UNREADABLE[kind]}"] = unreadable
         if name == table.key:
             errors[f"{name} is missing"] = f"{name} IS NULL"
-    errors[MIXED] = f"is_generated(raw.synthetic) <> {synthetic}"
+    if synthetic is not None:
+        errors[MIXED] = f"is_generated(raw.synthetic) <> {synthetic}"
     cases = (f"WHEN {test} THEN {sql.literal(reason)}" for reason, test in errors.items())
     return f"CASE {' '.join(cases)} ELSE problem END"
 
