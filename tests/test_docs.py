@@ -40,7 +40,9 @@ def test_the_examples_of_reading_tables(reader, capsys):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("page", ["tutorial.md", "runbook.md", "recommendations.md"])
+@pytest.mark.parametrize(
+    "page", ["tutorial.md", "runbook.md", "recommendations.md", "developing-models.md"]
+)
 def test_the_commands(reader, page):
     user, _, business, *_ = reader.lists()[0]
     place = "SELECT city, latitude || ',' || longitude FROM restaurants WHERE business_id = ?"
@@ -52,6 +54,11 @@ def test_the_commands(reader, page):
     assert "yelp-pipeline" in script
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     subprocess.run(["bash", "-exc", script], env=os.environ | {"PATH": path}, check=True)
+
+
+def test_the_example_recommender_is_the_one_that_is_tested():
+    files = [ROOT / "examples/als" / name for name in ("als_recommender.py", "test_als.py")]
+    assert blocks("developing-models.md", "python") == [file.read_text() for file in files]
 
 
 def test_every_published_column_is_described(first_release):

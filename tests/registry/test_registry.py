@@ -24,14 +24,18 @@ print(json.dumps(answers))
 """
 
 
-def test_champions_load_in_a_new_process_and_answer_as_the_release_does(first_release, tmp_path):
-    reviews, lists = first_release.rows("review")[:20], first_release.lists()[:10]
-    questions = {
+def questions_for(scenario):
+    reviews, lists = scenario.rows("review")[:20], scenario.lists()[:10]
+    return {
         "sentiment": [{"text": row["text"]} for row in reviews],
         "quality": reviews,
         "rating": [{"user_id": row[0], "business_id": row[2]} for row in lists],
         "recommender": [{"user_id": lists[0][0]}],
     }
+
+
+def test_champions_load_in_a_new_process_and_answer_as_the_release_does(first_release, tmp_path):
+    questions, lists = questions_for(first_release), first_release.lists()[:10]
     command = [sys.executable, "-c", ASK_CHAMPIONS, tracking_uri(first_release.home)]
     output = subprocess.check_output(command, input=json.dumps(questions), text=True, cwd=tmp_path)
     answers = json.loads(output)

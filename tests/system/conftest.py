@@ -33,6 +33,9 @@ refresh = "0 3 29 2 *"
 health = ""
 [training]
 require_approval = true
+[recommenders.als]
+path = "als_recommender:ALS"
+options = { factors = 8, regularization = 10 }
 """
 # Each is also the name of an account with that role.
 ROLES = "viewer", "user"
@@ -48,6 +51,11 @@ class Up:
     @property
     def process(self):
         return self.services.running["up"]
+
+    @property
+    def site(self):
+        """A folder on the tasks' path, to install packages in."""
+        return self.services.logs / "site"
 
     @property
     def mlflow(self):
@@ -91,6 +99,8 @@ def running_up(folder, home=None, ports=None):
     command += ["--airflow-port", ports[0], "--mlflow-port", ports[1]]
     # `up` must not touch an Airflow that its caller's shell is set up for.
     env = os.environ | {"AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{folder}/theirs.db"}
+    (folder / "site").mkdir(exist_ok=True)
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), f"{folder}/site"]))
     with Services(folder) as services:
         services.start("up", command, env, cwd=folder)
 

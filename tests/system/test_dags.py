@@ -4,12 +4,16 @@ import json
 import os
 import re
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import psutil
 import pytest
 
 from tests.scenario import manifest_of
+from tests.system.test_wheel import ROOT, UV
+from yelp_pipeline.core.errors import Unavailable
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.status import status
 from yelp_pipeline.orchestration.client import DagRun
@@ -300,4 +304,34 @@ def test_rejection_silence_approval_and_rollback(published, small_source):
     assert (up.live.id, champions(up)) == (second.id, first_champions)
     assert Journal.read(up.settings.paths).held_since
     assert fate_of(up, "sentiment")[0].startswith("Rolled back (admin, 2")
+    resume(up.settings)
+
+
+@pytest.mark.skipif(not UV.exists(), reason="it installs with the uv that make puts in .venv")
+def test_the_manual_s_recommender_is_backtested_goes_live_and_is_rolled_back(published):
+    up, before = published, (published.live.id, champions(published))
+    install = [UV, "pip", "install", "--quiet", "--no-deps", "--python", sys.executable]
+    subprocess.run([*install, "--target", up.site, ROOT / "examples/als"], check=True)
+    for dag_id, form in {
+        "yelp_refresh": {"recommender": "als_recommender:ALS"},
+        "yelp_evaluate": {"as_of": ["2021-07-01"], "recommenders": ["als_recommender:ALS"]},
+    }.items():
+        with pytest.raises(Unavailable, match="answered 400"):
+            up.airflow.trigger(dag_id, **form)
+
+    run = up.finish(up.airflow.trigger("yelp_evaluate", as_of=["2021-07-01"], recommenders=["als"]))
+    assert re.search(r"als 0.*popularity 0", note_of(up, run))
+    links = up.airflow.call("GET", f"{run.path}/taskInstances/evaluate/links")["extra_links"]
+    query = {"run_id": links["MLflow run"].rpartition("/")[2]}
+    logged = up.mlflow.get("/api/2.0/mlflow/artifacts/list", params=query).json()["files"]
+    assert "ndcg.png" in [each["path"] for each in logged]
+    assert (up.live.id, champions(up)) == before
+
+    form = {"recommender": "als", "retrain": "never", "go_live": True, "accept": True}
+    up.finish(up.airflow.trigger("yelp_refresh", **form))
+    assert manifest_of(up.live)["settings"]["lists"]["recommender"] == "als"
+    assert champions(up)["recommender"] != before[1]["recommender"]
+
+    up.finish(up.airflow.trigger("yelp_rollback"))
+    assert (up.live.id, champions(up)) == before
     resume(up.settings)
