@@ -31,6 +31,7 @@ SUITES = {
         "web:speed",
         "exports:speed",
         "pipeline:nightly",
+        "dismissals:speed",
         "airflow:speed",
     ],
     "shapes": ["pipeline:shapes"],

@@ -31,7 +31,7 @@ def ingest(
         bool,
         typer.Option(
             "--accept",
-            help="Apply all rows of a repeated file, a mass closure, or reviews dated far ahead.",
+            help="Apply all rows of a repeated file, a mass removal, or reviews dated far ahead.",
         ),
     ] = False,
 ) -> None:

@@ -36,7 +36,7 @@ FORM = {
         False,
         type="boolean",
         title="Accept",
-        description="Apply all rows of a repeated file, a mass closure, or dates far ahead.",
+        description="Apply all rows of a repeated file, a mass removal, or dates far ahead.",
     ),
 }
 
