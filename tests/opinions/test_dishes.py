@@ -1,6 +1,6 @@
 import pytest
 
-from yelp_pipeline.opinions.dish_words import stem
+from yelp_pipeline.sentiment.lexicon.dish_words import stem
 
 
 def praise(dish, times=4):

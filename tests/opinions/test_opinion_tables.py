@@ -1,7 +1,8 @@
 import pytest
 
 from yelp_pipeline.core.resources import limits
-from yelp_pipeline.opinions import dish_words, tables
+from yelp_pipeline.opinions import summaries, tables
+from yelp_pipeline.sentiment.lexicon import dish_words
 
 REVIEWS = {
     name: [f"We ordered the {dish}. The {dish} was delicious! The staff was rude."] * 5
@@ -30,7 +31,7 @@ def test_the_columns_and_the_order(opinions):
 
 def test_chunks_and_threads_change_nothing(opinions, monkeypatch):
     expected = opinions(REVIEWS)
-    monkeypatch.setattr(tables, "REVIEWS_PER_CHUNK", 2)
+    monkeypatch.setattr(summaries, "REVIEWS_PER_CHUNK", 2)
     monkeypatch.setattr(dish_words, "REVIEWS_PER_CHUNK", 2)
     monkeypatch.setattr(limits, "threads", 3)
     for found, table in zip(opinions(REVIEWS), expected, strict=True):

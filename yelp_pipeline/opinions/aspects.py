@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from yelp_pipeline.learning.weighting import damped_mean
-from yelp_pipeline.opinions.lexicon import ASPECTS
 from yelp_pipeline.opinions.verdicts import verdicts
+from yelp_pipeline.sentiment.lexicon.roles import ASPECTS
 
 DAMPING = 6
 MIN_MENTIONS = 3

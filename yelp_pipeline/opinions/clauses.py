@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from yelp_pipeline.opinions.lexicon import Role, TaggedTokens
 from yelp_pipeline.sentiment.classifier import SentimentClassifier
+from yelp_pipeline.sentiment.lexicon.roles import Role, TaggedTokens
 from yelp_pipeline.text.documents import Documents
 
 

@@ -11,9 +11,9 @@ import pandas as pd
 
 from yelp_pipeline.core.arrays import pair_keys
 from yelp_pipeline.opinions.clauses import clause_sentiment, locate_sentences
-from yelp_pipeline.opinions.lexicon import ASPECTS, Lexicon, Role, TaggedTokens, idioms
-from yelp_pipeline.opinions.phrases import has_dish_cue, inner_conjunctions, runs
 from yelp_pipeline.sentiment.classifier import SentimentClassifier
+from yelp_pipeline.sentiment.lexicon.phrases import has_dish_cue, inner_conjunctions, runs
+from yelp_pipeline.sentiment.lexicon.roles import ASPECTS, Lexicon, Role, TaggedTokens, idioms
 from yelp_pipeline.text.documents import Documents
 
 MAX_DISH_WORDS = 4

@@ -27,7 +27,7 @@ def best_quotes(mentions: pd.DataFrame, reviews: pd.DataFrame) -> pd.DataFrame:
         "business": review["business"],
         "aspect": found["aspect"],
         "is_positive": is_positive,
-        "review": review["review"],
+        "nth_newest": review["nth_newest"],
         "sentence": found["sentence"],
         "merit": 8 * is_clear + 4 * is_borne_out + 2 * review["weight"] + style,
     }

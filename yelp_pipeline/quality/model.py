@@ -11,6 +11,7 @@ import pandas as pd
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
+from yelp_pipeline.learning.cache import ValueCache, row_hashes
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.learning.plots import bar_plot
@@ -72,22 +73,32 @@ class FittedQuality(FittedModel):
     def with_features(self, inputs: StepInputs) -> "QualityModel":
         return QualityModel(self, QualityFeatureState.from_inputs(inputs))
 
-    def score(self, inputs: StepInputs) -> pd.DataFrame:
+    def score(self, inputs: StepInputs, cache: ValueCache | None = None) -> pd.DataFrame:
         """`quality` for each review, from the reviews of earlier days; NaN out of scope."""
         snapshot = inputs.snapshot
         in_scope = snapshot.in_scope_between(None, snapshot.as_of)
         quality = np.full(snapshot.review_count, np.nan, np.float32)
-        quality[in_scope] = self._score(inputs, in_scope, snapshot.as_of)
+        quality[in_scope] = self._score(inputs, in_scope, snapshot.as_of, cache)
         return pd.DataFrame({"quality": quality})
 
-    def _score(self, inputs: StepInputs, reviews: np.ndarray, cutoff: date) -> np.ndarray:
+    def _score(
+        self, inputs: StepInputs, reviews: np.ndarray, cutoff: date, cache: ValueCache | None = None
+    ) -> np.ndarray:
         if (classifier := self.classifier) is None:
             return np.full(len(reviews), self.base_rate, np.float32)
-        builder = QualityFeatureBuilder.from_inputs(inputs)
+        builder, known = QualityFeatureBuilder.from_inputs(inputs), cache or ValueCache()
+        fingerprints = inputs.snapshot.column("fingerprint")
 
         def score_chunk(chunk: tuple[np.ndarray, dict[str, np.ndarray]]) -> np.ndarray:
             numbers, features = chunk
-            return classifier.probabilities(features, inputs.tokens.take(numbers))
+
+            def predict(new: np.ndarray) -> np.ndarray:
+                chosen = {name: values[new] for name, values in features.items()}
+                found = classifier.probabilities(chosen, inputs.tokens.take(numbers[new]))
+                return found.astype(np.float32)
+
+            # An edit of one review can change the features of later ones, so they are in the key.
+            return known.get(row_hashes(fingerprints[numbers], features.values()), predict)
 
         # Features are built in date order on this thread, while the other threads score them.
         chunks = ((c, builder.for_history(c, cutoff)) for c in chunked(reviews, REVIEWS_PER_CHUNK))

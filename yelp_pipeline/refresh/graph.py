@@ -89,7 +89,7 @@ GROUPS = {
         Step(
             "similarities",
             scoring.find_similar,
-            (*TEXTS, "gate_recommender"),
+            (*TEXTS, "gate_sentiment", "gate_recommender"),
             "Find similar restaurants",
         ),
         Step(

@@ -7,11 +7,13 @@ which is fast enough and saves each refresh from building an inverted index.
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numba import njit
 
 from yelp_pipeline.core.arrays import Arrays, frozen
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
+from yelp_pipeline.learning.cache import ValueCache
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.tokens import Tokens, tokenize
@@ -22,29 +24,46 @@ IDF_SAMPLE_SIZE = 200_000
 MAX_QUERY_WORDS = 2_000
 
 
-def write_index(inputs: StepInputs, folder: Path) -> None:
+def write_index(inputs: StepInputs, folder: Path, earlier: Path | None = None) -> None:
+    """Words keep their weights from an `earlier` index, so that only new reviews need a norm."""
     snapshot, tokens = inputs.snapshot, inputs.tokens
     reviews = inputs.reviews_with_text(None, snapshot.as_of)
     ids = tokens.spellings["id"].to_numpy()
+    weights = _earlier_idf(earlier, ids) if earlier else _idf(tokens, reviews, ids)
+    # With the frequent words side by side, their counts stay in the processor's cache.
+    order = np.argsort(weights, kind="stable")
+    ids_by_idf, squares = ids[order], weights[order] ** 2
 
-    def document_frequencies(chunk: np.ndarray) -> np.ndarray:
-        return np.bincount(tokens.take(chunk).counts(ids).indices, minlength=len(ids))
-
-    def norms(chunk: np.ndarray) -> np.ndarray:
+    def chunk_norms(chunk: np.ndarray) -> np.ndarray:
         counts = tokens.take(chunk).counts(ids_by_idf)
         counts.data *= counts.data
         return np.sqrt(counts @ squares)
 
-    sample = reviews[:: len(reviews) // IDF_SAMPLE_SIZE + 1]
-    frequencies = sum(parallel_map(document_frequencies, chunked(sample, REVIEWS_PER_CHUNK)))
-    weights = np.log((len(sample) + 2) / (frequencies + 1)).astype(np.float32)
-    # With the frequent words side by side, their counts stay in the processor's cache.
-    order = np.argsort(weights, kind="stable")
-    ids_by_idf, squares = ids[order], weights[order] ** 2
-    known = np.zeros(snapshot.review_count, np.float32)
-    known[reviews] = np.concatenate(list(parallel_map(norms, chunked(reviews, REVIEWS_PER_CHUNK))))
+    def norms(new: np.ndarray) -> np.ndarray:
+        chunks = chunked(reviews[new], REVIEWS_PER_CHUNK)
+        return np.concatenate(list(parallel_map(chunk_norms, chunks)))
+
+    cache, known = ValueCache("norms", earlier), np.zeros(snapshot.review_count, np.float32)
+    known[reviews] = cache.get(snapshot.column("fingerprint")[reviews], norms)
+    cache.save(folder)
     np.savez(folder / "word_weights.npz", ids=ids, weights=weights)
     np.save(folder / "review_lengths.npy", known)
+
+
+def _idf(tokens: Tokens, reviews: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    def document_frequencies(chunk: np.ndarray) -> np.ndarray:
+        return np.bincount(tokens.take(chunk).counts(ids).indices, minlength=len(ids))
+
+    sample = reviews[:: len(reviews) // IDF_SAMPLE_SIZE + 1]
+    frequencies = sum(parallel_map(document_frequencies, chunked(sample, REVIEWS_PER_CHUNK)))
+    return np.log((len(sample) + 2) / (frequencies + 1)).astype(np.float32)
+
+
+def _earlier_idf(folder: Path, ids: np.ndarray) -> np.ndarray:
+    """A word that the earlier index lacks is weighted as its rarest one."""
+    with np.load(folder / "word_weights.npz") as index:
+        weights = pd.Series(index["weights"], index["ids"])
+    return weights.reindex(ids, fill_value=np.max(weights.to_numpy(), initial=1)).to_numpy("f4")
 
 
 def query_terms(folder: Path, text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -44,9 +44,14 @@ def write_restaurants(inputs: StepInputs, profiler: RestaurantProfiler, folder: 
     sql.write_parquet(connection, query, folder / "restaurants.parquet")
 
 
-def write_similarities(inputs: StepInputs, profiler: RestaurantProfiler, folder: Path) -> None:
+def write_similarities(
+    inputs: StepInputs, profiler: RestaurantProfiler, folder: Path, earlier: Path | None = None
+) -> None:
     """Write each restaurant's open neighbours of each kind, and the index for review search."""
-    both(lambda: _write_neighbours(inputs, profiler, folder), lambda: write_index(inputs, folder))
+    both(
+        lambda: _write_neighbours(inputs, profiler, folder),
+        lambda: write_index(inputs, folder, earlier),
+    )
 
 
 def _write_neighbours(inputs: StepInputs, profiler: RestaurantProfiler, folder: Path) -> None:

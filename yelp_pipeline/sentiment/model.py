@@ -10,6 +10,7 @@ import pandas as pd
 
 from yelp_pipeline.core.files import read_json, write_json
 from yelp_pipeline.learning.arrays import StoredAs, load_arrays, save_arrays
+from yelp_pipeline.learning.cache import ValueCache
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.model import Evaluation, FittedModel, Model
 from yelp_pipeline.learning.plots import bar_plot
@@ -17,6 +18,8 @@ from yelp_pipeline.learning.probabilities import evaluate_probabilities
 from yelp_pipeline.learning.slices import bucket_labels, metro_names
 from yelp_pipeline.sentiment.classifier import SentimentClassifier
 from yelp_pipeline.sentiment.explain import WeightedWords, strongest_words, word_contributions
+from yelp_pipeline.sentiment.lexicon.dish_words import learn_lexicon
+from yelp_pipeline.sentiment.lexicon.roles import Lexicon
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 from yelp_pipeline.text.tokens import tokenize
 
@@ -29,6 +32,8 @@ PLOTTED_WORDS = 15
 class FittedSentiment(FittedModel):
     classifier: Annotated[SentimentClassifier, StoredAs("reader")]
     strongest: dict[str, WeightedWords]
+    lexicon: Lexicon | None = None
+    """None in versions from before the model carried it."""
 
     @classmethod
     def train(cls, inputs: StepInputs, until: date) -> Self:
@@ -44,7 +49,8 @@ class FittedSentiment(FittedModel):
             )
         else:
             classifier = SentimentClassifier.constant(stars[:earlier])
-        return cls(classifier, strongest_words(classifier, documents, inputs.tokens))
+        lexicon = learn_lexicon(inputs.tokens, inputs.reviews_with_text(None, until))
+        return cls(classifier, strongest_words(classifier, documents, inputs.tokens), lexicon)
 
     def evaluate(self, inputs: StepInputs, since: date) -> Evaluation:
         snapshot, tokens = inputs.snapshot, inputs.tokens
@@ -67,13 +73,16 @@ class FittedSentiment(FittedModel):
     def with_features(self, inputs: StepInputs) -> "SentimentModel":
         return SentimentModel(self)
 
-    def score(self, inputs: StepInputs) -> pd.DataFrame:
+    def score(self, inputs: StepInputs, cache: ValueCache | None = None) -> pd.DataFrame:
         """`sentiment` and `opinion` for each of the snapshot's reviews, NaN without a text."""
         reviews = np.flatnonzero(inputs.tokens.has_text)
         scores = np.full((inputs.snapshot.review_count, 2), np.nan, np.float32)
         # Random reads are faster from a copy, which gets huge pages, than from the mapped file.
         classifier = replace(self.classifier, weights=self.classifier.weights.copy())
-        scores[reviews] = inputs.tokens.map(classifier.predict, reviews)
+        scores[reviews] = (cache or ValueCache()).get(
+            inputs.snapshot.column("fingerprint")[reviews],
+            lambda new: inputs.tokens.map(classifier.predict, reviews[new]).astype(np.float32),
+        )
         return pd.DataFrame(scores, columns=["sentiment", "opinion"])
 
 
@@ -109,11 +118,15 @@ class SentimentModel(Model):
         return {side: words[:n] for side, words in self.fitted.strongest.items()}
 
     def save(self, folder: Path) -> None:
-        save_arrays(self.fitted, folder, without=["strongest"])
+        save_arrays(self.fitted, folder, without=["strongest", "lexicon"])
+        if self.fitted.lexicon:
+            save_arrays(self.fitted.lexicon, folder / "lexicon")
         write_json(folder / "top_words.json", self.fitted.strongest)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         saved = read_json(folder / "top_words.json")
         strongest = {side: [tuple(each) for each in words] for side, words in saved.items()}
-        return cls(load_arrays(FittedSentiment, folder, strongest=strongest))
+        stored = folder / "lexicon"
+        lexicon = load_arrays(Lexicon, stored) if stored.exists() else None
+        return cls(load_arrays(FittedSentiment, folder, strongest=strongest, lexicon=lexicon))

@@ -1,8 +1,9 @@
 """The steps that apply the served models to the snapshot."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.refresh.steps import StepContext
+from yelp_pipeline.registry.models import model_class
 
 if TYPE_CHECKING:
     from yelp_pipeline.recommend.model import RecommenderModel
@@ -17,20 +18,23 @@ def tokenize(context: StepContext) -> None:
 def score_reviews(context: StepContext) -> None:
     import pandas as pd
 
-    from yelp_pipeline.quality.model import QualityModel
-    from yelp_pipeline.sentiment.model import SentimentModel
+    from yelp_pipeline.learning.cache import ValueCache
 
-    inputs = context.inputs
-    sentiment = SentimentModel.load(inputs.model_folder("sentiment")).fitted.score(inputs)
-    quality = QualityModel.load(inputs.model_folder("quality")).fitted.score(inputs)
-    scores = pd.concat([sentiment, quality], axis=1)
+    def score(name: str) -> pd.DataFrame:
+        cache = ValueCache(name, context.earlier("review_scores", name))
+        model: Any = model_class(name).load(context.inputs.model_folder(name))
+        scores = model.fitted.score(context.inputs, cache)
+        cache.save(context.folder)
+        return scores
+
+    scores = pd.concat([score("sentiment"), score("quality")], axis=1)
     scores.to_parquet(context.folder / "scores.parquet", index=False, use_dictionary=False)
 
 
 def mine_opinions(context: StepContext) -> None:
     from yelp_pipeline.opinions.tables import write_opinions
 
-    write_opinions(context.inputs, context.folder)
+    write_opinions(context.inputs, context.folder, context.earlier("opinions", "sentiment"))
 
 
 def describe_restaurants(context: StepContext) -> None:
@@ -42,7 +46,12 @@ def describe_restaurants(context: StepContext) -> None:
 def find_similar(context: StepContext) -> None:
     from yelp_pipeline.restaurants.tables import write_similarities
 
-    write_similarities(context.inputs, served_recommender(context).fitted.profiler, context.folder)
+    # The weights of the words in review search are renewed along with the sentiment model.
+    profiler, earlier = (
+        served_recommender(context).fitted.profiler,
+        context.earlier("similarities", "sentiment"),
+    )
+    write_similarities(context.inputs, profiler, context.folder, earlier)
 
 
 def rank_popular(context: StepContext) -> None:

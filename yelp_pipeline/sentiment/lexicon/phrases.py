@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yelp_pipeline.opinions.lexicon import Role, TaggedTokens
+from yelp_pipeline.sentiment.lexicon.roles import Role, TaggedTokens
 
 
 def runs(inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from yelp_pipeline.core.arrays import LOW_MASK, pair_keys, split_keys
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
-from yelp_pipeline.opinions.lexicon import Lexicon, Role, seed_lexicon
-from yelp_pipeline.opinions.phrases import has_dish_cue, inner_conjunctions, runs
+from yelp_pipeline.sentiment.lexicon.phrases import has_dish_cue, inner_conjunctions, runs
+from yelp_pipeline.sentiment.lexicon.roles import Lexicon, Role, seed_lexicon
 from yelp_pipeline.text.tokens import Tokens, tokenize
 
 MAX_REVIEWS = 300_000
