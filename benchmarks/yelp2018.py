@@ -16,13 +16,12 @@ from benchmarks.harness import Bench, Row, timed
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.core.resources import limits
 from yelp_pipeline.evaluation import ranking
-from yelp_pipeline.recommend.recommenders.ranker import training
+from yelp_pipeline.recommend.recommenders.ranker import pools, training
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import InteractionLog, RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
 from yelp_pipeline.recommend.recommenders.ranker.state import (
     RankerState,
-    RestaurantFeatures,
     build_state,
 )
 from yelp_pipeline.settings import Settings
@@ -90,7 +89,7 @@ def score(
 
     Settings().apply_limits()
     # The protocol ranks every item. The change is safe, because the benchmark has its own process.
-    RestaurantFeatures.min_pool_size = ITEMS
+    pools.POOL_SIZE = ITEMS
     known, later = (read_pairs(folder / f"{name}.txt.gz") for name in ("train", "test"))
     start = time.perf_counter()
     lists = method(known, *arguments)

@@ -45,6 +45,7 @@ def print_status(found: dict[str, Any]) -> None:
             f"Rows: {live['tables']['recommendations']['rows']:,} in {live['path']}",
             f"Kept: {', '.join(found['releases'])}",
         ]
+    lines.append("Disk: {used_gb:,.1f} GB in use, {free_gb:,.1f} GB free".format(**found["disk"]))
     if unreadable := found["unreadable_releases"]:
         lines.append(f"These releases have a damaged manifest: {', '.join(unreadable)}")
     if found["held_since"]:

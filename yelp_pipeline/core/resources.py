@@ -2,9 +2,25 @@
 
 import os
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 USUAL_MEMORY_GB = 8.0
+LIBRARIES = (
+    "duckdb",
+    "filelock",
+    "gensim",
+    "great_expectations",
+    "matplotlib.figure",
+    "mlflow.pyfunc",
+    "mlflow.store.model_registry.sqlalchemy_store",
+    "mlflow.store.tracking.sqlalchemy_store",
+    "numba",
+    "pydantic_settings",
+    "sklearn.cluster",
+    "sklearn.linear_model",
+    "xgboost",
+)
 
 
 @dataclass
@@ -37,6 +53,12 @@ def prepare_libraries() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
     # Threads that spin while they wait make XGBoost four times slower on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+
+def import_libraries() -> None:
+    """Import now what a refresh would import as it goes."""
+    for library in LIBRARIES:
+        import_module(library)
 
 
 def available() -> tuple[int, float]:

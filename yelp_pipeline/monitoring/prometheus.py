@@ -15,6 +15,8 @@ GAUGES = {
     "held": "1 if a rollback holds the live release.",
     "blocked_restaurants": "How many restaurants are blocked.",
     "unsent_alerts": "How many messages the webhook has yet to take.",
+    "disk_used_bytes": "The size of the home.",
+    "disk_free_bytes": "The room left on the home's disk.",
     "release_info": "The live release.",
     "release_created_timestamp_seconds": "When the live lists were made.",
     "release_as_of_timestamp_seconds": "The day that the live release's data ends before.",
@@ -41,6 +43,8 @@ def exposition(found: dict[str, Any]) -> str:
     add("held", bool(found["held_since"]))
     add("blocked_restaurants", len(found["blocked"]))
     add("unsent_alerts", found["unsent_alerts"])
+    for kind in ("used", "free"):
+        add(f"disk_{kind}_bytes", found["disk"][f"{kind}_gb"] * 1e9)
     if live := found["live"]:
         synthetic = str(live["synthetic"]).lower()
         add("release_info", 1, release_id=live["release_id"], synthetic=synthetic)

@@ -16,6 +16,7 @@ from yelp_pipeline.monitoring.outbox import Outbox
 from yelp_pipeline.registry.local_store import champion_problems
 from yelp_pipeline.registry.tracking import is_own_database, tracking
 from yelp_pipeline.registry.versions import Registry
+from yelp_pipeline.release.disk import disk_use, hours_between_releases
 from yelp_pipeline.release.exclusions import Exclusions
 from yelp_pipeline.release.export.targets import export_status
 from yelp_pipeline.release.journal import Journal
@@ -53,6 +54,7 @@ def status(settings: Settings) -> dict[str, Any]:
         "last_success": success,
         "last_failure": failure,
         "releases": releases,
+        "disk": disk_use(home),
         "exports": exports,
         "unsent_alerts": len(Outbox.read(home).unsent),
     }
@@ -151,8 +153,9 @@ def staleness(settings: Settings, journal: Journal) -> Iterator[str]:
         published = live.manifest.batch_ids if live else []
         waiting = [batch["time"] for batch in data.batches if batch["id"] not in published]
         hours = max(map(hours_since, [data.changed_at, *waiting]))
+        gathering = hours_between_releases(live, settings.retention) if live else 0
         # Where the record of the last refreshes is lost, one may have failed, so there is no grace.
-        if hours >= limits.unpublished_after_hours or (live and not success):
+        if hours >= limits.unpublished_after_hours + gathering or (live and not success):
             yield f"Stale: data ingested {hours:.0f} hours ago is not published."
 
 

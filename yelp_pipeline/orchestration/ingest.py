@@ -41,11 +41,15 @@ FORM = {
 }
 
 
-def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any) -> None:
+def take_delivery(
+    params: dict[str, Any], dag_run: Any, inlet_events: Any, outlet_events: Any
+) -> None:
     from yelp_pipeline.ingest import warehouse
     from yelp_pipeline.refresh.operations import apply_closures
+    from yelp_pipeline.release.disk import gathering_until
 
     settings = load_settings()
+    due = gathering_until(settings) if dag_run.run_type == "scheduled" else None
     with exclusive_worker(settings):
         if report := change_warehouse(settings, params):
             print(for_airflow(report))
@@ -57,6 +61,11 @@ def take_delivery(params: dict[str, Any], inlet_events: Any, outlet_events: Any)
     last = inlet_events[WAREHOUSE].ascending(False).limit(1)
     if not data or any(event.extra.get("digest") == data.digest for event in last):
         raise AirflowSkipException("The warehouse has not changed.")
+    if due:
+        raise AirflowSkipException(
+            f"The data is in the warehouse. To keep the releases within retention.grace_gb, its "
+            f"refresh waits until {due:%H:%M} UTC. Trigger yelp_refresh to publish it now."
+        )
     outlet_events[WAREHOUSE].extra = {
         "digest": data.digest,
         "newest_review": str(data.newest_review),

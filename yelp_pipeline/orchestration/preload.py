@@ -7,22 +7,9 @@ Nothing may be computed here: thread pools do not survive a fork.
 import gc
 from importlib import import_module
 
-from yelp_pipeline.core.resources import prepare_libraries
+from yelp_pipeline.core.resources import import_libraries, prepare_libraries
 
-LIBRARIES = (
-    "duckdb",
-    "filelock",
-    "gensim",
-    "great_expectations",
-    "matplotlib.figure",
-    "mlflow.pyfunc",
-    "mlflow.store.model_registry.sqlalchemy_store",
-    "mlflow.store.tracking.sqlalchemy_store",
-    "numba",
-    "pydantic_settings",
-    "sklearn.cluster",
-    "sklearn.linear_model",
-    "xgboost",
+AIRFLOW_MODULES = (
     "airflow.dag_processing.dagbag",
     "airflow.executors.local_executor",
     "airflow.providers.standard.operators.hitl",
@@ -30,7 +17,8 @@ LIBRARIES = (
 )
 
 prepare_libraries()
-for library in LIBRARIES:
-    import_module(library)
+import_libraries()
+for module in AIRFLOW_MODULES:
+    import_module(module)
 # Keeps the collector from touching, and so copying, the pages that the tasks share.
 gc.freeze()

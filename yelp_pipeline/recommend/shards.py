@@ -1,14 +1,16 @@
-"""One shard of the lists: a range of users, who are sorted by metro."""
+"""One shard of the lists. Users are in order of metro, so it has few metros or part of one."""
 
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from yelp_pipeline.core import progress
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.rating.model import RatingModel
+from yelp_pipeline.recommend.carried import CarriedLists
 from yelp_pipeline.recommend.lists.builder import SCHEMA
 from yelp_pipeline.recommend.model import RecommenderModel
 
@@ -18,7 +20,12 @@ ROW_GROUP_ROWS = 120_000
 
 
 def write_candidates(
-    model: RecommenderModel, rating: RatingModel, shard: int, shards: int, folder: Path
+    model: RecommenderModel,
+    rating: RatingModel,
+    shard: int,
+    shards: int,
+    folder: Path,
+    carry: CarriedLists | None = None,
 ) -> None:
     """Write the shard's lists and their spares, by snapshot numbers, to `candidates.parquet`.
 
@@ -27,14 +34,18 @@ def write_candidates(
     builder = replace(model.builder, rating=rating)
     audience = builder.state.audience.sort_values("metro", kind="stable")
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
+    carried = carry.rows(builder, mine) if carry else SCHEMA.empty_table()
+    others = mine[~np.isin(mine["user"], carried["user"])]
 
     def make(start: int) -> pa.Table:
-        return builder.make(mine.iloc[start : start + BATCH_USERS])
+        return builder.make(others.iloc[start : start + BATCH_USERS])
 
     repetitive = ["rank", "business", "source", "like_business", "like_stars"]
     with pq.ParquetWriter(
         folder / "candidates.parquet", SCHEMA, compression="lz4", use_dictionary=repetitive
     ) as writer:
-        starts = progress.track(range(0, len(mine), BATCH_USERS), f"Lists, shard {shard + 1}")
+        if len(carried):
+            writer.write_table(carried, ROW_GROUP_ROWS)
+        starts = progress.track(range(0, len(others), BATCH_USERS), f"Lists, shard {shard + 1}")
         for rows in parallel_map(make, starts):
             writer.write_table(rows, ROW_GROUP_ROWS)

@@ -6,6 +6,7 @@ Planning comes before them and writes the snapshot, and publishing comes after t
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import groupby
 from pathlib import Path
 
 from yelp_pipeline.core.files import digest
@@ -96,9 +97,16 @@ GROUPS = {
             "popular", scoring.rank_popular, ("gate_recommender",), "Rank each metro's restaurants"
         ),
         Step(
+            "carry",
+            scoring.find_unchanged,
+            (SNAPSHOT, "gate_recommender", "gate_rating"),
+            "Find the users who may keep their lists",
+            lambda plan: plan.id,
+        ),
+        Step(
             "lists",
             scoring.make_lists,
-            ("gate_recommender", "gate_rating"),
+            ("gate_recommender", "gate_rating", "carry"),
             "Rank restaurants for each user",
             lambda plan: (plan.shards, plan.settings.lists),
             sharded=True,
@@ -143,6 +151,15 @@ def ancestors(name: str) -> set[str]:
     """Every step that must run before this one."""
     needs = STEPS[name].needs if name in STEPS else ()
     return set(needs).union(*map(ancestors, needs))
+
+
+def levels(names: Collection[str]) -> list[list[str]]:
+    """These steps in groups, each of which needs only the groups before it."""
+    depths = {SNAPSHOT: 0}
+    for step in STEPS.values():
+        depths[step.name] = 1 + max(depths[each] for each in step.needs)
+    ordered = sorted((name for name in STEPS if name in names), key=depths.__getitem__)
+    return [list(level) for _, level in groupby(ordered, depths.__getitem__)]
 
 
 def output_folders(plan: Plan, names: Collection[str] = (SNAPSHOT, *STEPS)) -> dict[str, Path]:

@@ -12,6 +12,7 @@ from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.registry.models import model_class
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.champions import complete_switch, provenance_in
+from yelp_pipeline.release.disk import require_room
 from yelp_pipeline.release.journal import Journal, publish_lock
 from yelp_pipeline.release.manifest import Drift
 from yelp_pipeline.release.reader import Release
@@ -50,6 +51,7 @@ def plan_refresh(inputs: InputFingerprint, request: Request, registry: Registry)
             return None
 
     snapshot = inputs.build_snapshot(intact.lookup("snapshot") if intact else None)
+    require_room(home, snapshot.folder, intact, settings.lists.size)
     drift = find_drift(settings, snapshot, intact) if intact and not on_request else Drift()
     last_retrained = live.manifest.retrained_as_of if live else as_of
     last_retrained = min(max(last_retrained, journal.declined_as_of or date.min), as_of)

@@ -4,8 +4,10 @@
 """
 
 import logging
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -14,12 +16,14 @@ from yelp_pipeline.core.errors import AuditFailed, NotLive, PipelineError, expla
 from yelp_pipeline.core.files import digest, write_json
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.core.outputs import build_once
+from yelp_pipeline.core.parallel import parallel_map
+from yelp_pipeline.core.resources import import_libraries, limits
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.alerts import alert_on_failure, record_failure, record_success
 from yelp_pipeline.refresh import retention
 from yelp_pipeline.refresh.fates import record_not_served
 from yelp_pipeline.refresh.fingerprint import InputFingerprint
-from yelp_pipeline.refresh.graph import STEPS, ancestors, output_folders, output_of
+from yelp_pipeline.refresh.graph import STEPS, ancestors, levels, output_folders, output_of
 from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.refresh.planning import plan_refresh
@@ -44,6 +48,9 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+# MLflow and Matplotlib, which the gates use, are not safe to share between threads.
+_gate_lock = threading.Lock()
+
 
 def refresh(settings: Settings, request: Request) -> Outcome:
     with locked(settings.paths.lock_file("refresh")):
@@ -52,16 +59,23 @@ def refresh(settings: Settings, request: Request) -> Outcome:
         if plan is None:
             live = Release.live(settings.paths)
             return Outcome.of(live, True, "Nothing has changed since it was built.")
-        stage = "plan"
+        failed = []
+
+        @contextmanager
+        def stage(name: str) -> Iterator[None]:
+            try:
+                with alert_on_failure(settings, name):
+                    yield
+            except BaseException:
+                failed.append(name)
+                raise
+
         try:
-            for step in progress.track(list(STEPS.values()), "Refreshing"):
-                with alert_on_failure(settings, stage := step.name):
-                    for shard in range(plan.shards if step.sharded else 1):
-                        run_step(plan, step.name, shard)
-            with alert_on_failure(settings, stage := "publish"):
+            run_steps(plan, STEPS, stage)
+            with stage("publish"):
                 return finish(plan)
         except BaseException as error:
-            mark_failed(plan, stage, error)
+            mark_failed(plan, next(iter(failed), "a step"), error)
             raise
 
 
@@ -95,6 +109,25 @@ def start(settings: Settings, request: Request) -> Plan | None:
     if plan.retrain_reason:
         log.info("Retraining. %s", plan.retrain_reason)
     return plan
+
+
+def run_steps(
+    plan: Plan, names: Collection[str], guard: Callable[[str], AbstractContextManager] = nullcontext
+) -> None:
+    """Run these steps in this process, each inside `guard(name)`."""
+
+    def run(name: str) -> None:
+        with guard(name), _gate_lock if name.startswith("gate_") else nullcontext():
+            for shard in range(plan.shards if STEPS[name].sharded else 1):
+                run_step(plan, name, shard)
+
+    # On large data one step fills the cores, and two at once would only need more memory.
+    overlap = plan.shards == 1 and limits.threads > 1 and bool(plan.retrain_reason)
+    if overlap:
+        # Two threads that import one of these at once can find it half initialised.
+        import_libraries()
+    for level in progress.track(levels(names), "Refreshing"):
+        list((parallel_map if overlap and len(level) > 1 else map)(run, level))
 
 
 def run_step(plan: Plan, name: str, shard: int = 0) -> str:
@@ -154,6 +187,5 @@ def inputs_for(settings: Settings, as_of: date | None, through: str) -> "StepInp
         )
         plan.save()
     wanted = {*ancestors(through), through}
-    for name in filter(wanted.__contains__, STEPS):
-        run_step(plan, name)
+    run_steps(plan, wanted)
     return StepInputs(settings, output_folders(plan, wanted))

@@ -11,7 +11,7 @@ Opinion = Literal["sentiment", "textblob", "none"]
 QualityUse = Literal["filter", "weight", "none"]
 
 # The rules of a list. A change to one makes new lists from the same models.
-RULES = {"size", "min_stars", "variety"}
+RULES = {"size", "min_stars", "variety", "carry_days"}
 # The settings of this section that each recommender is trained with. The others retrain nothing.
 TRAINING_SETTINGS = {
     "ranker": set[str](),
@@ -29,6 +29,8 @@ class Lists(Section):
     """Nothing with fewer predicted stars is listed while anything else is left."""
     variety: float = Field(default=0.05, ge=0, le=1)
     """From 0, the recommender's own order, to 1, where cuisines take turns."""
+    carry_days: int = Field(default=7, ge=0, le=7)
+    """For how many days of data a user with no new activity may keep a list. 0 ranks everyone."""
     neighbour_order: NeighbourOrder = "adjusted"
     """`item_neighbours` orders by the user-adjusted prediction, or by a restaurant's mean stars."""
     pool_size: int = Field(default=60, ge=10, le=500)

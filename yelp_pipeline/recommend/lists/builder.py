@@ -15,7 +15,8 @@ from yelp_pipeline.recommend.lists.rules import apply_rules
 from yelp_pipeline.recommend.lists.state import ListState
 from yelp_pipeline.recommend.recommenders.base import Recommender
 
-BATCH_SIZE = 3840
+# Enough users for each area of a large metro to fill the recommender's own batches.
+BATCH_SIZE = 16_000
 POPULAR = "FROM catalogue"
 BEST_RATED = "SELECT * REPLACE (expected_stars AS popularity) FROM catalogue"
 # The search for restaurants with `min_stars` ends after this many of the best rated. Without an

@@ -1,5 +1,6 @@
 """The steps that apply the served models to the snapshot."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from yelp_pipeline.refresh.steps import StepContext
@@ -58,13 +59,33 @@ def rank_popular(context: StepContext) -> None:
     served_recommender(context).builder.state.write_tables(context.folder)
 
 
+def find_unchanged(context: StepContext) -> None:
+    from yelp_pipeline.recommend import carried
+
+    days = context.plan.settings.lists.carry_days
+    carried.find_unchanged(context.inputs.snapshot, earlier_lists(context), days, context.folder)
+
+
 def make_lists(context: StepContext) -> None:
     from yelp_pipeline.rating.model import RatingModel
+    from yelp_pipeline.recommend.carried import CarriedLists
     from yelp_pipeline.recommend.shards import write_candidates
 
     rating = RatingModel.load(context.inputs.model_folder("rating"))
     model = served_recommender(context)
-    write_candidates(model, rating, context.shard, context.plan.shards, context.folder)
+    carry = CarriedLists.load(context.inputs.folders["carry"], earlier_lists(context))
+    write_candidates(model, rating, context.shard, context.plan.shards, context.folder, carry)
+
+
+def earlier_lists(context: StepContext) -> Path | None:
+    """The previous release's `lookup`, if its lists have today's models and rules."""
+    plan, live = context.plan, context.plan.previous_release()
+    if not live or not context.earlier("carry", "rating", "recommender"):
+        return None
+    # Lists that an undone batch has shaped must not outlive it.
+    has_its_data = set(live.manifest.batch_ids) <= {batch["id"] for batch in plan.batches}
+    has_its_rules = live.manifest.inputs.settings == plan.inputs.settings
+    return live.folder / "lookup" if has_its_data and has_its_rules else None
 
 
 def served_recommender(context: StepContext) -> "RecommenderModel":

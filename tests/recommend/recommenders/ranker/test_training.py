@@ -6,10 +6,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.resources import limits
-from yelp_pipeline.recommend.recommenders.ranker import training
+from yelp_pipeline.recommend.recommenders.ranker import pools, training
+from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.features import compute_features
 from yelp_pipeline.recommend.recommenders.ranker.retrieval import retrieve
-from yelp_pipeline.recommend.recommenders.ranker.state import RestaurantFeatures, build_state
+from yelp_pipeline.recommend.recommenders.ranker.state import build_state
 
 EVERYONE = np.arange(400)
 
@@ -84,14 +85,25 @@ def test_a_metro_that_runs_short_is_padded(town, town_model, batch_on):
     assert (lists[:, 3:] == -1).all()
 
 
-def test_a_large_metro_retrieves_from_its_more_popular_half(make_dataset, monkeypatch):
-    visits = [(user, business, 0, 4) for business in range(6) for user in range(business + 1)]
-    restaurants = build_state(make_dataset(visits, np.arange(6)), 1).restaurants
-    assert restaurants.candidate_pool(0).tolist() == [5, 4, 3, 2, 1, 0]
+def test_in_a_large_metro_a_user_retrieves_the_popular_and_whatever_is_near(
+    make_dataset, monkeypatch
+):
+    """User `n` has visited restaurant `n` alone. Restaurants 0 to 3 are the most popular."""
+    monkeypatch.setattr(pools, "POOL_SIZE", 8)
+    visits = [(each, each, 0, 4) for each in range(24)]
+    visits += [(user, business, 0, 4) for business in range(4) for user in range(24, 30)]
+    state = build_state(make_dataset(visits, np.arange(24)), 1)
+    users, metros = np.arange(24), np.zeros(24, int)
+    order = state.order_by_pool(users, metros)
+    weights = {"popularity/this_year": np.ones((24, 1), np.float32)}
 
-    monkeypatch.setattr(RestaurantFeatures, "min_pool_size", 2)
+    found = retrieve(UserBatch(state, users[order], metros), weights, 24)
 
-    assert restaurants.candidate_pool(0).tolist() == [5, 4, 3]
+    offered = {user: set(row) - {-1} for user, row in zip(order, found, strict=True)}
+    assert set().union(*offered.values()) == set(range(24))
+    for user in range(5, 23):
+        assert {0, 1, 2, 3} < offered[user] and {user - 1, user + 1} & offered[user]
+        assert len(offered[user]) < 8
 
 
 def test_a_review_is_a_locals_if_its_author_was_in_the_metro_weeks_before(make_dataset):

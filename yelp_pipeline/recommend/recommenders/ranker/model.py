@@ -89,8 +89,8 @@ class Ranker(Recommender):
         return RankerParameters(encoder, stages, rating, settings)
 
     def recommend(self, users: np.ndarray, metros: np.ndarray, depth: int) -> pd.DataFrame:
-        order = np.argsort(metros, kind="stable")
-        order = order[(users[order] >= 0) & (users[order] < len(self.state.visits))]
+        known = np.flatnonzero((users >= 0) & (users < len(self.state.visits)))
+        order = known[self.state.order_by_pool(users[known], metros[known])]
         table = {name: np.full((len(users), depth), -1, kind) for name, kind in COLUMNS.items()}
 
         def fill(start: int) -> None:

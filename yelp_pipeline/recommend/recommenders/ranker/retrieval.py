@@ -1,4 +1,4 @@
-"""The first stage: each user's top candidates by the retrieval logit, from their whole metro."""
+"""The first stage: each user's top candidates by the retrieval logit, from their pool."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -21,7 +21,7 @@ BLOCK_SCORES = 250_000
 def retrieve(batch: UserBatch, weights: dict[str, np.ndarray], count: int) -> np.ndarray:
     """Each user's best `count` unreviewed restaurants, best first and padded with -1.
 
-    `weights` has a column of per-user weights for each feature to use. Sort the batch by metro.
+    `weights` has a column of per-user weights for each feature to use. Sort the batch by pool.
     """
     restaurants, reviewed = batch.restaurants, batch.reviewed
     # Item features and embeddings are all dot products, so one matrix product scores them.
@@ -37,8 +37,11 @@ def retrieve(batch: UserBatch, weights: dict[str, np.ndarray], count: int) -> np
     left = np.pad(left, [(0, MAX_PRODUCT_USERS), (0, 0)])
 
     found = np.full((len(batch.users), count), -1)
-    for first, last in pairwise([0, *(np.flatnonzero(np.diff(batch.metros)) + 1), len(found)]):
-        pool = ColumnIndex(restaurants.candidate_pool(batch.metros[first]), batch.restaurant_count)
+    metros, areas = batch.metros, restaurants.areas(batch.visits, batch.metros)
+    changes = np.flatnonzero(np.diff(metros) | np.diff(areas)) + 1
+    for first, last in pairwise([0, *changes, len(found)]):
+        businesses = restaurants.pools(metros[first]).pools[areas[first]]
+        pool = ColumnIndex(businesses, batch.restaurant_count)
         candidates = Candidates(restaurants, pool.businesses[None].clip(0), pool)
         right = np.hstack([items.take(pool.businesses, axis=0) for _, items in products.values()])
         for rows, scores in _product_blocks(left, right.T, first, last):

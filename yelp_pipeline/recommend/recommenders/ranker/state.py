@@ -1,8 +1,9 @@
 """The ranker's aggregates as of one day. Training and serving compute all features from these."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from yelp_pipeline.recommend.recommenders.ranker import arrays, covisitation, pr
 from yelp_pipeline.recommend.recommenders.ranker.dataset import RankerDataset
 from yelp_pipeline.recommend.recommenders.ranker.embeddings import UserItemEmbedding, text_embedding
 from yelp_pipeline.recommend.recommenders.ranker.item_features import item_features, popularity_of
+from yelp_pipeline.recommend.recommenders.ranker.pools import (
+    LOCATING_VISITS,
+    MetroPools,
+    usual_positions,
+)
 from yelp_pipeline.recommend.recommenders.ranker.visits import UserVisits
 
 MAX_FRIENDS = 8
@@ -42,7 +48,6 @@ class RestaurantFeatures:
     features: Annotated[np.ndarray, StoredAs("traits")]
     """Item features by restaurants, each centred on its metro's mean."""
     feature_names: Annotated[np.ndarray, StoredAs("trait_names")]
-    min_pool_size: ClassVar[int] = 4_000
 
     def feature(self, name: str) -> np.ndarray:
         return self.features[self.feature_names.tolist().index(name)]
@@ -50,14 +55,28 @@ class RestaurantFeatures:
     def catalogue(self, metro: int) -> np.ndarray:
         return np.flatnonzero(self.is_candidate & (self.metro[: len(self.chain)] == metro))
 
-    def candidate_pool(self, metro: int) -> np.ndarray:
-        """What retrieval scores. Of a large metro, the more popular half has nearly every hit.
+    def pools(self, metro: int) -> MetroPools:
+        if metro not in self._pools:
+            catalogue = self.catalogue(metro)
+            order = np.argsort(-self.feature("popularity/this_year")[catalogue], kind="stable")
+            self._pools[metro] = MetroPools.of(catalogue[order], self.imputed_position)
+        return self._pools[metro]
 
-        The most popular come first, so that the top-k heap soon has little left to replace.
-        """
-        catalogue = self.catalogue(metro)
-        order = np.argsort(-self.feature("popularity/this_year")[catalogue], kind="stable")
-        return catalogue[order[: max(self.min_pool_size, len(order) // 2)]]
+    @cached_property
+    def _pools(self) -> dict[int, MetroPools]:
+        return {}
+
+    def areas(self, visits: UserVisits, metros: np.ndarray) -> np.ndarray:
+        """The number of each user's pool within their metro. `visits` has a row for each user."""
+        areas = np.zeros(len(metros), np.intp)
+        if large := [each for each in np.unique(metros) if len(self.pools(each).pools) > 1]:
+            visits = visits.of(np.arange(len(visits)), LOCATING_VISITS)
+            is_local = self.metro[visits.business] == metros[visits.row]
+            visits = visits.where(is_local & np.isfinite(self.position[visits.business, 0]))
+            positions = usual_positions(visits, self.position[visits.business])
+            for metro in large:
+                areas[metros == metro] = self.pools(metro).nearest(positions[metros == metro])
+        return areas
 
 
 @dataclass(frozen=True)
@@ -81,6 +100,11 @@ class RankerState:
     friends: ActiveFriends
     covisitation: ItemNeighbours
     embeddings: dict[str, UserItemEmbedding]
+
+    def order_by_pool(self, users: np.ndarray, metros: np.ndarray) -> np.ndarray:
+        """An order in which users with one candidate pool are adjacent, as retrieval prefers."""
+        areas = self.restaurants.areas(self.visits.of(users, LOCATING_VISITS), metros)
+        return np.lexsort((areas, metros))
 
     def save(self, folder: Path) -> None:
         save_arrays(self, folder, without=["covisitation", "embeddings"])

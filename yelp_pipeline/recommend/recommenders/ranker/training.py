@@ -89,6 +89,7 @@ def label_window(
     weights = np.where(later.stars[wanted] >= LIKED_STARS, 1, UNLIKED_WEIGHT).astype(np.float32)
     labels = csr_array((weights[usable], (rows, business[usable])), (len(keys), count)).minimum(1)
     sampled = sample(np.arange(len(keys)), max_users)
+    sampled = sampled[state.order_by_pool(*reversed(split_keys(keys[sampled])))]
     for start in range(0, len(sampled), BATCH_SIZE):
         part = sampled[start : start + BATCH_SIZE]
         metros, users = split_keys(keys[part])
