@@ -47,7 +47,8 @@ def _aspect_changes(tokens: TaggedTokens, mentions: np.ndarray, aspects: np.ndar
     An "and" straight after the first mention is no boundary: "the food and service were great".
     """
     order = np.argsort(mentions, kind="stable")
-    changes = np.flatnonzero(np.diff(aspects[order]))
+    in_one_review = np.diff(tokens.review_of(mentions[order])) == 0
+    changes = np.flatnonzero(np.diff(aspects[order]) * in_one_review)
     left, right = mentions[order[changes]], mentions[order[changes + 1]]
     separators = np.append(0, tokens.find(Role.COMMA | Role.CONJUNCTION))
     cuts = separators[np.searchsorted(separators, right) - 1]

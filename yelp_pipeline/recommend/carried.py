@@ -75,7 +75,7 @@ class CarriedLists:
             return cls(sorted(earlier.glob("lists_*/candidates.parquet")), **numbers)
 
     def rows(self, builder: ListBuilder, audience: pd.DataFrame) -> pa.Table:
-        """The audience's earlier lists that still hold, with today's numbers and predicted stars."""
+        """The audience's earlier lists that still hold, with today's numbers and stars."""
         state, rating = builder.state, builder.rating
         assert rating, "a shard's lists are made with the served rating model"
         home = np.full(len(state.tables["users"]) + 1, -1)

@@ -42,7 +42,10 @@ class Role(IntEnum):
 
 @dataclass(frozen=True)
 class TaggedTokens:
-    """The tokens of some reviews, end to end, with a full stop before and after each review."""
+    """The tokens of some reviews, end to end.
+
+    Two full stops stand before and after each review, so no pattern reaches into another one.
+    """
 
     ids: np.ndarray
     review_starts: np.ndarray
@@ -82,9 +85,9 @@ class Lexicon:
     def tag(self, reviews: Documents) -> TaggedTokens:
         # Without its hyphen, "stir-fry" is "stir fry".
         reviews = reviews.keep(reviews.ids != ord("-"))
-        ids = np.insert(reviews.ids, reviews.offsets, ord("."))
+        ids = np.insert(reviews.ids, reviews.offsets.repeat(2), ord("."))
         entries = pc.index_in(ids, pc.cast(self.ids, "uint32")).fill_null(len(self.ids)).to_numpy()
-        starts = reviews.offsets + np.arange(len(reviews) + 1)
+        starts = reviews.offsets + 2 * np.arange(len(reviews) + 1) + 1
         return TaggedTokens(ids, starts, entries, self.roles.take(entries))
 
     def extended(self, words: pd.DataFrame, collocations: np.ndarray) -> "Lexicon":
