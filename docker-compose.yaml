@@ -198,6 +198,24 @@ services:
     command: [airflow, celery, worker, --skip-serve-logs, --queues, urgent, --concurrency, "4"]
     scale: 1
 
+  serve:
+    <<: *image
+    command: [yelp-pipeline, serve, --host, 0.0.0.0, --port, "8000"]
+    environment:
+      YELP_PIPELINE_HOME: /data/home
+      YELP_PIPELINE_SERVE__TOKEN: ${SERVE_TOKEN:?run make secrets}
+    volumes:
+      - home:/data/home:ro
+    ports:
+      - 127.0.0.1:${SERVE_PORT:-8000}:8000
+    # That service builds the image.
+    depends_on:
+      migration: { condition: service_started }
+    healthcheck:
+      <<: *healthcheck
+      # It is unhealthy until the first release is published.
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://serve:8000/health')"]
+
 configs:
   databases:
     content: |

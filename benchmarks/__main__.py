@@ -13,6 +13,7 @@ OFFICIAL_REVIEWS = 6_990_280
 SUITES = {
     "accuracy": [
         "lists:accuracy",
+        "lookups:accuracy",
         "models:accuracy",
         "restaurants:accuracy",
         "opinions:accuracy",
@@ -30,6 +31,7 @@ SUITES = {
         "pipeline:commands",
         "web:speed",
         "exports:speed",
+        "serve:speed",
         "pipeline:nightly",
         "dismissals:speed",
         "airflow:speed",

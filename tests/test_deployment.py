@@ -22,7 +22,7 @@ def test_secrets_are_private_distinct_and_kept(tmp_path):
     (tmp_path / ".env").write_text("WORKERS=3")
     first = make_secrets(tmp_path)
     assert stat.S_IMODE((tmp_path / ".env").stat().st_mode) == 0o600
-    assert first["WORKERS"] == "3" and len(set(first.values())) == len(first) == 8
+    assert first["WORKERS"] == "3" and len(set(first.values())) == len(first) == 9
     assert make_secrets(tmp_path) == first
 
 
@@ -37,7 +37,7 @@ def test_an_older_file_gains_the_missing_secrets_and_keeps_the_rest(tmp_path):
 
 def test_ports_are_published_on_loopback_only():
     ports = [port for service in SERVICES.values() for port in service.get("ports", [])]
-    assert len(ports) == 2 and all(port.startswith("127.0.0.1:") for port in ports)
+    assert len(ports) == 3 and all(port.startswith("127.0.0.1:") for port in ports)
 
 
 def test_every_server_has_a_health_check():

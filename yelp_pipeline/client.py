@@ -1,13 +1,15 @@
 """Reading the published tables from Python. It imports neither Airflow nor MLflow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.home import Home
+from yelp_pipeline.recommend.lookup import Answer, Lookup
+from yelp_pipeline.recommend.lookup.published import published_list
+from yelp_pipeline.recommend.lookup.query import Query
 from yelp_pipeline.release.reader import Release
 
 if TYPE_CHECKING:
@@ -44,15 +46,21 @@ class LiveRelease:
 
     def for_user(self, user_id: str) -> list[Recommendation]:
         """Best first. It is empty for a user who has no list."""
-        query = """SELECT * EXCLUDE (user_id, release_id) FROM published.recommendations
-            WHERE user_id = ? ORDER BY rank"""
-        with self._connection.cursor() as cursor:
-            return [Recommendation(**row) for row in sql.records(cursor, query, [user_id])]
+        names = [field.name for field in fields(Recommendation)]
+        rows = published_list(self._lookup.connection, user_id)
+        return [Recommendation(*(row[name] for name in names)) for row in rows]
+
+    def recommend(self, user_id: str | None = None, **options: Any) -> Answer:
+        """What `yelp-pipeline recommend --json` gives, for the same options with `_` for `-`.
+
+        `near` may be a pair, `open_at` a datetime, and the repeatable options lists.
+        """
+        return self._lookup.answer(Query.parse(user_id=user_id, **options))
 
     def table(self, name: str) -> "pd.DataFrame":
         if name not in (tables := self._release.manifest.tables):
             raise PipelineError(f"There is no table {name}.", f"Choose from {', '.join(tables)}.")
-        with self._connection.cursor() as cursor:
+        with self._lookup.connection.cursor() as cursor:
             return cursor.execute(f"FROM published.{name}").df()
 
     def refresh(self) -> bool:
@@ -63,7 +71,7 @@ class LiveRelease:
         return is_new
 
     def close(self) -> None:
-        self._connection.close()
+        self._lookup.connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -72,4 +80,4 @@ class LiveRelease:
         self.close()
 
     def _open(self, release: Release) -> None:
-        self._connection, self._release = release.connect(), release
+        self._lookup, self._release = Lookup(release), release

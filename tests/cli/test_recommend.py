@@ -1,7 +1,11 @@
 import json
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import duckdb
 import pytest
 from typer.testing import CliRunner
 
@@ -43,18 +47,13 @@ def test_a_user_gets_the_published_list(ask, query, user_id):
     assert "from synthetic data" in shown
 
 
-def test_a_visitor_gets_the_top_of_the_popular_list(ask, query):
-    top = query(
-        """FROM popular_restaurants JOIN restaurants USING (business_id, metro)
-        WHERE metro = 0 AND rank <= 10 ORDER BY rank"""
-    )
-    placed = next(row for row in top if row["latitude"] is not None)
-    for place in (
-        ("--near", f"{placed['latitude']},{placed['longitude']}"),
-        ("--city", placed["city"]),
-    ):
+def test_an_unknown_user_with_a_place_is_a_visitor(ask, query):
+    [row] = query("FROM restaurants WHERE metro = 1 AND latitude IS NOT NULL LIMIT 1")
+    for place in ("--near", f"{row['latitude']},{row['longitude']}"), ("--city", row["city"]):
         rows = json.loads(ask(*place, "--json").stdout)["recommendations"]
-        assert [row["business_id"] for row in rows] == [row["business_id"] for row in top]
+        assert [each["metro_name"] for each in rows] == [row["metro_name"]] * 10
+        shown = ask("-new", *place).stdout
+        assert "does not know the user '-new'" in shown and rows[0]["name"] in shown
 
 
 def test_a_filter_that_nothing_passes_says_so(ask, query):
@@ -71,7 +70,7 @@ def test_a_filter_that_nothing_passes_says_so(ask, query):
         ([], "needs a place"),
         (["--near", "here"], "not a position"),
         (["--near", "nan,0"], "not a position"),
-        (["--like", "anything"], "needs a user"),
+        (["--like", "anything"], "restaurant with the id 'anything'"),
     ],
 )
 def test_a_failure_gives_its_cause(ask, words, message):
@@ -80,12 +79,29 @@ def test_a_failure_gives_its_cause(ask, words, message):
     assert message in result.stderr
 
 
-def test_it_imports_nothing_heavy(published_home, user_id):
+def test_a_published_list_imports_nothing_heavy(published_home, user_id):
     program = """
 import sys
 from yelp_pipeline.cli import app
 app(sys.argv[1:], standalone_mode=False)
 sys.exit(", ".join({"numpy", "pandas", "pyarrow"} & set(sys.modules)) or None)"""
-    words = ["recommend", user_id, "--within-km", "9", "--home", published_home.home]
+    words = ["recommend", user_id, "--top", "9", "--home", published_home.home]
     done = subprocess.run([sys.executable, "-c", program, *words], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("variables", "shown"),
+    [
+        ({"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}, "café"),
+        ({"PYTHONIOENCODING": "ascii"}, "caf\\xe9"),
+    ],
+)
+def test_accents_work_in_any_locale(published_home, user_id, tmp_path, variables, shown):
+    release = shutil.copytree(published_home.paths.current, tmp_path / "é/published/releases/one")
+    (tmp_path / "é/published/current").symlink_to("releases/one")
+    with duckdb.connect(release / "recommendations.duckdb") as database:
+        database.execute("UPDATE restaurants SET name = 'café'")
+    command = [Path(sys.executable).with_name("yelp-pipeline"), "recommend", "--home", "é", user_id]
+    output = subprocess.check_output(command, cwd=tmp_path, env=os.environ | variables)
+    assert output.decode().count(shown) >= 10

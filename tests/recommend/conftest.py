@@ -7,6 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core import sql
+from yelp_pipeline.core.files import write_json
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.lists.builder import ListBuilder
 from yelp_pipeline.recommend.lists.fill import ListRules
@@ -71,10 +72,23 @@ class Built:
         return rows.groupby("user_id")[column].agg(list).to_dict()
 
     def release(self, blocked=()):
+        """Its recommender is not installed, so look-ups answer from the stored rows."""
+        rules, model = self.model.builder.rules, self.folder / "model"
+        write_json(model / "lists.json", {"recommender": "not_installed:Scripted"})
+
+        def connect():
+            add_final_lists(connection := sql.connect(), self.inputs, blocked, rules)
+            return connection.execute("""ATTACH ':memory:' AS published;
+                CREATE TABLE published.recommendations AS FROM recommendations;
+                CREATE TABLE published.restaurants AS FROM catalogue""")
+
         return SimpleNamespace(
+            manifest=SimpleNamespace(release_id="", as_of="", synthetic=True, deleted=[]),
             excluded=list(blocked),
-            list_rules=self.model.builder.rules,
+            list_rules=rules,
+            connect=connect,
             lookup=(self.folder / "lookup").joinpath,
+            model_folder=lambda name: model,
         )
 
 

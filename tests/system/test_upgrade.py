@@ -111,7 +111,31 @@ def test_status_and_diff_know_the_old_releases(old):
 def test_look_ups_answer_as_before(old):
     before = old.live["answers"]
     assert len(before["user"]["recommendations"]) == 10 and all(before.values())
-    assert_same(look_ups(old.home, old.review, old.city), before)
+    now = look_ups(old.home, old.review, old.city)
+    assert_same_metro(now["visitor"]["recommendations"], before["visitor"]["recommendations"])
+    assert_same(now, {name: before[name] for name in before.keys() - {"visitor"}})
+
+
+def assert_same_metro(now, before):
+    """A visitor's list was the popular one, and is now ranked from their place."""
+    assert [row["metro_name"] for row in now] == [row["metro_name"] for row in before]
+
+
+@covers("serve")
+def test_the_service_answers_and_knows_prices_but_no_hours(old):
+    from fastapi.testclient import TestClient
+
+    from yelp_pipeline.core.home import Home
+    from yelp_pipeline.service.app import create_app
+
+    user, headers = {"user_id": old.review["user_id"]}, {"Authorization": "Bearer secret"}
+    with TestClient(create_app(Home(old.home), "secret"), headers=headers) as client:
+        plain, priced, timed = (
+            client.get("/recommendations", params=user | options).json()
+            for options in ({}, {"max_price": 4}, {"open_at": "Friday 13:00"})
+        )
+    assert_same(plain, old.live["answers"]["user"])
+    assert (len(priced["recommendations"]), timed["recommendations"]) == (10, [])
 
 
 def test_every_stored_version_answers_as_before(old):
@@ -164,7 +188,7 @@ def test_the_documented_python_calls(old):
 
     release, inputs = release_and_model_inputs(old.home)
     assert_same(user_list(release, user_id), before["user"]["recommendations"])
-    assert_same(visitor_list(release, city=old.city), before["visitor"]["recommendations"])
+    assert_same_metro(visitor_list(release, city=old.city), before["visitor"]["recommendations"])
     features = feature_table(inputs, np.arange(5))
     assert len(features) == 5 and features["stars"].between(1, 5).all()
 

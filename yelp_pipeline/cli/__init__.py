@@ -3,6 +3,9 @@
 
 import atexit
 import gc
+import io
+import os
+import sys
 
 import typer
 
@@ -15,6 +18,7 @@ from yelp_pipeline.cli import (
     predict,
     recommend,
     run,
+    serve,
     similar,
     status,
     study,
@@ -37,6 +41,7 @@ app.command(rich_help_panel="Build", cls=evaluate.ListOptions)(evaluate.evaluate
 
 app.command(rich_help_panel="Ask", context_settings=TAKES_IDS)(recommend.recommend)
 app.command(rich_help_panel="Ask")(predict.predict)
+app.command(rich_help_panel="Ask")(serve.serve)
 app.add_typer(similar.app, name="similar", rich_help_panel="Ask")
 
 for operation in (status.status, operate.diff, operate.rollback, operate.resume, operate.take_over):
@@ -46,7 +51,18 @@ for blocking in (operate.block, operate.unblock):
     app.command(rich_help_panel="Operate", context_settings=TAKES_IDS)(blocking)
 
 
+def allow_any_text() -> None:
+    """Names, arguments and paths may hold any character, whatever the locale is."""
+    if sys.getfilesystemencoding() == "ascii":
+        # No locale was chosen, and only a new interpreter can switch to UTF-8 throughout.
+        command = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
+        os.execve(sys.executable, command, os.environ | {"PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 def main() -> None:
+    allow_any_text()
     # Importing the libraries makes millions of objects that live on, and collecting finds nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

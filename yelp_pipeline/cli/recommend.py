@@ -4,8 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from yelp_pipeline.cli.common import Invocation, command, print_table
-from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.cli.common import Invocation, command, print_table, printable
 
 COLUMNS = {
     "#": "rank",
@@ -24,63 +23,61 @@ def recommend(
         str | None,
         typer.Argument(help="A Yelp user id. Leave it out for a visitor.", show_default=False),
     ] = None,
-    near: Annotated[
-        str | None, typer.Option(metavar="LAT,LON", help="List the metro at this position.")
+    top: Annotated[
+        int | None, typer.Option(metavar="N", help="How many to list, up to 100.")
     ] = None,
+    near: Annotated[str | None, typer.Option(metavar="LAT,LON", help="Where the user is.")] = None,
     city: Annotated[
-        str | None, typer.Option(help='List the metro around this city: "Name" or "Name, State".')
+        str | None, typer.Option(help='The city that the user is in: "Name" or "Name, State".')
     ] = None,
-    category: Annotated[str | None, typer.Option(help="Only this category, such as Thai.")] = None,
     within_km: Annotated[
         float | None,
-        typer.Option(help="Only this close to --near, --city, or else the user's recent places."),
+        typer.Option(help="Only this close to --near, --city, a --like, or else a recent visit."),
+    ] = None,
+    open_at: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help='Only those open at this local time: "Friday 23:30".'),
+    ] = None,
+    max_price: Annotated[
+        int | None, typer.Option(metavar="N", help="Only this price range or less, from 1 to 4.")
+    ] = None,
+    category: Annotated[
+        list[str] | None, typer.Option(help="Only this category, such as Thai. Repeat it for more.")
     ] = None,
     like: Annotated[
-        str | None,
-        typer.Option(
-            metavar="BUSINESS_ID", help="With quality_hybrid: start from this restaurant."
-        ),
+        list[str] | None,
+        typer.Option(metavar="BUSINESS_ID", help="A restaurant that the user likes. Repeatable."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BUSINESS_ID", help="A restaurant to leave out. Repeatable."),
     ] = None,
 ) -> None:
-    """Show a user's list with its reasons, or a visitor's for a position or a city."""
-    from yelp_pipeline.recommend.lookup import user_list, visitor_list
+    """Show a user's list with its reasons, or a visitor's for a place or some likes."""
+    from yelp_pipeline.recommend.lookup import Lookup
+    from yelp_pipeline.recommend.lookup.query import Query
     from yelp_pipeline.release.reader import Release
 
-    release, position = Release.live(cli.settings.paths), parse_position(near)
-    if user_id is not None:
-        rows = user_list(release, user_id, category, within_km, position, city, like)
-    elif like is None:
-        rows = visitor_list(release, position, city, category, within_km)
-    else:
-        raise PipelineError("--like needs a user.", "Use `yelp-pipeline similar restaurant`.")
-    result = {
-        "user_id": user_id,
-        "release_id": release.id,
-        "as_of": release.manifest.as_of,
-        "synthetic": release.manifest.synthetic,
-        "recommendations": rows,
-    }
+    who = {"user_id": user_id, "near": near, "city": city, "like": like}
+    filters = {"within_km": within_km, "open_at": open_at, "max_price": max_price}
+    query = Query.parse(top=top, category=category, exclude=exclude, **who, **filters)
+    lookup = Lookup(Release.live(cli.settings.paths))
+    answer = lookup.answer(query)
 
     def describe() -> None:
-        print_list(rows, user_id or "a visitor", release.list_rules.size)
-        origin = ", from synthetic data" if result["synthetic"] else ""
-        print(f"Release {release.id}, as of {result['as_of']}{origin}.")
+        if answer["visitor"] and user_id is not None:
+            print(printable(f"This release does not know the user {user_id!r}."))
+        rows = answer["recommendations"]
+        print_list(rows, "a visitor" if answer["visitor"] else answer["user_id"])
+        if 0 < len(rows) < (top or lookup.release.list_rules.size):
+            print("No other open restaurant fits.")
+        origin = ", from synthetic data" if answer["synthetic"] else ""
+        print(f"Release {answer['release_id']}, as of {answer['as_of']}{origin}.")
 
-    cli.print(result, describe)
-
-
-def parse_position(text: str | None) -> tuple[float, float] | None:
-    if text is None:
-        return None
-    try:
-        latitude, longitude = map(float, text.split(","))
-    except ValueError:
-        fix = "Write latitude,longitude, as in --near 39.95,-75.16."
-        raise PipelineError(f"{text!r} is not a position.", fix) from None
-    return latitude, longitude
+    cli.print(answer, describe)
 
 
-def print_list(rows: list[dict[str, Any]], whom: str, size: int) -> None:
+def print_list(rows: list[dict[str, Any]], whom: str) -> None:
     if not rows:
         print("No open restaurant fits.")
         return
@@ -90,5 +87,3 @@ def print_list(rows: list[dict[str, Any]], whom: str, size: int) -> None:
     rounded = (row | {"predicted_stars": f"{row['predicted_stars']:.1f}"} for row in rows)
     cells = ([row[key] for key in shown.values()] for row in rounded)
     print_table(list(shown), cells, f"For {whom} in {rows[0]['metro_name']}")
-    if len(rows) < size:
-        print("No other open restaurant fits.")

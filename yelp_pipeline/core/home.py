@@ -38,6 +38,7 @@ class Home:
         self.studies = root / "studies"
         self.state = root / "state"
         self.removals = self.state / "removals.parquet"
+        self.serve_token = self.state / "serve-token"
         self.scratch = root / "scratch"
         self.published = root / "published"
         self.releases = self.published / "releases"

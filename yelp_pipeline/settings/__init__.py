@@ -28,6 +28,7 @@ from yelp_pipeline.settings.restaurants import Restaurants
 from yelp_pipeline.settings.schedule import Schedule
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.settings.section import Section
+from yelp_pipeline.settings.serve import Serve
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +77,7 @@ class Settings(BaseSettings):
     export: Export = Export()
     monitoring: Monitoring = Monitoring()
     schedule: Schedule = Schedule()
+    serve: Serve = Serve()
 
     @property
     def paths(self) -> Home:

@@ -44,12 +44,6 @@ SELECT business_id, name, city, categories, latitude, longitude, stars, date::DA
     business < restaurant_count AS is_restaurant, metro
 FROM visits JOIN businesses USING (business) ORDER BY visits.date DESC, business, stars;
 
-CREATE MACRO user_list(id) AS TABLE
-SELECT rank, business_id, name, city, categories, latitude, longitude, score, predicted_stars,
-    source, reason
-FROM published.recommendations JOIN published.restaurants USING (business_id)
-WHERE user_id = id ORDER BY rank;
-
 CREATE MACRO metro_coordinates(id) AS TABLE
 SELECT longitude, latitude FROM published.restaurants
 WHERE metro = (SELECT metro FROM published.restaurants WHERE business_id = id)

@@ -1,7 +1,10 @@
+from datetime import datetime
+
 import pytest
 
 from yelp_pipeline.core.errors import PipelineError
-from yelp_pipeline.recommend.lookup import user_list, visitor_list
+from yelp_pipeline.recommend.lookup import Lookup, user_list, visitor_list
+from yelp_pipeline.recommend.lookup.query import Query
 
 THAI = {"categories": ["Restaurants", "Thai"]}
 
@@ -63,6 +66,7 @@ def test_a_visitor_is_placed_by_position_or_city(built):
     assert listed(visitor_list(release, city="st odon, zz")) == expected
     assert listed(visitor_list(release, city="St. Ödön", within_km=1.5)) == ["b28", "b29"]
     assert visitor_list(release, city="B", category="Thai") == []
+    assert listed(user_list(release, "signed-up-today", city="b")) == expected
 
 
 @pytest.mark.parametrize(
@@ -71,11 +75,12 @@ def test_a_visitor_is_placed_by_position_or_city(built):
         ("x' OR true --", {}, "does not know the user"),
         ("silent", {}, "No review, tip or friend"),
         ("ann", {"category": "Tai'"}, "closest are: Thai"),
-        ("ann", {"within_km": float("nan")}, "no distance"),
+        ("ann", {"within_km": float("nan")}, "`within_km`: Input should be"),
         ("ann", {"city": "O'Nowhere\0"}, "largest metros are: A, ZZ; B, ZZ"),
         ("ann", {"position": (-100, 40)}, "not a position"),
         ("ann", {"position": (40, 100)}, "km away, in A, ZZ"),
         ("ann", {"position": (40, -100), "city": "A"}, "Give one of them"),
+        ("ann", {"like": "a01"}, "cannot rank from these likes"),
     ],
 )
 def test_a_bad_question_gets_its_cause(release, user_id, options, message):
@@ -93,3 +98,38 @@ def test_a_source_without_coordinates_is_served_by_city(build, make_snapshot, to
         visitor_list(release, position=(40, -100))
     with pytest.raises(PipelineError, match="coordinates"):
         user_list(release, "ann", within_km=5)
+
+
+def test_hours_run_past_midnight_and_what_is_unknown_does_not_pass(build, make_snapshot, town):
+    def row(price, **hours):
+        attributes = {"RestaurantsPriceRange2": price}
+        return {"hours": list(hours.items()), "attributes": list(attributes.items())}
+
+    businesses, reviews = town(
+        "a",
+        5,
+        a00=row("1", Friday="18:00-02:00", Saturday="12:00-15:00"),
+        a01=row("2", Sunday="22:00-01:30"),
+        a02=row("3", Friday="00:00-00:00"),
+        a03=row("None", Friday="11:00-00:00", Monday="late"),
+    )
+    lookup = Lookup(build(make_snapshot(businesses, reviews), {}).release())
+
+    def passing(**options):
+        return listed(lookup.answer(Query.parse(city="A", **options))["recommendations"])
+
+    for moment, expected in {
+        "Friday 0:00": [2],
+        "fri 18:00": [0, 2, 3],
+        datetime(2021, 6, 4, 23, 59): [0, 2, 3],
+        "2021-06-05T01:59": [0],
+        "Saturday 02:00": [],
+        "Monday 01:00": [1],
+        "Sunday 01:00": [],
+    }.items():
+        assert passing(open_at=moment) == ids("a", *expected), moment
+    assert passing(max_price=2) == ids("a", 0, 1)
+    assert passing(max_price=4, exclude=["a01", "gone"]) == ids("a", 0, 2)
+    for moment in "2021-06-04", "2021-06-04T12:00Z", "19:30", "Friday 24:00", "Frisbee 12:00":
+        with pytest.raises(PipelineError, match="not a local time"):
+            passing(open_at=moment)

@@ -10,9 +10,7 @@ from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
 
-def test_a_picked_restaurant_gives_a_list_from_its_pool_with_the_hybrid_only(
-    published_home, tmp_path
-):
+def test_a_picked_restaurant_gives_a_list_from_its_pool_with_the_hybrid(published_home, tmp_path):
     release = Release(
         shutil.copytree(Release.live(published_home.paths).folder, tmp_path / "release")
     )
@@ -23,9 +21,6 @@ def test_a_picked_restaurant_gives_a_list_from_its_pool_with_the_hybrid_only(
         WHERE metro = 0 LIMIT 1""")
         .fetchall()
     )
-    with pytest.raises(PipelineError, match="Only quality_hybrid"):
-        user_list(release, user_id, like=picked)
-
     served = release.lookup("gate_recommender") / "model"
     folders = release.inputs(published_home).folders | {"profiler": served / "profiler"}
     inputs = StepInputs(Settings(lists={"recommender": "quality_hybrid", "pool_size": 15}), folders)
@@ -40,5 +35,7 @@ def test_a_picked_restaurant_gives_a_list_from_its_pool_with_the_hybrid_only(
     nearest = list(ids[model.builder.recommender.similar.businesses[ids == picked][0, :20]])
     assert len(rows) == 10
     assert all(row["business_id"] in nearest and 1 <= row["predicted_stars"] <= 5 for row in rows)
+    with pytest.raises(PipelineError, match="takes one from a known user"):
+        user_list(release, None, like=picked)
     with pytest.raises(PipelineError, match="restaurant with the id 'x'"):
         user_list(release, user_id, like="x")

@@ -1,75 +1,85 @@
-"""The location of a look-up. Each function sets `anchors`, the points that distances are from."""
+"""Where a look-up is: its metros, the area that the ranker sees, and what distances are from."""
 
-from pathlib import Path
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.core.errors import PipelineError
-
-Position = tuple[float, float]
+from yelp_pipeline.core.geo import km_to_nearest, to_space
+from yelp_pipeline.recommend.lookup.catalogue import Catalogue
+from yelp_pipeline.recommend.lookup.query import BadQuery
 
 MAX_KM_TO_METRO = 100
-RECENT_PLACES = 50
+# A city is an area and not a point, so this many of its most popular restaurants stand for it.
+CITY_RESTAURANTS = 128
 
 
-def at_position(connection: sql.Connection, position: Position) -> int:
-    """The metro of the nearest restaurant."""
-    latitude, longitude = map(float, position)
-    if not (abs(latitude) <= 90 and abs(longitude) <= 180):
-        fix = "Give the latitude (-90 to 90) and then the longitude (-180 to 180)."
-        raise PipelineError(f"{latitude}, {longitude} is not a position.", fix)
-    connection.execute(f"SET VARIABLE anchors = [[{latitude}, {longitude}]]::DOUBLE[][]")
-    [(km, metro, name)] = connection.execute("""
-        SELECT km_away(latitude, longitude) AS km, metro, metro_name FROM catalogue
-        ORDER BY km, business LIMIT 1""").fetchall()
-    if km is None:
-        raise PipelineError("No restaurant in this release has coordinates.", "Give a city.")
-    if km > MAX_KM_TO_METRO:
-        raise PipelineError(
-            f"The nearest restaurant to {latitude}, {longitude} is {km:,.0f} km away, in {name}.",
-            "Give the latitude first, and a negative longitude for the west.",
-        )
-    return metro
+@dataclass(frozen=True)
+class Place:
+    metros: list[int]
+    """In order of preference."""
+    anchors: np.ndarray
+    """The positions that distances are from. A distance is to the nearest of them."""
+    area: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    position: np.ndarray | None = None
+    """This and `area` are those of `RequestContext`."""
 
 
-def at_city(connection: sql.Connection, city: str) -> int:
-    """The metro with the most restaurants in a city, given as "Name" or "Name, State"."""
-    connection.execute("SET VARIABLE city = ?", [city])
-    connection.execute("""
-        CREATE TEMP TABLE city AS
-        SELECT metro, [median(latitude), median(longitude)] AS centre FROM catalogue
-        WHERE normalised(getvariable('city')) IN (normalised(city), normalised(city || state))
-            AND metro >= 0
-        GROUP BY metro ORDER BY count(*) DESC, metro LIMIT 1;
-        SET VARIABLE anchors = (SELECT list(centre) FROM city)""")
-    for (metro,) in connection.execute("SELECT metro FROM city").fetchall():
-        return metro
-    largest = connection.execute("""
-        SELECT metro_name FROM catalogue WHERE metro >= 0
-        GROUP BY ALL ORDER BY min(metro) LIMIT 12""")
-    fix = f"The largest metros are: {'; '.join(name for (name,) in largest.fetchall())}."
-    raise PipelineError(f"No restaurant is in a city called {city!r}.", fix)
+class Places:
+    def __init__(self, connection: sql.Connection, catalogue: Catalogue) -> None:
+        self._catalogue = catalogue
+        self._is_located = np.isfinite(catalogue.position).all(axis=1)
+        self._located = np.flatnonzero(self._is_located & (catalogue.metro >= 0))
+        self._positions = catalogue.position[self._located]
+        metros = "SELECT DISTINCT metro, metro_name FROM catalogue WHERE metro >= 0 ORDER BY metro"
+        self._metro_names = dict(connection.sql(metros).fetchall())
+        self._cities = defaultdict(list)
+        for city, state, members in connection.sql("""
+            SELECT city, coalesce(state, ''), list(business) FROM catalogue
+            WHERE metro >= 0 AND city IS NOT NULL GROUP BY ALL""").fetchall():
+            for name in {_normalised(city), _normalised(city + state)}:
+                self._cities[name].append(np.array(members))
+
+    def at_position(self, latitude: float, longitude: float) -> Place:
+        """In the metro of the nearest restaurant."""
+        if not len(self._located):
+            raise BadQuery("No restaurant in this release has coordinates.", "Give a city.")
+        position = to_space(latitude, longitude)
+        nearest = self._located[[(self._positions @ position).argmax()]]
+        [km] = km_to_nearest(self._catalogue.position[nearest], position[None])
+        [metro] = self._catalogue.metro[nearest].tolist()
+        if km > MAX_KM_TO_METRO:
+            raise BadQuery(
+                f"The nearest restaurant to {latitude}, {longitude} is {km:,.0f} km away, "
+                f"in {self._metro_names[metro]}.",
+                "Give the latitude first, and a negative longitude for the west.",
+            )
+        return Place([metro], position[None], nearest, position)
+
+    def at_city(self, city: str) -> Place:
+        """In the metro with the most restaurants in a city, given as "Name" or "Name, State"."""
+        if not (found := self._cities.get(_normalised(city))):
+            fix = f"The largest metros are: {'; '.join([*self._metro_names.values()][:12])}."
+            raise BadQuery(f"No restaurant is in a city called {city!r}.", fix)
+        metro, members = self._in_commonest_metro(np.concatenate(found))
+        positions = self._catalogue.position[members]
+        centre = np.median(positions, axis=0, keepdims=True) if len(members) else positions
+        by_popularity = members[np.lexsort((members, -self._catalogue.popularity[members]))]
+        return Place([metro], centre, by_popularity[:CITY_RESTAURANTS])
+
+    def at_restaurants(self, businesses: np.ndarray) -> Place:
+        metro, members = self._in_commonest_metro(businesses)
+        return Place([metro], self._catalogue.position[members])
+
+    def _in_commonest_metro(self, businesses: np.ndarray) -> tuple[int, np.ndarray]:
+        """The metro that has most of these restaurants, and its ones that have coordinates."""
+        metros = self._catalogue.metro[businesses]
+        metro = int(np.bincount(metros).argmax())
+        return metro, businesses[(metros == metro) & self._is_located[businesses]]
 
 
-def at_restaurant(connection: sql.Connection, business_id: str) -> int:
-    connection.execute("SET VARIABLE picked = ?", [business_id])
-    placed = "FROM catalogue WHERE business_id = getvariable('picked') AND metro >= 0"
-    connection.execute(f"SET VARIABLE anchors = (SELECT list([latitude, longitude]) {placed})")
-    for (metro,) in connection.execute(f"SELECT metro {placed}").fetchall():
-        return metro
-    raise PipelineError(f"No metro has a restaurant with the id {business_id!r}.", "Check the id.")
-
-
-def at_user(connection: sql.Connection, snapshot: Path, user: int) -> None:
-    """Measure from the businesses that the user reviewed or tipped most recently."""
-    reviews, tips, businesses = (
-        sql.parquet(snapshot / f"{name}.parquet") for name in ("reviews", "tips", "businesses")
-    )
-    connection.execute(f"""
-        SET VARIABLE anchors = (
-            SELECT max_by([latitude, longitude], (date, business), {RECENT_PLACES})
-            FROM (SELECT business, date FROM {reviews} WHERE user = {user}
-                UNION ALL SELECT business, date FROM {tips} WHERE user = {user})
-            JOIN {businesses} USING (business) WHERE latitude + longitude IS NOT NULL)""")
-    if connection.execute("SELECT getvariable('anchors') IS NULL").fetchall() == [(True,)]:
-        cause = "This user has visited no place with coordinates to measure a distance from."
-        raise PipelineError(cause, "Give a position or a city too.")
+def _normalised(label: str) -> str:
+    """Without case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", label).lower()))

@@ -39,15 +39,23 @@ COVISITATION_DECAY_DAYS = 60
 class UserBatch:
     """Some users, each in a metro. No feature depends on who else is in the batch."""
 
-    def __init__(self, state: RankerState, users: np.ndarray, metros: np.ndarray) -> None:
+    def __init__(
+        self,
+        state: RankerState,
+        users: np.ndarray,
+        metros: np.ndarray,
+        history: UserVisits | None = None,
+    ) -> None:
         self.state, self.users, self.metros = state, users, metros
         self.restaurants, self.restaurant_count = state.restaurants, len(state.restaurants.chain)
         # `history` has all of a user's visits, and `visits` only the newest.
-        self.history = state.visits.of(users, len(state.visits.business))
+        self.history = history or state.visits.of(users, len(state.visits.business))
         self.visits = visits = self.history.of(np.arange(len(users)))
         is_local = self.restaurants.metro[visits.business] == metros[visits.row]
         has_position = np.isfinite(self.restaurants.position[visits.business, 0])
-        self.restaurant_visits = visits.where(is_local & (visits.business < self.restaurant_count))
+        self.local_visits = visits.where(is_local & (visits.business < self.restaurant_count))
+        # These give the user's tastes. For a traveller, a request adds the visits in other metros.
+        self.restaurant_visits = self.local_visits
         self.located_visits = visits.where(is_local & has_position)
 
     @cached_property
@@ -93,7 +101,9 @@ class UserBatch:
         """The user vectors and the item vectors of each dot-product feature."""
         pairs = {}
         for name, embedding in self.state.embeddings.items():
-            users = embedding.user_vectors(self.users, self.restaurant_visits)
+            # The embeddings of visitors are fitted per metro, so their axes differ between metros.
+            visits = self.local_visits if name.startswith("visitors/") else self.restaurant_visits
+            users = embedding.user_vectors(self.users, visits)
             for kind, items in zip(ITEM_VECTORS, embedding.item_vectors, strict=False):
                 pairs[f"{name}/{kind}"] = users, items
         return pairs
@@ -116,7 +126,7 @@ class UserBatch:
 
     @cached_property
     def covisitation_weights(self) -> np.ndarray:
-        visits = self.restaurant_visits
+        visits = self.local_visits
         return visits.normalise(hyperbolic_decay(visits.age, COVISITATION_DECAY_DAYS))
 
     def has_reviewed(self, businesses: np.ndarray) -> np.ndarray:

@@ -66,7 +66,7 @@ def _proximity(batch: UserBatch, rows: slice, candidates: Candidates) -> Columns
 
 def _covisitation(batch: UserBatch, rows: slice, candidates: Candidates) -> Columns:
     """The log of the item-item kNN score from the restaurants that the user visited."""
-    visits, weights = batch.restaurant_visits, batch.covisitation_weights
+    visits, weights = batch.local_visits, batch.covisitation_weights
     visited = visits.indptr[rows.start : rows.stop + 1], visits.business, weights
     index = candidates.pool or ColumnIndex(np.unique(candidates.businesses), batch.restaurant_count)
     scores = neighbour_scores(batch.state.covisitation, *visited, index, COVISITATION_FLOOR)

@@ -16,11 +16,13 @@ from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.rating.model import FittedRating, RatingModel
 from yelp_pipeline.recommend.lists.stars import StarPredictor
 from yelp_pipeline.recommend.recommenders.base import Recommender
+from yelp_pipeline.recommend.recommenders.on_request import RequestContext
 from yelp_pipeline.recommend.recommenders.ranker import reasons, training
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.dataset import read_dataset
 from yelp_pipeline.recommend.recommenders.ranker.lsa import LsaEncoder
 from yelp_pipeline.recommend.recommenders.ranker.objective import ListObjective
+from yelp_pipeline.recommend.recommenders.ranker.request import RankerScorer, RequestBatch
 from yelp_pipeline.recommend.recommenders.ranker.stages import TwoStageModel
 from yelp_pipeline.recommend.recommenders.ranker.state import RankerState, build_state
 from yelp_pipeline.restaurants.profiles import RestaurantProfiler
@@ -106,6 +108,14 @@ class Ranker(Recommender):
         found = table["business"] >= 0
         columns = {name: column[found] for name, column in table.items()}
         return pd.DataFrame({"user": users.repeat(found.sum(axis=1))} | columns, copy=False)
+
+    def scorer(self, context: RequestContext) -> RankerScorer:
+        batch = RequestBatch(self.state, context)
+        return RankerScorer(batch, self.parameters.stages, self.objective)
+
+    def visited_positions(self, user: int) -> np.ndarray:
+        positions = self.state.restaurants.position[self.state.visits.of(np.array([user])).business]
+        return positions[np.isfinite(positions[:, 0])]
 
     def explain(self, user: int, businesses: np.ndarray) -> pd.DataFrame:
         if not len(businesses):

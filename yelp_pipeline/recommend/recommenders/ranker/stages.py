@@ -28,10 +28,14 @@ class TwoStageModel:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each user's `count` candidates and their scores, best first, padded with -1."""
         candidates = retrieve(batch, self.retrieval.user_weights(batch.context), count)
-        scores = sum(self._terms(batch, candidates.clip(0), objective).values())
-        scores = np.where(candidates < 0, -np.inf, scores)
+        scores = np.where(candidates < 0, -np.inf, self.score(batch, candidates.clip(0), objective))
         order = np.lexsort((candidates, -scores))
         return np.take_along_axis(candidates, order, 1), np.take_along_axis(scores, order, 1)
+
+    def score(
+        self, batch: UserBatch, candidates: np.ndarray, objective: ListObjective | None = None
+    ) -> np.ndarray:
+        return np.asarray(sum(self._terms(batch, candidates, objective).values()))
 
     def explain(
         self, batch: UserBatch, candidates: np.ndarray, objective: ListObjective | None = None

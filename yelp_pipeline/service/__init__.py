@@ -1,0 +1,1 @@
+"""The HTTP service behind `yelp-pipeline serve`. It needs neither Airflow nor MLflow."""
