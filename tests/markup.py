@@ -1,4 +1,4 @@
-"""A restaurant and a review that are full of markup, and a long history, for the tests of the pages."""
+"""A restaurant and a review that are full of markup, and a long history, for the pages' tests."""
 
 from tests.scenario import write_tables
 
@@ -13,7 +13,7 @@ def write_tips(folder, release):
     """A batch that pushes a user's reviews off the first page of their history. Returns the id."""
     query = """SELECT user_id, min(business_id) FROM recommendations
         WHERE reason LIKE '%which you gave%' GROUP BY user_id ORDER BY count(*) DESC, user_id"""
-    user_id, business_id = release.connect().sql(query).fetchone()
+    user_id, business_id = release.connect().execute(query).fetchall()[0]
     tip = {"user_id": user_id, "business_id": business_id, "synthetic": True}
     tip["date"] = f"{release.manifest.as_of} 10:00:00"
     write_tables(folder, {"tip": [tip | {"text": f"Tip {number}"} for number in range(210)]})
