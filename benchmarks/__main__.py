@@ -19,6 +19,7 @@ SUITES = {
         "opinions:accuracy",
         "yelp2018:accuracy",
         "ablation:accuracy",
+        "freshness:accuracy",
     ],
     "speed": [
         "pipeline:phoenix",
