@@ -17,7 +17,7 @@ from yelp_pipeline.settings import Settings
 from yelp_pipeline.settings.scope import Scope
 from yelp_pipeline.snapshot.build import build_snapshot
 
-pytest_plugins = ["tests.parallel"]
+pytest_plugins = ["tests.in_memory", "tests.parallel"]
 
 WAREHOUSE = """
     ATTACH ':memory:' AS warehouse;
