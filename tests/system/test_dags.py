@@ -322,7 +322,7 @@ def test_the_manual_s_recommender_is_backtested_goes_live_and_is_rolled_back(pub
     run = up.finish(up.airflow.trigger("yelp_evaluate", as_of=["2021-07-01"], recommenders=["als"]))
     assert re.search(r"als 0.*popularity 0", note_of(up, run))
     links = up.airflow.call("GET", f"{run.path}/taskInstances/evaluate/links")["extra_links"]
-    query = {"run_id": links["MLflow run"].rpartition("/")[2]}
+    query = {"run_id": re.search(r"/runs/(\w+)", links["MLflow run"])[1]}
     logged = up.mlflow.get("/api/2.0/mlflow/artifacts/list", params=query).json()["files"]
     assert "ndcg.png" in [each["path"] for each in logged]
     assert (up.live.id, champions(up)) == before
