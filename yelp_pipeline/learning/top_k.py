@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.arrays import LOW_BITS, LOW_MASK, Arrays, frozen, split_keys
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.core.parallel import parallel_map
 
 ROWS_PER_TASK = 256
@@ -67,12 +67,12 @@ def top_k_product(left: csr_array, right: csr_array, k: int) -> ItemNeighbours:
     return found
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _key(bits: np.int64, column: np.int64) -> np.int64:
     return bits << LOW_BITS | LOW_MASK - column
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _push(heap: np.ndarray, bits: np.int64, column: np.int64) -> int:
     """Replace the least key of a heap, and return the score bits of the new least."""
     key, at, child = _key(bits, column), 0, 1
@@ -86,7 +86,7 @@ def _push(heap: np.ndarray, bits: np.int64, column: np.int64) -> int:
     return heap[0] >> LOW_BITS
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _push_rows(bits: np.ndarray, heaps: np.ndarray) -> None:
     """Push each row of scores, given as their bits, through a heap of keys."""
     for user in range(len(bits)):
@@ -102,13 +102,13 @@ def _push_rows(bits: np.ndarray, heaps: np.ndarray) -> None:
                     least = _push(heap, np.int64(_ordered(stride[j])), np.int64(start + j))
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _ordered(bits: np.int32) -> np.int32:
     """A float's bits, with a negative one's flipped so that the integers order as the floats do."""
     return np.int32(bits ^ (bits >> 31 & 0x7FFFFFFF))
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _push_product_rows(
     rows: np.ndarray, left: Arrays, right: Arrays, totals: np.ndarray, keys: np.ndarray
 ) -> None:
@@ -129,7 +129,7 @@ def _push_product_rows(
             totals[column] = 0
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _keep_highest(bits: np.ndarray, columns: np.ndarray, keys: np.ndarray) -> None:
     """Fill `keys`, which are 0, with those of the highest positive scores, in no order.
 

@@ -1,9 +1,9 @@
 """Running totals per user or business, from which point-in-time features are read."""
 
 import numpy as np
-from numba import njit
 
 from yelp_pipeline.core.arrays import Arrays, frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.quality.history import ReviewColumns
 
 HIGH_QUALITY_VOTES = 3
@@ -56,7 +56,7 @@ class RunningTotals:
         return dict(zip(HISTORY_FEATURES, summaries.T, strict=True))
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _read(history: Arrays, totals: np.ndarray, start: int, queries: Arrays, out: np.ndarray) -> int:
     """Add reviews from `start` on, up to each query's cut-off, and return the new position."""
     (entities, days, stars, tokens, votes), (ids, cutoffs, order) = history, queries
@@ -71,7 +71,7 @@ def _read(history: Arrays, totals: np.ndarray, start: int, queries: Arrays, out:
     return position
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _add_review(total: np.ndarray, day: int, stars: int, tokens: int, votes: int) -> None:
     if not total[COUNT]:
         total[FIRST_DAY] = total[LAST_DAY] = day
@@ -96,7 +96,7 @@ def _add_review(total: np.ndarray, day: int, stars: int, tokens: int, votes: int
     total[RECENT_VOTES] = total[RECENT_VOTES] * decay + log_votes
 
 
-@njit(inline="always")
+@kernel(inline="always")
 def _summarise(total: np.ndarray, day: int, summary: np.ndarray) -> None:
     decay = np.exp((total[LAST_DAY] - day) / RECENT_DAYS)
     summary[0] = total[COUNT]

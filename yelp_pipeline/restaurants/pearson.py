@@ -6,10 +6,10 @@ similarity = n / (n + 3) * pearson(the ratings of the n common reviewers)
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from yelp_pipeline.core.arrays import Arrays
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.learning.top_k import ItemNeighbours
@@ -75,7 +75,7 @@ def common_reviewers(
     return common
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _count_common(
     rows: np.ndarray, csr: Arrays, user_count: int, neighbours: np.ndarray, common: np.ndarray
 ) -> None:
@@ -95,7 +95,7 @@ def _csr_arrays(matrix: csr_array) -> Arrays:
     return matrix.indptr, matrix.indices, matrix.data
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _correlate(rows: np.ndarray, csc: Arrays, csr: Arrays, mask: np.ndarray, out: Arrays) -> None:
     """For each restaurant, sum n, x, y, xx, yy and xy with each one that shares a reviewer."""
     (business_indptr, reviewers, by_business), (user_indptr, rated, by_user) = csc, csr
@@ -128,7 +128,7 @@ def _correlate(rows: np.ndarray, csc: Arrays, csr: Arrays, mask: np.ndarray, out
                     _insert(businesses[business], similarity[business], other, score)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _insert(businesses: np.ndarray, similarity: np.ndarray, business: int, score: Any) -> None:
     """Insert a neighbour into a sorted row, if it is among the best."""
     place = len(businesses)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from yelp_pipeline.core.arrays import Arrays, frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.learning.cache import ValueCache
@@ -110,7 +110,7 @@ def _sum_over_tokens(segments: list[Documents], ids: np.ndarray, values: np.ndar
     return np.concatenate(list(parallel_map(scan, chunks)))
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _scan(documents: Arrays, hash_table: tuple, sums: np.ndarray) -> None:
     (tokens, offsets), (multiplier, shift, keys, table) = documents, hash_table
     for row in range(len(sums)):

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
 from yelp_pipeline.core.arrays import Arrays
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.learning.arrays import StoredAs
 
 MAX_ITERATIONS = 30
@@ -60,7 +60,7 @@ def infer(counts: csr_array, weights: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return gamma, expected.T
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(nogil=True, fastmath=True, error_model="numpy")
 def _infer(csr: Arrays, by_word: np.ndarray, gamma: np.ndarray, expected: np.ndarray) -> None:
     indptr, words, counts = csr
     word_count, topic_count = by_word.shape
@@ -100,7 +100,7 @@ def _infer(csr: Arrays, by_word: np.ndarray, gamma: np.ndarray, expected: np.nda
                 expected[words[first + i], topic] += theta[topic] * ratio[i] * local[topic, i]
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+@kernel(nogil=True, fastmath=True, error_model="numpy", inline="always")
 def _exp_digamma(x: float) -> float:
     """Approximates exp(digamma(x)) to five digits, by its recurrence and asymptotic series."""
     shifted = x + 2.5

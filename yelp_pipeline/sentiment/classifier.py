@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Annotated, Self
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from scipy.special import expit, logit
 
 from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.learning.probabilities import MIN_PER_CLASS, calibration_split, platt_scaling
 from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, hash_features
@@ -123,7 +123,7 @@ def _margins(documents: Documents, weights: np.ndarray) -> np.ndarray:
     return np.concatenate(sums) * _length_scales(documents)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _sum_slots(slots: np.ndarray, offsets: np.ndarray, pairs: np.ndarray, sums: np.ndarray) -> None:
     """Overwrites each slot with its two weights, read as one number, and sums them by document."""
     # A loop that only fetches keeps many cache misses in flight, which more than halves the time.

@@ -3,9 +3,9 @@
 from functools import cache
 
 import numpy as np
-from numba import njit
 
 from yelp_pipeline.core.arrays import Arrays, frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.text.documents import Documents
 from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 from yelp_pipeline.text.tokens import tokenize
@@ -41,7 +41,7 @@ def _negation_table() -> np.ndarray:
     return table
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _hash(documents: Arrays, negations: np.ndarray, shift: np.uint64, slots: np.ndarray) -> None:
     ids, offsets = documents
     for row in range(len(offsets) - 1):

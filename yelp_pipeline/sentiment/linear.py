@@ -6,9 +6,9 @@ in NBSVM. The other two are naive Bayes itself, plain and with frequent features
 """
 
 import numpy as np
-from numba import njit
 
 from yelp_pipeline.core.arrays import Arrays
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.arrays import chunked
 from yelp_pipeline.sentiment.features import FEATURES_PER_TOKEN, UNUSED, hash_features
@@ -85,13 +85,13 @@ def _train(
         _sgd_steps((slots.ravel(), offsets), (block, block >= LIKED_STARS), rates, model)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _count(slots: np.ndarray, counts: np.ndarray) -> None:
     for slot in slots:
         counts[slot] += 1
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _sgd_steps(hashed: Arrays, labels: Arrays, schedule: np.ndarray, model: Arrays) -> None:
     """Take one step for each document."""
     (slots, offsets), (stars, liked), (table, intercepts) = hashed, labels, model

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from yelp_pipeline.core.arrays import Arrays, frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.text.scanner import FIRST_WORD, HASH_MULTIPLIER
 
 # Indices are unsigned to skip Numba's check for negatives, and adding a plain 1 makes them signed.
@@ -82,7 +82,7 @@ class Documents:
         return sparse.csr_array((counts[:size], columns[:size], indptr), (len(self), width))
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _copy(documents: Arrays, rows: np.ndarray, starts: np.ndarray, target: np.ndarray) -> None:
     ids, offsets = documents
     for place, row in enumerate(rows):
@@ -91,7 +91,7 @@ def _copy(documents: Arrays, rows: np.ndarray, starts: np.ndarray, target: np.nd
             copy[token] = source[token]
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _count(documents: Arrays, vocabulary: np.ndarray, table: np.ndarray, csr: Arrays) -> None:
     """Fill the arrays of a CSR matrix. `table` is a hash table whose rows are (id, column).
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numba import njit
 
 from yelp_pipeline.core.arrays import Arrays, frozen
+from yelp_pipeline.core.kernels import kernel
 
 FIRST_WORD = 0x110000
 """Ids from here on are words, and those below are single characters."""
@@ -76,7 +76,7 @@ def _classify(character: str) -> tuple[int, int]:
     return SYMBOL, ord('"' if character in "\u201c\u201d" else character)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _scan(texts: Arrays, alphabet: Arrays, recent: np.ndarray, out: Arrays) -> tuple[int, int]:
     """Fill `ids` and `offsets`. Words not in the cache `recent` go to `word_ids` and `letters`."""
     (data, text_offsets), (kinds, folded), (ids, offsets, word_ids, letters) = texts, alphabet, out

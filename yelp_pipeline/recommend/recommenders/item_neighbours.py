@@ -13,10 +13,10 @@ from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from yelp_pipeline.core.arrays import Arrays
 from yelp_pipeline.core.files import read_json, write_json
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.learning.arrays import StoredAs, from_stored, load_arrays, save_arrays, to_stored
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.learning.top_k import ItemNeighbours
@@ -145,7 +145,7 @@ def whole_stars(predicted: np.ndarray) -> np.ndarray:
     return np.clip(np.floor(predicted + 0.5), 1, 5).astype(np.int8)
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _corrections(
     pairs: Arrays, ratings: Arrays, baseline: Arrays, neighbours: Arrays, k: int
 ) -> np.ndarray:

@@ -7,9 +7,9 @@ Spectral embedding:  the truncated SVD of R, normalised by user and item degrees
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.learning.top_k import ItemNeighbours
 from yelp_pipeline.learning.vectors import truncated_svd
@@ -71,7 +71,7 @@ def spectral_embedding(visits: UserVisits, metro: np.ndarray, rank: int) -> np.n
     return vectors
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _add_neighbour_scores(
     indptr: np.ndarray,
     visited: np.ndarray,

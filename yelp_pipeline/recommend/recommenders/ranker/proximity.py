@@ -4,9 +4,9 @@ proximity(restaurant) = sum over visits of weight / (1 + (distance / radius)Â²)Â
 """
 
 import numpy as np
-from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro
 
 # In km. At its radius, a visit counts a quarter as much as on the spot.
@@ -50,7 +50,7 @@ def area_density(position: np.ndarray, metro: np.ndarray, popularity: np.ndarray
     return out
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(nogil=True, error_model="numpy")
 def _add_proximity(
     indptr: np.ndarray,
     visited: np.ndarray,

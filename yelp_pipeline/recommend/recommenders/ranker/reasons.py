@@ -1,9 +1,9 @@
 """What a reason may cite: the most similar restaurant that the user liked."""
 
 import numpy as np
-from numba import njit
 
 from yelp_pipeline.core.arrays import frozen, pair_keys
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 
@@ -28,7 +28,7 @@ def similar_likes(batch: UserBatch, candidates: np.ndarray) -> tuple[np.ndarray,
     return np.append(likes.business, -1)[closest], np.append(likes.stars, 0)[closest]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@kernel(nogil=True, fastmath={"reassoc"})
 def _find_closest(
     indptr: np.ndarray,
     visited: np.ndarray,

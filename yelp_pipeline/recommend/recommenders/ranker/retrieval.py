@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
 
 from yelp_pipeline.core.arrays import frozen
+from yelp_pipeline.core.kernels import kernel
 from yelp_pipeline.learning.top_k import top_k_columns
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.covisitation import ColumnIndex
@@ -74,7 +74,7 @@ def _product_blocks(
             yield slice(start + at, start + at + len(block)), block
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _add_weighted(scores: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
     """Add each row of values times its weight, in one pass where NumPy takes two."""
     for user in range(len(scores)):
