@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 from tests.scenario import FIRST_AS_OF, write_tables
 from yelp_pipeline.cli import app
 from yelp_pipeline.release.reader import TABLES
+from yelp_pipeline.web.cached_release import CachedRelease
 
 QUOTED = """SELECT review_id, quote, business_id FROM restaurant_aspects
     WHERE review_id IS NOT NULL ORDER BY length(quote) DESC, review_id LIMIT 1"""
@@ -42,6 +43,11 @@ def test_they_apply_at_once_to_a_refresh_and_through_a_rollback_until_undone(fir
     def check():
         assert mentions(first, quoted, cited, deleted) == set()
         assert quoted not in CliRunner().invoke(app, search).stdout
+        page = CachedRelease(first.live.folder, first.settings)
+        assert not page.query("FROM businesses WHERE business_id = ?", deleted)
+        assert not page.query("FROM reviews WHERE review_id = ?", quoted)
+        nearby = first.ask("recommend", "--top", 50, "--within-km", 500, "--", user)
+        assert not {row["business_id"] for row in nearby["recommendations"]} & {*dismissed, deleted}
         listed, shown = list_of(first, user), first.ask("recommend", "--", user)["recommendations"]
         assert len(listed) == 10 and not {*listed} & {*dismissed}
         assert [row["business_id"] for row in shown] == listed

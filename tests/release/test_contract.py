@@ -45,6 +45,17 @@ def test_every_reviewer_has_ten_open_restaurants_that_are_new_to_them(second_rel
     assert set(lists["release_id"]) == {second_release.live.id}
 
 
+def test_restaurants_have_the_price_hours_and_attributes_of_the_source(second_release, tables):
+    given = {row["business_id"]: row for row in second_release.rows("business")}
+    rows = tables["restaurants"].dropna(subset=["price", "hours"]).to_dict("records")
+    assert len(rows) > len(tables["restaurants"]) / 2
+    for row in rows:
+        source = given[row["business_id"]]
+        price = source["attributes"]["RestaurantsPriceRange2"]
+        assert row["price"] == int(price) == int(dict(row["attributes"])["RestaurantsPriceRange2"])
+        assert dict(row["hours"]).keys() == source["hours"].keys()
+
+
 def test_reviews_are_ranked_by_quality_and_scored_by_their_own_text(tables):
     scores = tables["review_scores"]
     by_restaurant = scores.sort_values("rank").groupby("business_id")

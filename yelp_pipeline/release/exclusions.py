@@ -12,7 +12,7 @@ from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import digest
 from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest.removals import stored_removals
+from yelp_pipeline.ingest.removals import NONE, stored_removals
 from yelp_pipeline.recommend.lists.excluded import COLUMNS, FOLDER, excluded_rows
 from yelp_pipeline.release.journal import Journal
 from yelp_pipeline.release.manifest import ExcludedRows
@@ -51,6 +51,8 @@ def find_excluded(
     Forgetting is final, so the users in an `earlier` folder of these tables stay excluded.
     """
     removals, forgotten = stored_removals(home), Forgotten.read(home)
+    if removals == NONE and not forgotten and not (earlier and any(earlier.glob("*.parquet"))):
+        return [], ExcludedRows()
     script = sql.script(__file__, "excluded_rows").format(
         removals=removals,
         is_forgotten=forgotten.matches("user_id"),

@@ -55,6 +55,8 @@ class CachedRelease(Release):
                     name, column = FILTERED[table]
                     excluded = excluded_rows(self.lookup(FOLDER), name)
                     source += f" ANTI JOIN {excluded} AS excluded USING ({column})"
+                elif table == "businesses" and (deleted := self.manifest.deleted):
+                    source += f" WHERE business_id NOT IN ({', '.join(map(sql.literal, deleted))})"
                 connection.execute(f"CREATE VIEW {table} AS FROM {source}")
         connection.execute(f"CREATE VIEW texts AS {stored_texts(self.lookup('snapshot'))}")
         for script in ("users", "restaurants"):
