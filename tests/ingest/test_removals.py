@@ -40,6 +40,7 @@ def test_flags_hold_against_older_exports_and_a_replace_until_false_or_an_undo(s
     dismissing = site.deliver([dismiss("u1", "b2"), dismiss("u2", "b2"), dismiss("u2", "b2", 0)])
     assert dismissing.changed and site.state.digest == before.digest
     deleting = site.deliver([delete("r1"), delete("r9")], [delete("b3")])
+    assert deleting.unmatched_flags == {"deleted_reviews": 1} and "Check the ids" in str(deleting)
     everything = {"u1 b2", "r1", "r9", "b3"}
     assert removed(site) == everything and site.state.digest != before.digest
 
@@ -115,6 +116,8 @@ def test_a_large_share_waits_for_accept(site):
     assert len(removed(site)) == 12
 
 
-def test_a_file_cannot_delete_users(site):
+def test_a_file_cannot_delete_users_or_a_business_in_place_of_its_review(site):
+    with pytest.raises(Refused, match="not clear what"):
+        site.deliver([{"id": "r1", "business_id": "b1", "deleted": True}])
     with pytest.raises(Refused, match="forget"):
         site.deliver([{"user_id": "u1", "deleted": True}])

@@ -8,6 +8,7 @@ from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.ingest import dates, guards, ledger, locking, redelivery, warehouse, writing
 from yelp_pipeline.ingest.delivery import Delivery
 from yelp_pipeline.ingest.errors import Refused
+from yelp_pipeline.ingest.removals import count_unmatched
 from yelp_pipeline.ingest.report import Report
 from yelp_pipeline.ingest.shapes.query import define_macros
 from yelp_pipeline.ingest.sources import FIX_SOURCE, DataFile, list_source
@@ -134,6 +135,7 @@ def validate(
     if strays and not accept:
         max_gap = settings.ingest.max_date_gap_days
         dates.refuse_contradiction(connection, batch_id, strays.newest_review, max_gap)
+    report.unmatched_flags = count_unmatched(connection, batch_id)
     folder = ledger.validation_folder(settings.paths, batch_id)
     report.checks = check_batch(connection, settings, batch_id, folder)
     report.batch_id, report.data_docs = batch_id, folder / DATA_DOCS_FILE

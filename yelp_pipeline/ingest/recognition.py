@@ -51,7 +51,9 @@ def identify(connection: sql.Connection, columns: FileColumns) -> Table:
         columns.refuse_ambiguous(stored, table.required)
         known = table.columns_from(columns.names) & set(stored)
         if "deleted" in columns.names and table.name in DELETIONS:
-            has_only_ids = all(name.endswith("_id") for name in known)
+            has_only_ids = all(each.endswith("_id") for each in known)
+            if table == BUSINESSES and has_only_ids:
+                refuse_other_ids(columns)
             return DELETIONS[table.name] if has_only_ids else table
         if len(known) > 1:
             return table
@@ -70,6 +72,16 @@ def identify(connection: sql.Connection, columns: FileColumns) -> Table:
         "each with at least one more column.",
         f"{FIX_NAMES} {FIX_FORMAT}",
     )
+
+
+def refuse_other_ids(columns: FileColumns) -> None:
+    """Beside another id, the flag may be meant for a review, and would delete its business."""
+    if others := [each for each in columns.names - {"business_id"} if re.search("(^|_)id$", each)]:
+        raise Refused(
+            f"{columns.file_name} has {min(others)} beside business_id, so it is not clear what "
+            "it deletes.",
+            f"Name a review's id review_id, or drop the column to delete businesses. {FIX_NAMES}",
+        )
 
 
 def refuse_business_stars(connection: sql.Connection, columns: FileColumns, table: Table) -> None:

@@ -32,6 +32,12 @@ def totals(connection: sql.Connection, condition: str = "true") -> list[tuple[in
         FROM {current_removals(connection)} WHERE {condition} HAVING count(*) > 0""").fetchall()
 
 
+def count_unmatched(connection: sql.Connection, batch_id: int) -> dict[str, int]:
+    """A flag may come before its row, but a mistyped id must not pass for a takedown."""
+    found = connection.execute(sql.script(__file__, "unmatched"), {"batch": batch_id}).fetchall()
+    return {table: count for table, count in sorted(found) if count}
+
+
 def store_removals(connection: sql.Connection, home: Home) -> dict[str, Any]:
     """Write the copy, and return what the warehouse's summary keeps about it."""
     if found := totals(connection):

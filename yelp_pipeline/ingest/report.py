@@ -55,6 +55,8 @@ class Report:
     withheld_rows: int = 0
     """How many rows the repeated files would change if they were accepted."""
     stray_reviews: StrayReviews | None = None
+    unmatched_flags: dict[str, int] = field(default_factory=dict)
+    """By table, the new deletions and dismissals of a review or business that is not stored."""
 
     def notes(self) -> list[str]:
         lines = [f"Skipped {name}: {why}." for name, why in self.skipped.items()]
@@ -72,6 +74,11 @@ class Report:
                 lines.append(f"Ignored in {file.name}: {', '.join(file.unknown_columns)}.")
         warnings = [check for check in self.checks if not check.passed]
         lines += [f"Warning, {each.table}: {each.problem}." for each in warnings]
+        lines += [
+            f"Warning, {table}: {count:,} with an id that is not stored. Check the ids. "
+            "The flag applies if its row comes later."
+            for table, count in self.unmatched_flags.items()
+        ]
         if strays := self.stray_reviews:
             lines.append(
                 f"Warning, reviews: {strays.count:,} dated long after the others, such as "
