@@ -67,7 +67,7 @@ def last_lines(up, run, task_id, ending):
         entries = up.airflow.call("GET", f"{run.path}/taskInstances/{task_id}/logs/1")["content"]
         assert not any("error_detail" in entry for entry in entries), "There are stack frames."
         lines = [each["event"] for each in entries if not each["event"].startswith("::")]
-        return lines[-1].endswith(ending) and " ".join(lines[-2:])
+        return lines[-1].endswith(ending) and " ".join(lines[-5:])
 
     return up.services.wait_until(look, f"the log of {task_id}", seconds=60)
 
@@ -145,7 +145,7 @@ def test_bad_input_fails_without_a_retry_and_reaches_status(published):
 
 
 def test_the_ingest_form_refuses_accepts_and_undoes(published, small_source):
-    up, source = published, write_a_review(published, small_source, "2035-01-01")
+    up, source = published, write_a_review(published, small_source, "2025-01-01")
     before = warehouse.state(up.settings.paths).digest
 
     def ingest(outcome="success", **form):
@@ -181,8 +181,11 @@ def test_airflow_s_backfill_plans_for_its_date(published):
     """The date is before the data, which spares the run all but its first task."""
     period = {"from_date": "2004-02-01T00:00:00Z", "to_date": "2004-03-31T00:00:00Z"}
     published.airflow.call("POST", "backfills", {"dag_id": "yelp_refresh"} | period)
-    published.finish(newest_refresh(published), "failed")
+    run = DagRun(published.airflow, "yelp_refresh", "backfill__2004-02-29T03:00:00+00:00")
+    published.finish(run, "failed")
     assert "2004-02-29" in failure_in(published, "yelp_refresh.plan")["cause"]
+    # After a DAG's first run on its schedule, Airflow also starts the latest one that is due.
+    published.wait(newest_refresh(published).outcome)
 
 
 def test_a_failed_step_fails_the_run_although_approval_follows(published):

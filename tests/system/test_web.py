@@ -203,9 +203,10 @@ def test_a_person_moves_an_alias_in_mlflow(visitor):
 
 
 def test_mlflow_opens_on_the_runs_and_shows_a_readable_card(visitor):
-    manifest, server = manifest_of(visitor.up.live), visitor.up.printed["mlflow_url"]
+    server = visitor.up.printed["mlflow_url"]
     with visitor.page.context.new_page() as page:
-        page.goto(f"{server}/#/experiments/{manifest['mlflow_experiment_id']}")
+        page.goto(server)
+        page.get_by_role("link", name="yelp-pipeline", exact=True).click()
         expect(page.get_by_text(re.compile(r"^refresh \d")).first).to_be_visible()
         page.goto(f"{server}/#/models/rating/versions/1")
         figure = r"^This version: -?[\d.]+ \(-?[\d.]+ to -?[\d.]+\)$"

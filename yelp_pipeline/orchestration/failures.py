@@ -1,6 +1,7 @@
 """What follows a task's failure: the retry, the alert, and the last lines of its log."""
 
 import logging
+import re
 from datetime import datetime
 from typing import Any
 
@@ -35,7 +36,7 @@ class RetryUnlessPermanent(RetryPolicy):
         self, exception: BaseException, try_number: int, max_tries: int, context: Any = None
     ) -> RetryDecision:
         error = unwrap(exception)
-        reason = for_airflow(explain(error).cause)
+        reason = for_airflow(explain(error).cause.partition("\n")[0])
         if isinstance(error, Unavailable):
             return RetryDecision.retry(reason=reason)
         if isinstance(error, PipelineError):
@@ -46,7 +47,8 @@ class RetryUnlessPermanent(RetryPolicy):
 def log_failure(context: Context) -> None:
     """It is a task's last callback, so that the log ends with the cause and the fix."""
     failure = explain(failure_of(context))
-    for line in filter(None, [*failure.cause.splitlines(), failure.fix]):
+    # Airflow does not wrap a long line, so each sentence gets its own.
+    for line in re.split(r"\n+|(?<=\.) (?=[A-Z])", f"{failure.cause}\n{failure.fix}".strip()):
         log.error("%s", for_airflow(line))
 
 

@@ -28,7 +28,10 @@ auth_cache_ttl_seconds = 300
 """
 # The default server, uvicorn, adds the routes of MLflow's Assistant, which can run commands.
 # Under gunicorn they do not exist.
-GUNICORN_OPTIONS = "--threads 4 --timeout 120 --no-control-socket"
+GUNICORN_OPTIONS = (
+    "--threads 4 --timeout 120 --no-control-socket "
+    "--config python:yelp_pipeline.orchestration.mlflow_page"
+)
 FIXED_VARIABLES = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",

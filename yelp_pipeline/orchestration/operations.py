@@ -25,7 +25,7 @@ ROLLBACK_FORM = {
         "rollback",
         enum=["rollback", "resume"],
         title="Action",
-        description="`resume` ends a rollback's hold, so that the next refresh goes live again. It "
+        description="Resume ends a rollback's hold, so that the next refresh goes live again. It "
         "also ends a person's choice of champion in MLflow, so that a new model may replace it.",
     ),
     "release_id": Param(
@@ -42,7 +42,7 @@ BLOCK_FORM = {
         type="array",
         items={"type": "string"},
         title="Restaurants",
-        description="One `business_id` on each line.",
+        description="One business_id on each line.",
     ),
 }
 STUDY_FORM = {

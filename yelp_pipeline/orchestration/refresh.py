@@ -41,7 +41,8 @@ FORM = {
         type=["null", "string"],
         format="date",
         title="As of",
-        description="Use only what is dated before this day. Leave it empty to use everything.",
+        description="Use only what is dated before this day. Leave it empty to use everything. "
+        "The logical date counts only in a backfill.",
     ),
     "recommender": Param(
         AS_CONFIGURED,

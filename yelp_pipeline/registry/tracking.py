@@ -27,8 +27,7 @@ log = logging.getLogger(__name__)
 EXPERIMENT = "yelp-pipeline"
 # Tags of that experiment, which say whose models and aliases the store holds.
 OWNER_TAG, OWNER_PATH_TAG = "home_id", "home_path"
-# Without these, MLflow opens in its view for language models, which has no runs and no registry.
-TRAINING_KIND = "mlflow.experimentKind", "custom_model_development"
+# A server that is not ours would open in its view for language models, which lists no runs.
 TRAINING_VIEW = "workflowType=machine_learning"
 DATABASE_SCHEMES = "mssql", "mysql", "postgresql", "sqlite"
 LOGIN = re.compile(r"(?<=//)([^:/\s]*):?(\S*)@")
@@ -214,13 +213,11 @@ def prepare_database(home: Home, uri: str) -> None:
 def open_experiment(client: "MlflowClient", name: str, artifacts: str | None) -> "Experiment":
     found = client.get_experiment_by_name(name)
     if found is None:
-        found = client.get_experiment(client.create_experiment(name, artifacts))
+        return client.get_experiment(client.create_experiment(name, artifacts))
     # A deleted experiment takes no runs, and keeps its name from any new one.
     if found.lifecycle_stage == "deleted":
         log.warning("Restoring the deleted MLflow experiment %s", name)
         client.restore_experiment(found.experiment_id)
-    if TRAINING_KIND not in found.tags.items():
-        client.set_experiment_tag(found.experiment_id, *TRAINING_KIND)
     return found
 
 
