@@ -1,5 +1,7 @@
 """Nothing of a forgotten user is in the live release or a look-up."""
 
+import json
+
 import pytest
 
 from yelp_pipeline.core.forgotten import Forgotten
@@ -26,6 +28,11 @@ def test_a_forgotten_user_has_no_list_review_quote_or_friends_pick(second):
     Forgotten.record(second.home, gone)
     assert "`forget`" in second.refuse("status")
     apply_closures(second.settings)
+    assert "forgotten" in second.refuse("diff", f"--user={author}")
+    pairs = (json.dumps({"user_id": each, "business_id": picked}) for each in (author, "nobody"))
+    answers = second.invoke("predict", "rating", "-", input="\n".join(pairs)).stdout.splitlines()
+    [theirs, strangers] = (json.loads(each)["predicted_stars"] for each in answers)
+    assert theirs == strangers
 
     for command in (None, "rollback"):
         if command:

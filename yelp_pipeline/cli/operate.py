@@ -7,6 +7,7 @@ import typer
 from yelp_pipeline.cli.common import Invocation, command, print_table
 from yelp_pipeline.cli.export import then_export
 from yelp_pipeline.cli.run import print_outcome
+from yelp_pipeline.core.errors import PipelineError
 
 BusinessIds = Annotated[list[str], typer.Argument(metavar="BUSINESS_ID...", show_default=False)]
 
@@ -89,11 +90,16 @@ def diff(
     user: Annotated[str | None, typer.Option(help="Compare only this user's lists.")] = None,
 ) -> None:
     """Compare two releases: their inputs, their models and their lists."""
+    from yelp_pipeline.core.forgotten import Forgotten
     from yelp_pipeline.release.diff import diff
     from yelp_pipeline.release.journal import Journal
     from yelp_pipeline.release.reader import Release
 
     paths = cli.settings.paths
+    if user is not None and user in Forgotten.read(paths):
+        raise PipelineError(
+            "That user is forgotten, so no list of theirs is shown.", "Name another."
+        )
     after = Release.named(paths, new) if new else Release.live(paths)
     before = Release.named(paths, old or Journal.read(paths).release_before(paths, after.id))
     with cli.working():

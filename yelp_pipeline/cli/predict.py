@@ -23,6 +23,7 @@ def predict(
     ],
 ) -> None:
     """Print one JSON line for each line of the file, in order, from the live release's model."""
+    from yelp_pipeline.core.forgotten import Forgotten
     from yelp_pipeline.registry.models import model_class
     from yelp_pipeline.release.predictions import predict_lines
     from yelp_pipeline.release.reader import Release
@@ -30,4 +31,4 @@ def predict(
     cli.settings.apply_limits()
     served = model_class(model).load(Release.live(cli.settings.paths).model_folder(model))
     with sys.stdin.buffer if str(file) == "-" else file.open("rb") as lines:
-        sys.stdout.writelines(predict_lines(served, lines))
+        sys.stdout.writelines(predict_lines(served, lines, Forgotten.read(cli.settings.paths)))

@@ -9,13 +9,16 @@ from typing import Any
 import pandas as pd
 
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.forgotten import NOBODY, Forgotten
 from yelp_pipeline.learning.model import Model
 
 BATCH_LINES = 50_000
 ECHOED = ("review_id", "user_id", "business_id")
 
 
-def predict_lines(model: Model, lines: Iterable[bytes]) -> Iterator[str]:
+def predict_lines(
+    model: Model, lines: Iterable[bytes], forgotten: Forgotten = NOBODY
+) -> Iterator[str]:
     """Blocks of JSON Lines, an answer for each line that is not blank. Its ids are repeated."""
     # A binary file is cut at line feeds only, and some editors end a line with a carriage return.
     lines = chain.from_iterable(map(bytes.splitlines, lines))
@@ -23,10 +26,18 @@ def predict_lines(model: Model, lines: Iterable[bytes]) -> Iterator[str]:
     while batch := [parse(model, *each) for each in islice(numbered, BATCH_LINES)]:
         # pandas's own types would refuse half an emoji, and round an id that is a large number.
         rows = pd.DataFrame(batch, dtype=object)
-        answers = model.predict(rows).reset_index(drop=True)
+        answers = model.predict(as_unknown(rows, forgotten)).reset_index(drop=True)
         echoed = rows[[column for column in ECHOED if column in rows]]
         both = pd.concat([echoed, answers], axis=1)
         yield both.to_json(orient="records", lines=True, double_precision=6)
+
+
+def as_unknown(rows: pd.DataFrame, forgotten: Forgotten) -> pd.DataFrame:
+    """A model keeps forgotten users' features until the next refresh, and must not use them."""
+    if not forgotten or "user_id" not in rows:
+        return rows
+    is_forgotten = [str(each) in forgotten for each in rows["user_id"]]
+    return rows.assign(user_id=rows["user_id"].mask(is_forgotten, None))
 
 
 def parse(model: Model, number: int, line: bytes) -> dict[str, Any]:
