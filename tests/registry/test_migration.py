@@ -16,10 +16,12 @@ def execute(path, statement):
 
 def test_an_older_schema_is_backed_up_and_migrated(first_release, tmp_path):
     scenario = first_release.copy(tmp_path / "a%20b?c")
-    revision = downgrade(sqlite_uri(database_file(scenario.home)))
+    revision = downgrade(sqlite_uri(path := database_file(scenario.home)))
+    path.chmod(0o600)
     assert "Nothing has changed" in scenario.ask("run")["reason"]
     assert scenario.aliases() == first_release.aliases()
     [backup] = (scenario.home.mlflow / "backups").iterdir()
+    assert {each.stat().st_mode & 0o777 for each in (path, backup)} == {0o600}
     assert execute(backup, "SELECT * FROM alembic_version") == [(revision,)]
     assert len(execute(backup, "SELECT * FROM registered_model_aliases")) == 4
 

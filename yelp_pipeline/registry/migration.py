@@ -6,6 +6,7 @@ MLflow would refuse an older schema, or migrate it in place with no backup. Unde
 
 import logging
 import os
+import shutil
 import sqlite3
 import sys
 from contextlib import closing
@@ -29,7 +30,7 @@ def migrate_sqlite(path: Path) -> None:
         backup = path.parent / "backups" / f"mlflow-{revision}.db"
         with atomic_write(backup) as temporary:
             copy_sqlite(path, temporary)
-        with atomic_write(path) as temporary:
+        with atomic_write(path.resolve()) as temporary:
             copy_sqlite(backup, temporary)
             upgrade(sqlite_engine(temporary), str(backup))
 
@@ -99,6 +100,7 @@ def sqlite_engine(path: Path) -> Engine:
 def copy_sqlite(source: Path, target: Path) -> None:
     """Unlike a copy of the file, this is consistent even while a server writes to it."""
     with closing(sqlite3.connect(source)) as database, closing(sqlite3.connect(target)) as copy:
+        shutil.copymode(source, target)
         database.backup(copy)
 
 
