@@ -109,6 +109,16 @@ def test_mlflow_has_the_settings_the_figures_and_the_plot(done):
         assert 0 < child.metrics["date/2021_07_01/coverage"] <= 1
 
 
+def test_the_rules_of_a_list_are_compared_without_training_again(done, tmp_path):
+    (other := tmp_path / "varied.toml").write_text("[lists]\nvariety = 1")
+    outputs = set(done.scenario.home.outputs.glob("train_*"))
+    result = done.scenario.ask(
+        "evaluate", "--as-of", DATES[1], "--until", UNTIL, "--compare", other
+    )
+    assert result["lists"][1]["over_first"] and not result["models"]
+    assert set(done.scenario.home.outputs.glob("train_*")) == outputs
+
+
 def test_the_table_is_printed_for_several_recommenders(done):
     options = [f"--as-of={DATES[1]}", "--recommender", "ranker", "item_neighbours"]
     printed = done.scenario.invoke("evaluate", *options, "--until", UNTIL).stdout

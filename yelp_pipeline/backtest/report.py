@@ -85,8 +85,8 @@ class Backtest:
         figure, axes = new_figure(left + 6, height, left)
         for label, shift in zip(labels, np.linspace(-0.25, 0.25, len(labels)), strict=True):
             rows, heights = table[table["recommender"] == label], np.arange(len(names)) + shift
-            style = {"color": GREY, "marker": "x"} if label == BASELINE else {"marker": "o"}
-            [points] = axes.plot(rows["ndcg_at_10"], heights, ls="", label=label, **style)
+            marker, colour = ("x", GREY) if label == BASELINE else ("o", None)
+            [points] = axes.plot(rows["ndcg_at_10"], heights, marker, color=colour, label=label)
             ends = rows["ndcg_at_10_low"], rows["ndcg_at_10_high"]
             axes.hlines(heights, *ends, color=points.get_color())
         axes.set_yticks(range(len(names)), names, parse_math=False)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from yelp_pipeline.backtest.request import Variants, Window
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.learning.inputs import StepInputs
+from yelp_pipeline.recommend.lists.fill import ListRules
 from yelp_pipeline.recommend.model import RecommenderModel
 from yelp_pipeline.refresh.fingerprint import end_of_training
 from yelp_pipeline.refresh.runner import inputs_for
@@ -50,10 +51,7 @@ def score_window(variants: Variants, window: Window, whole: Snapshot) -> WindowS
     for label, settings in variants.items():
         log.info("Training %s as of %s", label, window.as_of)
         trained[label] = inputs_for(settings, window.as_of, "gate_recommender")
-    models = {
-        label: RecommenderModel.load(inputs.model_folder("recommender"))
-        for label, inputs in trained.items()
-    }
+    models = {label: trained_model(inputs) for label, inputs in trained.items()}
     # The first variant chooses the users and the possible hits for all, so the scores are paired.
     first, snapshot = next(iter(models.values())), next(iter(trained.values())).snapshot
     held_out = first.hold_out(snapshot, window.as_of, later_reviews(whole, window, snapshot))
@@ -77,6 +75,13 @@ def score_window(variants: Variants, window: Window, whole: Snapshot) -> WindowS
         date=str(window.as_of),
     )
     return WindowScores(users, lists, dict(score_other_models(trained)))
+
+
+def trained_model(inputs: StepInputs) -> RecommenderModel:
+    """Variants that differ only in the rules of a list share one trained model."""
+    model = RecommenderModel.load(inputs.model_folder("recommender"))
+    rules = ListRules.of(dict(inputs.settings.lists))
+    return replace(model, builder=replace(model.builder, rules=rules))
 
 
 def later_reviews(whole: Snapshot, window: Window, earlier: Snapshot) -> pd.DataFrame:

@@ -53,8 +53,9 @@ def timetable(cron: str) -> CronTriggerTimetable | None:
 
 
 def reduce_library_logging(_: Context) -> None:
-    """Great Expectations would write a hundred lines to the task's log for each validation."""
-    logging.getLogger("great_expectations").setLevel(logging.WARNING)
+    """These would write a hundred lines to the task's log for each validation or topic model."""
+    for library in ("great_expectations", "gensim"):
+        logging.getLogger(library).setLevel(logging.WARNING)
 
 
 TASK_DEFAULTS: dict[str, Any] = {
