@@ -9,7 +9,10 @@ import pandas as pd
 
 from tests.scenario import FIRST_AS_OF, write_tables
 from yelp_pipeline.core import files
+from yelp_pipeline.ingest.load import ingest
+from yelp_pipeline.monitoring.status import status
 from yelp_pipeline.recommend import carried
+from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.release import disk
 from yelp_pipeline.release.reader import TABLES
 from yelp_pipeline.settings import Settings
@@ -115,3 +118,18 @@ def test_scheduled_refreshes_wait_only_as_long_as_the_disk_budget_needs(first_re
 
     due = disk.gathering_until(Settings(home=home.root, retention={"grace_gb": 4 * whole_gb}))
     assert timedelta(hours=4) < due - datetime.now(UTC) < timedelta(hours=6)
+
+
+def test_while_deliveries_are_gathered_a_dismissal_waits_and_a_closure_does_not(first):
+    settings = Settings(home=first.home.root, retention={"grace_gb": 0.001})
+    (user, _, dismissed, *_), live = first.lists()[0], first.live.id
+    row = {"user_id": user, "business_id": dismissed, "dismissed": True, "synthetic": True}
+    ingest(settings, write_tables(first.root / "dismissal", {"dismissal": [row]}))
+    apply_closures(settings, only_if_urgent=True)
+    assert first.live.id == live and status(settings)["healthy"]
+
+    [closing] = set(first.most_listed(1)) - {dismissed}
+    ingest(settings, first.set_open(False, closing))
+    apply_closures(settings, only_if_urgent=True)
+    assert closing not in first.served()
+    assert dismissed not in [row[2] for row in first.lists() if row[0] == user]

@@ -51,7 +51,7 @@ def measure_drift(snapshot: Snapshot, live: Release) -> Drift:
             name: stability_index(each[: len(before)], each[len(before) :])
             for name, each in both.items()
         }
-    batches = checkable(fresh, snapshot).groupby("batch_id")
+    batches = checkable(fresh, before if len(before) else any_reviews(snapshot)).groupby("batch_id")
     suspects = [
         int(batch)
         for batch, rows in batches
@@ -70,7 +70,7 @@ def unexplained_batches(
         held_out = "batch_id = $batch AND date >= $since"
         values = {"batch": batch, "since": trained_until}
         rows = sample(snapshot, held_out, "hash(review_id)", values)
-        rows = checkable(rows, snapshot)
+        rows = checkable(rows, any_reviews(snapshot))
         return len(rows) >= MIN_ROWS and beats_guessing(challenger, rows)
 
     return [batch for batch in suspects if not is_explained(batch)]
@@ -83,13 +83,15 @@ def sample(
     return snapshot.connect().execute(query, values | {"size": SAMPLE}).df()
 
 
-def checkable(rows: pd.DataFrame, snapshot: Snapshot) -> pd.DataFrame:
-    """The reviews whose stars a text could contradict: not neutral, and in the usual language."""
+def any_reviews(snapshot: Snapshot) -> pd.DataFrame:
+    return sample(snapshot, "true", "hash(review_id)", {}, group="true")
+
+
+def checkable(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """The reviews whose stars a text could contradict: not neutral, and in the others' language."""
     rows = rows[rows["text"].notna() & (rows["stars"] != NEUTRAL_STARS)]
-    if rows.empty:
-        return rows
-    usual = sample(snapshot, "true", "hash(review_id)", {}, group="true")["text"].dropna()
-    if usual.empty:
+    usual = others["text"].dropna()
+    if rows.empty or usual.empty:
         return rows
     shares = common_word_shares(tokenize([*usual, *rows["text"]]).only_words(), len(usual))
     return rows[shares[len(usual) :] >= FOREIGN_WORD_RATIO * np.median(shares[: len(usual)])]

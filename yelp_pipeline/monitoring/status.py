@@ -35,7 +35,7 @@ def status(settings: Settings) -> dict[str, Any]:
     journal, releases = Journal.read(home), [release.id for release in Release.all(home)]
     live = Release.find(home, home.current.resolve().name)
     success, failure = read_event(home, "last_success"), read_event(home, "last_failure")
-    problems = [*damage(home, journal), *staleness(settings, journal)]
+    problems = [*damage(settings, journal), *staleness(settings, journal)]
     if failure and is_unresolved(failure, success):
         stage = f"The last attempt failed in {failure['stage']}: "
         problems.append(("" if failure["kind"] == "not_live" else stage) + failure["cause"])
@@ -65,8 +65,9 @@ def is_unresolved(event: dict[str, Any], success: dict[str, Any] | None) -> bool
     return not success or success["at"] <= event["at"]
 
 
-def damage(home: Home, journal: Journal, quick: bool = True) -> Iterator[str]:
+def damage(settings: Settings, journal: Journal, quick: bool = True) -> Iterator[str]:
     """What is wrong with the live release's files, with what it lists, and with the champions."""
+    home = settings.paths
     try:
         if not (live := Release.find_live(home)):
             yield "Nothing is published. Run `yelp-pipeline run --source PATH`."
@@ -79,7 +80,13 @@ def damage(home: Home, journal: Journal, quick: bool = True) -> Iterator[str]:
     if listed := {*wanted.blocked, *wanted.closed} - set(live.excluded):
         yield f"{len(listed):,} closed or blocked restaurants are still served. {RUN_TO_REPAIR}"
     applied = Exclusions.applied(live)
-    if (wanted.deleted, wanted.excluded_rows) != (applied.deleted, applied.excluded_rows):
+    is_late = (wanted.deleted, wanted.excluded_rows.users) != (
+        applied.deleted,
+        applied.excluded_rows.users,
+    )
+    # Where deliveries are gathered, the others wait for a release, which `staleness` watches.
+    may_wait = hours_between_releases(live, settings.retention) > 0
+    if is_late or (wanted.excluded_rows != applied.excluded_rows and not may_wait):
         yield f"The lists do not follow a deletion, a dismissal or a `forget` yet. {RUN_TO_REPAIR}"
     if not home.warehouse.exists():
         yield f"The warehouse {home.warehouse} is missing. Restore it, or ingest the data again."
@@ -111,7 +118,7 @@ def check_everything(settings: Settings) -> list[str]:
     stale, damaged = list(staleness(settings, journal)), []
     # A home that has never published anything is waiting for data, which is no cause for alarm.
     if journal.history:
-        damaged = list(damage(home, journal, quick=False))
+        damaged = list(damage(settings, journal, quick=False))
         save_event(home, "last_check", release_id=journal.history[-1], problems=damaged)
     found: dict[Kind, list[str]] = {"stale": stale, "damaged": damaged}
     for kind, problems in found.items():

@@ -53,7 +53,7 @@ def take_delivery(
     with exclusive_worker(settings):
         if report := change_warehouse(settings, params):
             print(for_airflow(report))
-        apply_closures(settings)
+        apply_closures(settings, only_if_urgent=bool(due))
 
     # Comparing with the last event also announces a batch that an earlier try committed before it
     # died, and one that was loaded or undone from the command line.

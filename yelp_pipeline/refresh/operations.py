@@ -106,7 +106,7 @@ def unblock(settings: Settings, business_ids: Iterable[str]) -> Outcome:
         return serve_with_exclusions(settings, journal, intact_live_release(settings, journal))
 
 
-def apply_closures(settings: Settings) -> None:
+def apply_closures(settings: Settings, only_if_urgent: bool = False) -> None:
     """Bring the live release in line with today's exclusions, without waiting for a refresh.
 
     Call it after every change to the warehouse.
@@ -117,7 +117,11 @@ def apply_closures(settings: Settings) -> None:
             return
         try:
             live.require_intact(quick=True)
-            if Exclusions.applied(live) != Exclusions.required(live, journal, settings.paths):
+            applied, wanted = (
+                Exclusions.applied(live),
+                Exclusions.required(live, journal, settings.paths),
+            )
+            if applied.urgent != wanted.urgent or (applied != wanted and not only_if_urgent):
                 outcome = serve_with_exclusions(settings, journal, live)
                 log.info("Release %s is live. %s", outcome.release_id, outcome.reason)
         except DamagedRelease as error:

@@ -57,7 +57,10 @@ def publish(plan: Plan) -> Outcome:
         registry, journal = Registry(store), Journal.read(home)
         complete_switch(journal, home, registry)
         release = committed_release(plan) or commit(
-            Release(output_of(plan, "assemble")), output_of(plan, "audit"), plan.settings
+            Release(output_of(plan, "assemble")),
+            output_of(plan, "audit"),
+            plan.settings,
+            plan.previous_release(),
         )
 
         aliases, live = registry.aliases(), journal.last_served(home)

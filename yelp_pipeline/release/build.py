@@ -7,6 +7,7 @@ exclusions, goes through the same three at once.
 import shutil
 from pathlib import Path
 
+from yelp_pipeline.core.checksums import link_duplicates
 from yelp_pipeline.core.files import digest, read_json, remove, sync
 from yelp_pipeline.core.outputs import build_once
 from yelp_pipeline.recommend.lists.excluded import FOLDER
@@ -17,8 +18,14 @@ from yelp_pipeline.release.reader import Release
 from yelp_pipeline.settings import Settings
 
 
-def commit(draft: Release, audit_folder: Path, settings: Settings) -> Release:
-    """Add the audit's results to the draft, and move it among the releases in one rename."""
+def commit(
+    draft: Release, audit_folder: Path, settings: Settings, source: Release | None
+) -> Release:
+    """Add the audit's results to the draft, and move it among the releases in one rename.
+
+    It shares its unchanged files with the release `source`.
+    """
+    link_duplicates(draft.folder, source and source.folder)
     draft.manifest.audit = AuditRecord.model_validate(read_json(audit_folder / AUDIT_FILE))
     draft.save_manifest()
     ignored = shutil.ignore_patterns(".*", AUDIT_FILE)
@@ -62,4 +69,4 @@ def variant(release: Release, wanted: Exclusions, rows: Path, settings: Settings
     folder, audit_folder = home.outputs / f"variant-{variant_id}", home.runs / variant_id / "audit"
     build_once(folder, lambda empty: write_draft(inputs, manifest, release, empty))
     audit(Release(folder), None, settings, audit_folder)
-    return commit(Release(folder), audit_folder, settings)
+    return commit(Release(folder), audit_folder, settings, release)

@@ -27,6 +27,11 @@ class Exclusions(NamedTuple):
     deleted: list[str]
     excluded_rows: ExcludedRows
 
+    @property
+    def urgent(self) -> tuple[object, ...]:
+        """All but dismissals and deleted reviews, which may wait for a scheduled refresh."""
+        return self.blocked, self.closed, self.deleted, self.excluded_rows.users
+
     @classmethod
     def applied(cls, release: Release) -> Self:
         return cls(*(getattr(release.manifest, name) for name in cls._fields))

@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 from yelp_pipeline.core import progress, sql
-from yelp_pipeline.core.files import checksum, share, write_json
+from yelp_pipeline.core.checksums import known_checksum
+from yelp_pipeline.core.files import share, write_json
 from yelp_pipeline.learning.inputs import StepInputs
 from yelp_pipeline.recommend.lists.fill import ListRules, add_list_views, fill_lists, set_allowed
 from yelp_pipeline.release.manifest import Manifest, TableSummary
@@ -41,10 +42,10 @@ def write_draft(
                 connection.execute(f"COPY published_{table} TO {sql.literal(path)} ({options})")
             copy = f"CREATE TABLE published.{table} AS FROM {sql.parquet(path)}"
             [(rows,)] = connection.execute(copy).fetchall()
-            tables[table] = TableSummary(rows=rows, checksum=checksum(path))
+            tables[table] = TableSummary(rows=rows, checksum=known_checksum(path))
         expected = folder / "lookup/expected_lists.parquet"
         sql.write_parquet(connection, "FROM expected_lists", expected)
-    written = {"tables": tables, "database_checksum": checksum(folder / DATABASE)}
+    written = {"tables": tables, "database_checksum": known_checksum(folder / DATABASE)}
     write_json(folder / MANIFEST, manifest.model_copy(update=written))
 
 

@@ -32,7 +32,7 @@ class Retention(Section):
     """How many of each model's newest versions to keep."""
     grace_hours: float = Field(default=24, ge=0)
     """A release stays this long after it was replaced, for readers that still hold it."""
-    grace_gb: PositiveFloat = 40
+    grace_gb: PositiveFloat = 32
     """The disk that releases may add within the grace. Scheduled refreshes wait to keep to it."""
 
 

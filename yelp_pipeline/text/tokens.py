@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -56,7 +57,15 @@ class Tokens:
     def map(self, function: Callable[[Documents], np.ndarray], reviews: np.ndarray) -> np.ndarray:
         """Apply the function to chunks of the reviews in parallel, and concatenate its rows."""
         chunks = np.array_split(reviews, len(reviews) // DOCUMENTS_PER_CHUNK + 1)
-        return np.concatenate(list(parallel_map(lambda chunk: function(self.take(chunk)), chunks)))
+        results = parallel_map(lambda chunk: function(self.take(chunk)), chunks)
+        # Filling one array takes half the memory of concatenating the results.
+        first = next(results)
+        joined = np.empty((len(reviews), *first.shape[1:]), first.dtype)
+        for rows, result in zip(
+            np.array_split(joined, len(chunks)), chain([first], results), strict=True
+        ):
+            rows[:] = result
+        return joined
 
     @cached_property
     def spellings(self) -> pa.Table:

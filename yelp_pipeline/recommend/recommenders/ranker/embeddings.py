@@ -9,7 +9,7 @@ from typing import Annotated, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from yelp_pipeline.learning.arrays import StoredAs
+from yelp_pipeline.learning.arrays import StoredAs, chunked
 from yelp_pipeline.learning.vectors import normalize_rows
 from yelp_pipeline.learning.weighting import damped_mean
 from yelp_pipeline.recommend.recommenders.ranker.arrays import centre_by_metro, hyperbolic_decay
@@ -21,6 +21,7 @@ USER_DECAY_DAYS, VISITOR_DECAY_DAYS = 1000, 400
 USER_DAMPING, VISITOR_DAMPING, TEXT_DAMPING = 1, 0.7, 0.5
 # The feature names for a restaurant's own vector, and for the mean vector of its visitors.
 ITEM_VECTORS = "itself", "audience"
+OWNERS_PER_CHUNK = 10_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,8 @@ def text_embedding(dataset: RankerDataset, day: int, popularity: np.ndarray) -> 
         cells = owners[has_text], np.arange(len(rows))
         owned = csr_array((weights, cells), (owner_count, len(rows)))
         total, amounts = owned @ texts, owned.sum(axis=1)
-        total[amounts > 0] -= np.outer(amounts[amounts > 0], mean_text)
+        for chunk in chunked(np.flatnonzero(amounts > 0), OWNERS_PER_CHUNK):
+            total[chunk] -= np.outer(amounts[chunk], mean_text)
         return total
 
     by_restaurant = summed(log.business, np.ones(len(rows), np.float32), len(dataset.metro))[:count]

@@ -3,8 +3,8 @@
 score(u, i) = sum over features f of (w[f] + context(u) · V[f]) * (x[f](u, i) - mean[f])
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
 
@@ -83,12 +83,17 @@ class ConditionalLogit:
 
 
 def fit_logit(
-    parts: list[RankingGroups], settings: RankerSettings = RankerSettings()
+    groups: Iterable[RankingGroups], settings: RankerSettings = RankerSettings()
 ) -> ConditionalLogit:
     """Fit by L-BFGS. One thread handles a whole part, so each should fit the processor's cache."""
     from scipy.optimize import minimize
 
-    features = list(parallel_map(lambda part: np.stack([*part.features.values()], axis=1), parts))
+    # Each part gives up its features once they are stacked, so that memory holds them only once.
+    parts, features = [], []
+    for part in groups:
+        features.append(np.stack([*part.features.values()], axis=1))
+        parts.append(replace(part, features={}))
+        names = np.array([*part.features])
     means, std = _standardise(features)
     context = [np.column_stack([*part.context.values()]) for part in parts]
     bounds = np.quantile(np.concatenate(context), [0, 1], axis=0).astype(np.float32)
@@ -100,9 +105,7 @@ def fit_logit(
     sample = np.concatenate([each[::step] for each in features])
     sample = (sample - sample.mean(axis=2, keepdims=True)).swapaxes(1, 2)
     left, right = _whitener(np.concatenate(context)), _whitener(sample.reshape(-1, len(means)))
-    penalty = np.array([settings.penalty] + [settings.context_penalty] * len(context_means))[
-        :, None
-    ]
+    penalty = np.array([[settings.penalty]] + [[settings.context_penalty]] * len(context_means))
     size = sum(part.labels.sum(dtype=float) for part in parts) + settings.context_penalty
 
     def unpack(point: np.ndarray) -> np.ndarray:
@@ -127,7 +130,7 @@ def fit_logit(
 
     # A feature that is constant in this data is left out, so that retrieval need not compute it.
     used = np.isfinite(std) | np.isinf(std).all()
-    names, context_names = np.array([*parts[0].features])[used], np.array([*parts[0].context])
+    names, context_names = names[used], np.array([*parts[0].context])
     return ConditionalLogit(names, means[used], context_names, bounds, (weights / std)[:, used])
 
 

@@ -86,6 +86,8 @@ class Ranker(Recommender):
         encoder = LsaEncoder.fit(inputs, profiler.vocabulary.word_ids, earliest)
         dataset = read_dataset(inputs, profiler, encoder, earliest, until)
         batches = training.training_batches(dataset, starts, end)
+        # Its text vectors are the largest array, and fitting needs the memory.
+        del dataset
         rating = RatingModel.load(inputs.model_folder("rating")).fitted
         stages = training.fit_stages(batches, settings=settings)
         return RankerParameters(encoder, stages, rating, settings)

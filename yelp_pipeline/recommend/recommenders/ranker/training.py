@@ -102,7 +102,7 @@ def fit_stages(
     settings: RankerSettings = RankerSettings(),
 ) -> TwoStageModel:
     _require_users(sum(len(each.batch.users) for each in batches))
-    retrieval = fit_logit(list(parallel_map(sampled_groups, batches)), settings)
+    retrieval = fit_logit(parallel_map(sampled_groups, batches), settings)
     groups = list(parallel_map(partial(candidate_groups, retrieval, candidates), batches))
     _require_users(sum(len(each.labels) for each in groups))
     return TwoStageModel(retrieval, fit_logit(groups, settings))
