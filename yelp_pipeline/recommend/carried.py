@@ -39,23 +39,24 @@ def find_unchanged(snapshot: Snapshot, earlier: Path | None, days: int, folder: 
         age = (snapshot.as_of - date.fromisoformat(last["as_of"])).days
         change = abs(snapshot.review_count / last["reviews"] - 1)
         if before.as_of <= snapshot.as_of and age < days and change <= MAX_CHANGE:
-            np.savez(folder / NUMBERS, **_new_numbers(before, snapshot))
+            users, businesses = _new_numbers(before, snapshot)
+            np.savez(folder / NUMBERS, users=users, businesses=businesses)
             record = last
     write_json(folder / RECORD, record)
 
 
-def _new_numbers(before: Snapshot, now: Snapshot) -> dict[str, np.ndarray]:
+def _new_numbers(before: Snapshot, now: Snapshot) -> list[np.ndarray]:
     """By earlier number, today's number of each user and restaurant, or -1 after any change."""
     connection = sql.connect()
     for name in ("users", "businesses", "reviews", "tips"):
         sql.add_view(connection, f"old_{name}", before.folder / f"{name}.parquet")
         sql.add_view(connection, f"new_{name}", now.folder / f"{name}.parquet")
     connection.execute(sql.script(__file__, "carried"))
-    numbers = {}
+    numbers = []
     for name, count in {"users": before.user_count, "businesses": before.restaurant_count}.items():
         old, new = connection.sql(f"FROM same_{name} WHERE earlier < {count}").fetchnumpy().values()
-        numbers[name] = np.full(count, -1, np.int32)
-        numbers[name][old] = new
+        numbers.append(np.full(count, -1, np.int32))
+        numbers[-1][old] = new
     return numbers
 
 

@@ -25,7 +25,7 @@ def commit(
 
     It shares its unchanged files with the release `source`.
     """
-    link_duplicates(draft.folder, source and source.folder)
+    link_duplicates(draft.folder, source.folder if source else None)
     draft.manifest.audit = AuditRecord.model_validate(read_json(audit_folder / AUDIT_FILE))
     draft.save_manifest()
     ignored = shutil.ignore_patterns(".*", AUDIT_FILE)
