@@ -37,6 +37,7 @@ SUITES = {
         "dismissals:speed",
         "airflow:speed",
     ],
+    "refresh": ["refresh:generated", "refresh:real_text"],
     "shapes": ["pipeline:shapes"],
     "year": ["airflow:year"],
 }
@@ -55,11 +56,12 @@ def main(
         "var/bench"
     ),
     reviews: Annotated[int, typer.Option(help="The size of generated data.")] = OFFICIAL_REVIEWS,
+    baseline: Annotated[Path | None, typer.Option(help="A checkout to time beside ours.")] = None,
 ) -> None:
     if unknown := set(names) - {*SUITES, *PARTS}:
         raise typer.BadParameter(f"no such benchmark: {', '.join(sorted(unknown))}")
     work.mkdir(parents=True, exist_ok=True)
-    bench = Bench(data.absolute(), work.absolute(), reviews)
+    bench = Bench(data.absolute(), work.absolute(), reviews, baseline and baseline.absolute())
     print("| Work | Ours | Beside | Target | Met |\n|---|---|---|---|---|")
     for part in (part for name in names for part in SUITES.get(name, [name])):
         for row in resolve_name(f"benchmarks.{part}")(bench):

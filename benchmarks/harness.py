@@ -1,6 +1,7 @@
 """What every benchmark shares: its data, timing, and the rows that it reports."""
 
 import multiprocessing
+import os
 import subprocess
 import sys
 import time
@@ -49,6 +50,8 @@ class Bench:
     """Scratch space, which keeps generated files and built homes between benchmarks."""
     reviews: int
     """The size of the generated data."""
+    baseline: Path | None = None
+    """A checkout of another version, to time beside this one."""
 
     @property
     def phoenix(self) -> Path:
@@ -91,13 +94,14 @@ def timed(function: Callable[..., tuple[float, Any]], *arguments: Any) -> Timed:
     return Timed(seconds, peak, result)
 
 
-def timed_command(*arguments: object) -> Timed:
-    """Run `yelp-pipeline` as a user would. The result is its standard output."""
+def timed_command(*arguments: object, code: Path | None = None) -> Timed:
+    """Run `yelp-pipeline` as a user would, or from the checkout `code`. The result is its output."""
+    variables = os.environ | ({"PYTHONPATH": str(code)} if code else {})
 
     def call() -> tuple[float, str]:
         program = Path(sys.executable).with_name("yelp-pipeline")
         start = time.perf_counter()
-        output = subprocess.check_output([program, *map(str, arguments)], text=True)
+        output = subprocess.check_output([program, *map(str, arguments)], text=True, env=variables)
         return time.perf_counter() - start, output
 
     with ThreadPoolExecutor(1) as pool:

@@ -11,7 +11,6 @@ from benchmarks.harness import Bench, Row, timed, timed_command
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.files import remove
 from yelp_pipeline.core.home import Home
-from yelp_pipeline.ingest import warehouse
 
 TARGET = 1.75
 
@@ -63,10 +62,12 @@ def bare_load(source: Path, database: Path) -> tuple[float, None]:
 
 def one_more_day(home: Home, path: Path) -> None:
     """The last day's reviews twice: with one more vote, and as new reviews on the next day."""
-    with warehouse.reading(home) as connection:
+    with sql.connect() as connection:
+        connection.execute(f"ATTACH {sql.literal(home.warehouse)} AS warehouse (READ_ONLY)")
         connection.execute(f"""COPY (
             WITH last_day AS (
-                SELECT * EXCLUDE (batch_id, file_id, fingerprint), true AS synthetic
+                SELECT * EXCLUDE (batch_id, file_id, fingerprint),
+                    (SELECT bool_or(synthetic) FROM warehouse.ledger.files) AS synthetic
                 FROM warehouse.reviews
                 WHERE date >= (SELECT max(date)::DATE FROM warehouse.reviews))
             SELECT * REPLACE (useful + 1 AS useful) FROM last_day

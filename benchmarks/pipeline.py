@@ -1,6 +1,5 @@
 """Whole runs, and the commands around them, timed as users call them."""
 
-import json
 import statistics
 import time
 from collections.abc import Iterator
@@ -27,7 +26,7 @@ def phoenix(bench: Bench) -> Iterator[Row]:
     peer = timed(usual_recipe, bench.phoenix, bench.work / "recipe")
     ratio = peer.seconds / ours.seconds
     faster = f"{ours}: {ratio:.1f} times faster"
-    yield Row("Whole `run` on Phoenix", faster, f"the usual recipe: {peer}", "5 times", ratio >= 5)
+    yield Row("Whole `run` on Phoenix", faster, f"the usual recipe: {peer}", "6 times", ratio >= 6)
     for name in ("item_neighbours", "quality_hybrid"):
         other = timed_command("run", "--home", home, "--recommender", name)
         yield Row(f"Then `run --recommender {name}`", str(other), "", "", None)
@@ -85,16 +84,14 @@ def predictions(bench: Bench, home: Path, label: str) -> Iterator[Row]:
 
 
 def nightly(bench: Bench) -> Iterator[Row]:
-    """A refresh with one more day of data, and then the commands that operate releases."""
+    """The commands that operate releases, after a refresh with one more day of data."""
     home = bench.built_home()
     one_more_day(Home(home), day := bench.work / "day.json")
 
     def call(*words: object) -> Timed:
         return timed_command(*words, "--home", home, "--json")
 
-    daily = call("run", "--source", day)
-    is_met = daily.seconds <= 180 and json.loads(daily.result)["live"]
-    yield Row("One more day, to a live release", str(daily), "", "180 s", is_met)
+    call("run", "--source", day)
     popular = "SELECT business_id FROM popular_restaurants LIMIT 1"
     [(restaurant,)] = Release.live(Home(home)).connect().sql(popular).fetchall()
     for words in (
