@@ -48,6 +48,7 @@ def test_containers_encodings_and_spellings(site):
         "wide.json": LINE.encode("utf-16"),
         "wide.csv": CSV.encode("utf-16"),
         "joined.csv": f"\ufeff{CSV}\ufeff" + CSV.partition("\n")[0] + "\n",
+        "late header.csv": f"\n{CSV}",
         "headings.csv": CSV.replace("business_id", "Business ID").replace("_code", "Code"),
         "parts.zip": zip_of({"date=2020-01-02/state=NJ/a.csv": as_csv([stateless])}),
         **in_each_format("float", BUSINESS | {"postal_code": 8002.0}),
@@ -143,6 +144,14 @@ def test_side_tables_and_rows_that_are_not_data(site):
     assert site.column("SELECT hours FROM businesses") == [{"Tuesday": "08:00-17:00"}]
     excel, *others = site.column("SELECT reason FROM quarantine ORDER BY position")
     assert "Excel" in excel and others == ["the row is a total or a note"] * 2
+
+
+def test_a_flag_with_a_spoiled_id_is_not_lost_in_silence(site):
+    site.write("a.json", [site.review(1), {"review_id": "#NAME?", "deleted": True}])
+    site.write("b.csv", "user_id,business_id,dismissed\nu1,b1,TRUE\nu1,#NAME?,TRUE\nTotal,,2\n")
+    site.ingest(site.files)
+    reasons = site.column("SELECT reason FROM quarantine ORDER BY file, position")
+    assert ["Excel" in reason for reason in reasons] == [True, True, False]
 
 
 REFUSED = {

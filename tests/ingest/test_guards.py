@@ -2,6 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.ingest.errors import Refused
 
 
@@ -88,3 +89,8 @@ def test_two_releases_in_one_delivery_are_refused_as_that(site):
     reviews = [site.review(number, business_id=f"new{number}") for number in range(1000)]
     with pytest.raises(Refused, match=r"None of the 1,000 reviewed .* two releases"):
         site.deliver(businesses, reviews)
+
+
+def test_a_refresh_names_two_releases_that_were_too_small_to_tell_apart(make_snapshot):
+    with pytest.raises(PipelineError, match="may be of two releases"):
+        make_snapshot([{"business_id": "new"}], [{"user_id": "u", "business_id": "old"}])

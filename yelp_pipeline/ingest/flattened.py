@@ -73,7 +73,7 @@ def attributes(parts: Mapping[str, str]) -> str:
         if choice:
             choices[name].append(f"{sql.literal(choice)}, as_flag({value})")
         else:
-            values[name].append(f"to_json({value})")
+            values[name].append(f"to_json(trim({value}))")
     for name, flags in choices.items():
         values[name].append(f"json_object({', '.join(flags)})")
     members = (f"{sql.literal(name)}, coalesce({', '.join(values[name])})" for name in values)

@@ -65,7 +65,8 @@ def as_plain_csv(path: Path, copy: Path) -> Path:
     mark = codecs.BOM_UTF8.decode("latin-1")
     # Latin-1 passes every byte through as it is.
     with path.open(encoding="latin-1") as file, copy.open("w", encoding="latin-1") as target:
-        header = file.readline().removeprefix(mark)
+        # The header is the first line that is not blank.
+        header = next(filter(str.strip, (line.removeprefix(mark) for line in file)), "")
         target.write(header)
         while lines := file.read(CHUNK_BYTES) + file.readline():
             target.write(lines.replace(mark + header, header).replace(header, "\n"))

@@ -40,7 +40,7 @@ def identify(connection: sql.Connection, columns: FileColumns) -> Table:
     name = columns.file_name
     if {"user_id", "business_id"} <= columns.names:
         columns.prefer("review", ["stars", "text", "date"])
-        columns.refuse_ambiguous(["stars"], ["stars"] if "stars_x" in columns.names else [])
+        columns.refuse_ambiguous(["stars"], required=["stars"])
         columns.prefer("tip", ["text", "date"])
     elif "review_id" not in columns.names:
         # Here a folder `date=...` is the day of the export, and does not make rows check-ins.

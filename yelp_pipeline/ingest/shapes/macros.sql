@@ -15,10 +15,6 @@ CREATE OR REPLACE TEMP MACRO as_label(v) AS as_text(trim(unescaped(v)));
 -- pandas turns a column of whole numbers into floats if it has a gap.
 CREATE OR REPLACE TEMP MACRO without_decimals(v) AS
     CASE WHEN ends_with(v, '.0') THEN regexp_replace(v, '^(\d+)\.0$', '\1') ELSE v END;
-CREATE OR REPLACE TEMP MACRO as_id(v) AS CASE
-    WHEN v IN ('', 'NaN', 'None', 'null', 'NULL') THEN NULL
-    WHEN starts_with(v, ' ') OR ends_with(v, ' ') THEN as_text(trim(v))
-    ELSE without_decimals(v) END;
 
 -- These tests look at the length or the start of a value first, so that clean rows cost little.
 CREATE OR REPLACE TEMP MACRO is_odd_id(v, test) AS CASE WHEN strlen(v) <> 22 THEN test END;
@@ -32,6 +28,12 @@ CREATE OR REPLACE TEMP MACRO is_bytes(v) AS
     CASE WHEN starts_with(v, 'b') THEN regexp_full_match(v, 'b''.*''|b".*"') END;
 CREATE OR REPLACE TEMP MACRO is_r_list(v) AS
     CASE WHEN starts_with(v, 'list(') THEN v <> 'list()' ELSE starts_with(v, 'structure(') END;
+
+CREATE OR REPLACE TEMP MACRO as_id(v) AS CASE
+    WHEN v IN ('', 'NaN', 'None', 'null', 'NULL') THEN NULL
+    WHEN is_odd_id(v, is_excel_error(v) OR is_bytes(v) OR is_json(v) OR is_total(v)) THEN NULL
+    WHEN starts_with(v, ' ') OR ends_with(v, ' ') THEN as_text(trim(v))
+    ELSE without_decimals(v) END;
 
 CREATE OR REPLACE TEMP MACRO finite(n) AS CASE WHEN isfinite(n) THEN n END;
 CREATE OR REPLACE TEMP MACRO as_number(v) AS finite(try_cast(v AS DOUBLE));

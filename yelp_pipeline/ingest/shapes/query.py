@@ -76,7 +76,7 @@ def export_faults(
 ) -> dict[str, str]:
     """What other programs make of a row, as a test for each reason."""
     ids = [name for name in columns if name.endswith("_id")]
-    first = f"raw.{table.required[0] if table.required else table.key}"
+    first = next(f"raw.{name}" for name in (*table.required, table.key) if name in ids)
     names = ", ".join(sql.literal(name.lower()) for name in {*fields, *columns})
     is_alone = " AND ".join(f"raw.{name} IS NULL" for name in columns if f"raw.{name}" != first)
     tests = {
