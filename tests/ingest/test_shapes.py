@@ -204,6 +204,5 @@ def test_published_files_lose_no_row(new_site):
         assert not report.skipped
         for file in report.files:
             rows = exports.get(file.name) or len((source / file.name).read_bytes().splitlines())
-            lost_ids = 2 if file.name == "yelp_review.csv" else 0
-            assert (file.read, file.quarantined) == (rows, lost_ids)
-            assert site.column(f"SELECT count(*) FROM {file.table}") == [rows - lost_ids]
+            assert (file.read, file.quarantined) == (rows, 0)
+            assert site.column(f"SELECT count(*) FROM {file.table}") == [rows]

@@ -48,9 +48,9 @@ def test_a_newer_format_or_another_file_is_refused(site):
     site.deliver([site.review(1)])
     with duckdb.connect(site.home.warehouse) as connection:
         connection.execute("UPDATE ledger.format SET version = version + 1")
-    with pytest.raises(PipelineError, match=r"format version 3.*Upgrade"):
+    with pytest.raises(PipelineError, match=r"format version 4.*Upgrade"):
         site.deliver([site.review(2)])
-    with pytest.raises(PipelineError, match="format version 3"), warehouse.reading(site.home):
+    with pytest.raises(PipelineError, match="format version 4"), warehouse.reading(site.home):
         pass
     site.home.warehouse.write_bytes(b"not a database" * 1000)
     with pytest.raises(PipelineError, match="is damaged"):
