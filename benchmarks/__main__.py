@@ -35,6 +35,7 @@ SUITES = {
         "serve:speed",
         "pipeline:nightly",
         "dismissals:speed",
+        "erasure:speed",
         "airflow:speed",
     ],
     "refresh": ["refresh:generated", "refresh:real_text"],

@@ -6,12 +6,13 @@ with their checksums, and fails on damage, on a refresh that failed or did not g
 that has waited too long. It cannot notice that Airflow itself is down, so also call `status` from
 outside.
 
-`prune_logs` removes the logs of these DAGs after 30 days.
+`prune_logs` removes the logs of these DAGs after 30 days, and `erase` removes forgotten users from
+the home's files when that is due.
 """
 
 from airflow.sdk import DAG
 
-from yelp_pipeline.orchestration import operations
+from yelp_pipeline.orchestration import forget, operations
 from yelp_pipeline.orchestration.base import DAG_DEFAULTS, TASK_DEFAULTS, OperationTask, timetable
 from yelp_pipeline.orchestration.failures import log_failure
 from yelp_pipeline.settings import load_settings
@@ -24,5 +25,10 @@ with DAG(
     default_args=TASK_DEFAULTS | {"on_failure_callback": log_failure},
     **DAG_DEFAULTS,
 ):
-    OperationTask(task_id="check_staleness", python_callable=operations.check_health)
+    # The check comes second, so that it meets no release that is being rewritten.
+    OperationTask(
+        task_id="erase", python_callable=forget.erase, default_args=TASK_DEFAULTS
+    ) >> OperationTask(
+        task_id="check_staleness", python_callable=operations.check_health, trigger_rule="all_done"
+    )
     OperationTask(task_id="prune_logs", python_callable=operations.prune_logs)

@@ -8,6 +8,7 @@ from datetime import date
 import pyarrow as pa
 import pytest
 
+from tests.leaver import leave_traces
 from tests.scenario import FIRST_AS_OF, Scenario
 from tests.webhook import running_webhook
 from yelp_pipeline.core import sql
@@ -156,6 +157,13 @@ def first(first_release, tmp_path):
 @pytest.fixture
 def second(second_release, tmp_path):
     return second_release.copy(tmp_path / "second")
+
+
+@pytest.fixture
+def leaving(second_release, built_once, tmp_path):
+    """The second scenario, with users who are about to be forgotten."""
+    built = built_once("leaving", lambda root: leave_traces(second_release.copy(root)))
+    return Scenario(second_release.source, built).copy(tmp_path / "leaving")
 
 
 @pytest.fixture

@@ -6,7 +6,9 @@ import signal
 from dataclasses import replace
 
 from yelp_pipeline.cli import app
-from yelp_pipeline.refresh import graph, publishing, retention
+from yelp_pipeline.core.forgotten import Forgotten
+from yelp_pipeline.erasure import artifacts, records, releases, sealed, warehouses
+from yelp_pipeline.refresh import erasing, graph, publishing, retention
 from yelp_pipeline.registry.versions import Registry
 from yelp_pipeline.release.export import files, postgres
 from yelp_pipeline.release.journal import Journal
@@ -24,6 +26,20 @@ FUNCTIONS = {
     "table_loaded": (postgres, "load_table"),
     "pruned": (retention, "prune_releases"),
 }
+ERASURE_STAGES = {
+    "recorded": (Forgotten, "record"),
+    "outputs_removed": (erasing, "remove_rebuildable"),
+    "texts_erased": (releases.ReleaseEraser, "erase_texts"),
+    "one_model_logged": (sealed, "sync"),
+    "models_erased": (artifacts, "erase_artifacts"),
+    "one_release_logged": (sealed, "sync"),
+    "releases_erased": (releases.ReleaseEraser, "commit"),
+    "inbox_erased": (erasing, "erase_inbox"),
+    "records_erased": (records, "erase_airflow"),
+    "one_warehouse_copied": (warehouses, "copy_others_rows"),
+    "warehouses_replaced": (warehouses, "sync"),
+}
+FUNCTIONS |= ERASURE_STAGES
 # Each process is forked from one that has imported these, which takes longer than most steps.
 PRELOADED = ["gensim", "great_expectations", "matplotlib.figure", "mlflow.pyfunc", "numba"]
 PRELOADED += ["mlflow.store.tracking.sqlalchemy_store", "sklearn.cluster", "xgboost", __name__]

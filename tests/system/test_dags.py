@@ -13,6 +13,7 @@ import pytest
 
 from tests.scenario import manifest_of
 from tests.system.test_wheel import ROOT, UV
+from tests.traces import files_with
 from yelp_pipeline.core.errors import Unavailable
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.status import status
@@ -338,3 +339,13 @@ def test_the_manual_s_recommender_is_backtested_goes_live_and_is_rolled_back(pub
     up.finish(up.airflow.trigger("yelp_rollback"))
     assert (up.live.id, champions(up)) == before
     resume(up.settings)
+
+
+def test_the_form_forgets_a_user_and_erases_itself(published):
+    """It comes last, because a user cannot be brought back."""
+    up, listed = published, "SELECT DISTINCT user_id FROM recommendations ORDER BY ALL"
+    (user,) = up.live.connect().sql(listed).fetchall()[-1]
+    run = up.finish(up.airflow.trigger("yelp_forget", user_ids=[user], now=True))
+    assert (user,) not in up.live.connect().sql(listed).fetchall()
+    assert up.airflow.call("GET", run.path)["conf"]["user_ids"] == ["*" * len(user)]
+    assert files_with(up.settings.paths.root, user) == []

@@ -20,6 +20,7 @@ from typer.main import get_command
 
 from tests.system import old_home
 from tests.system.old_home import TEXT, ask, champions, look_ups, predictions, versions
+from tests.traces import files_with
 from yelp_pipeline.cli import app
 
 pytestmark = pytest.mark.system
@@ -287,3 +288,17 @@ def test_a_study_reads_the_old_warehouse(old):
 
 def test_an_old_batch_can_be_undone(old):
     assert 2 not in ask(old.home, "ingest", "--undo", 2)["batches"]
+
+
+@covers("forget", "backup", "restore")
+def test_a_user_is_erased_from_old_releases_and_versions_and_stays_out_of_a_restore(old):
+    lists = pd.read_parquet(old.home / "published/current/recommendations.parquet")
+    user = lists.loc[lists["source"] == "personal", "user_id"].iloc[-1]
+    before = predictions(old.home, old.review, old.predictions)
+    ask(old.home, "backup", old.folder / "backup")
+    ask(old.home, "forget", user)
+    # A restore ends with an erasure.
+    assert ask(old.home, "restore", old.folder / "backup")["replaced"]
+    assert files_with(old.home, user) == []
+    assert predictions(old.home, old.review, old.predictions).keys() == before.keys()
+    assert ask(old.home, "rollback", old.first["release_id"])["live"]

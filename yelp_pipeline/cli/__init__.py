@@ -12,6 +12,7 @@ import typer
 from yelp_pipeline.cli import (
     evaluate,
     export,
+    forget,
     generate,
     ingest,
     operate,
@@ -47,8 +48,10 @@ app.add_typer(similar.app, name="similar", rich_help_panel="Ask")
 for operation in (status.status, operate.diff, operate.rollback, operate.resume, operate.take_over):
     app.command(rich_help_panel="Operate")(operation)
 app.command(rich_help_panel="Operate")(export.export)
-for blocking in (operate.block, operate.unblock):
+for blocking in (operate.block, operate.unblock, forget.forget):
     app.command(rich_help_panel="Operate", context_settings=TAKES_IDS)(blocking)
+for keeping in (forget.backup, forget.restore):
+    app.command(rich_help_panel="Operate")(keeping)
 
 
 def allow_any_text() -> None:

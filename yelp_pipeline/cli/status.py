@@ -56,6 +56,10 @@ def print_status(found: dict[str, Any]) -> None:
         lines.append(f"Exported to {export['location']}: {export['release_id'] or 'nothing yet'}")
     if unsent := found["unsent_alerts"]:
         lines.append(f"Alerts that the webhook has not taken: {unsent}")
+    if found["erasure"]["forgotten"]:
+        from yelp_pipeline.monitoring.erasure import describe_erasure
+
+        lines.append(describe_erasure(found["erasure"]))
     if success := found["last_success"]:
         lines.append(f"Last successful refresh: {when(success['at'])}")
     if failure := found["last_failure"]:

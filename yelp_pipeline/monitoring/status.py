@@ -12,6 +12,7 @@ from yelp_pipeline.core.errors import DamagedRelease, PipelineError
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.ingest import warehouse
 from yelp_pipeline.monitoring.alerts import Kind, alert, read_event, resolve, save_event
+from yelp_pipeline.monitoring.erasure import erasure_status
 from yelp_pipeline.monitoring.outbox import Outbox
 from yelp_pipeline.registry.local_store import champion_problems
 from yelp_pipeline.registry.tracking import is_own_database, tracking
@@ -44,6 +45,8 @@ def status(settings: Settings) -> dict[str, Any]:
         problems += [each for each in check["problems"] if each not in problems]
     exports = export_status(settings, live)
     problems += [each["problem"] for each in exports if each["problem"]]
+    erasure = erasure_status(settings)
+    problems += filter(None, [erasure["problem"]])
     return {
         "healthy": not problems,
         "problems": problems,
@@ -51,6 +54,7 @@ def status(settings: Settings) -> dict[str, Any]:
         "live": live and describe(live),
         "held_since": journal.held_since,
         "blocked": journal.blocked,
+        "erasure": erasure,
         "last_success": success,
         "last_failure": failure,
         "releases": releases,

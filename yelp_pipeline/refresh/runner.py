@@ -23,6 +23,7 @@ from yelp_pipeline.monitoring.alerts import alert_on_failure, record_failure, re
 from yelp_pipeline.refresh import retention
 from yelp_pipeline.refresh.fates import record_not_served
 from yelp_pipeline.refresh.fingerprint import InputFingerprint
+from yelp_pipeline.refresh.forgetting import erase_before_refresh
 from yelp_pipeline.refresh.graph import STEPS, ancestors, levels, output_folders, output_of
 from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.refresh.plan import Plan, Request
@@ -54,6 +55,7 @@ _gate_lock = threading.Lock()
 
 def refresh(settings: Settings, request: Request) -> Outcome:
     with locked(settings.paths.lock_file("refresh")):
+        erase_before_refresh(settings)
         with alert_on_failure(settings, "plan"):
             plan = start(settings, request)
         if plan is None:

@@ -83,19 +83,19 @@ class Registry:
     def upload(self, name: str, folder: Path, run_id: str) -> None:
         with self.tracking.home.temporary_folder() as packed:
             pack(name, folder, packed)
-            self._artifacts(run_id).log_artifacts(str(packed), "model")
+            self.artifacts(run_id).log_artifacts(str(packed), "model")
 
     @contextmanager
     def download(self, version: Version) -> Iterator[Path]:
         """A folder with the version in MLflow's format, which lasts as long as the block."""
         with self.tracking.home.temporary_folder() as folder:
-            yield Path(self._artifacts(version.run_id).download_artifacts("model", str(folder)))
+            yield Path(self.artifacts(version.run_id).download_artifacts("model", str(folder)))
 
     def has_files(self, version: Version) -> bool:
         """Whether the version's files are all there and unchanged."""
         if self.tracking.is_local:
             return is_intact(local_files(self.tracking.home, version.run_id))
-        if not self._artifacts(version.run_id).list_artifacts("model"):
+        if not self.artifacts(version.run_id).list_artifacts("model"):
             return False
         with self.download(version) as packed:
             return is_intact(packed)
@@ -105,9 +105,9 @@ class Registry:
         if self.client.get_model_version(version.name, version.number).aliases:
             return
         self.client.delete_model_version(version.name, version.number)
-        self._artifacts(version.run_id).delete_artifacts("model")
+        self.artifacts(version.run_id).delete_artifacts("model")
 
-    def _artifacts(self, run_id: str) -> Any:
+    def artifacts(self, run_id: str) -> Any:
         """The client's own methods cache this by the run's id, which a copied home shares."""
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 

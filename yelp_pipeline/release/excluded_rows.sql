@@ -5,8 +5,9 @@ CREATE TEMP TABLE deleted AS
 SELECT business, business_id FROM businesses
 SEMI JOIN (FROM removals WHERE user_id IS NULL) USING (business_id);
 
+-- An erasure leaves a user's number without an id.
 CREATE TEMP TABLE excluded_users AS
-SELECT "user" FROM users WHERE {is_forgotten} UNION FROM {excluded_earlier};
+SELECT "user" FROM users WHERE user_id IS NULL OR {is_forgotten} UNION FROM {excluded_earlier};
 
 -- Each of these joins reads nothing of the reviews when its other side is empty.
 CREATE TEMP TABLE excluded_reviews AS

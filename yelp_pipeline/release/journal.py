@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.files import atomic_write, read_record, remove, sync, write_json
+from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.ingest import warehouse
@@ -62,10 +63,13 @@ class Journal(BaseModel):
     blocked: list[str] = []
     closed: list[str] = []
     """The closed businesses, as of the last time that the warehouse could be read."""
+    forgotten: Forgotten | None = None
+    """A copy of their record, so that a restore needs only this file and a backup."""
 
     @classmethod
     def read(cls, home: Home) -> Self:
         journal = cls._stored(home) or cls._from_releases(home)
+        journal.forgotten = Forgotten.read(home) or journal.forgotten
         # A rollback must work with a lost or damaged warehouse, and must lift no closure then.
         if home.warehouse.exists():
             with suppress(PipelineError):

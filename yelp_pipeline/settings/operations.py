@@ -34,6 +34,8 @@ class Retention(Section):
     """A release stays this long after it was replaced, for readers that still hold it."""
     grace_gb: PositiveFloat = 32
     """The disk that releases may add within the grace. Scheduled refreshes wait to keep to it."""
+    erase_after_days: float = Field(default=7, ge=0, le=27)
+    """Forgotten users are erased from the home's files this long after the first was forgotten."""
 
 
 class Monitoring(Section):

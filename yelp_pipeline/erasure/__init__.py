@@ -1,0 +1,1 @@
+"""Physically erasing forgotten users from each kind of file in a home."""
