@@ -1,5 +1,9 @@
-"""The accuracy of ranking at request time, on Phoenix's standard split."""
+"""The accuracy of ranking at request time, on Phoenix's standard split.
 
+To compare with the stored rows of another home: `-m benchmarks.lookups SOURCE HOME OTHER_HOME`.
+"""
+
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from datetime import date
@@ -19,9 +23,13 @@ CUISINE_TARGET, VISITOR_TARGET = 1.25, 2
 
 
 def accuracy(bench: Bench) -> Iterator[Row]:
-    split = read_split(bench.phoenix, STANDARD_SPLIT, date.max)
-    with LiveRelease(bench.phoenix_home) as live:
-        yield asked_for_a_cuisine(live, split, bench.phoenix_home)
+    yield from compare(bench.phoenix, bench.phoenix_home, bench.phoenix_home)
+
+
+def compare(source: Path, home: Path, peer_home: Path) -> Iterator[Row]:
+    split = read_split(source, STANDARD_SPLIT, date.max)
+    with LiveRelease(home) as live:
+        yield asked_for_a_cuisine(live, split, peer_home)
         yield from visitors_with_likes(live, split)
 
 
@@ -49,9 +57,10 @@ def asked_for_a_cuisine(live: LiveRelease, split: Split, home: Path) -> Row:
     ids, categories = restaurants["business_id"], restaurants.set_index("business_id")["categories"]
     members = categories.explode().reset_index().groupby("categories")["business_id"].agg(set)
     user_ids = pd.read_parquet(lookup / "snapshot/users.parquet")["user_id"]
-    stored = pd.read_parquet(lookup / "lists_000/candidates.parquet").sort_values("rank")
+    shards = lookup.glob("lists_*/candidates.parquet")
+    stored = pd.concat(map(pd.read_parquet, shards)).sort_values("rank")
     stored = stored["business"].map(ids).groupby(stored["user"].map(user_ids)).agg(list)
-    popular = live.table("popular_restaurants")["business_id"].tolist()
+    popular = LiveRelease(home).table("popular_restaurants")["business_id"].tolist()
     popular = members.map(lambda wanted: [each for each in popular if each in wanted])
     visited = split.earlier.groupby("user_id")["business_id"].agg(set)
 
@@ -94,3 +103,8 @@ def compared(work: str, means: np.ndarray, by_user: np.ndarray, peer: str, targe
     (ours, theirs), (ratio, low, high) = means, ratio_interval(tuple(by_user))
     figure = f"{ours:.4f}: {ratio:.2f} times ({low:.2f} to {high:.2f})"
     return Row(work, figure, f"{peer}: {theirs:.4f}", f"{target} times", ratio >= target)
+
+
+if __name__ == "__main__":
+    for row in compare(*map(Path, sys.argv[1:])):
+        print(f"{row.work}: {row.ours}. {row.peer}{'' if row.met else ' MISSED'}")

@@ -4,6 +4,7 @@ import time
 import pytest
 from fastapi.testclient import TestClient
 
+from tests.scenario import write_tables
 from yelp_pipeline.client import LiveRelease
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.service.app import create_app
@@ -99,3 +100,43 @@ def test_it_starts_before_the_first_release_and_outlasts_a_damaged_one(first_rel
         assert client.get("/recommendations", params=user | {"top": 11}).status_code == 503
         assert client.get("/recommendations", params=user).status_code == 200
         wait_for(lambda: client.get("/health").status_code == 503)
+
+
+def test_the_next_answer_honours_what_was_excluded(first):
+    review = (
+        "SELECT user_id, review_id, name FROM review_scores JOIN restaurants USING (business_id)"
+    )
+    [(user, review_id, cited)] = (
+        first.live.connect()
+        .execute(f"""
+        SELECT user_id, min(review_id), name FROM ({review}) JOIN recommendations USING (user_id)
+        WHERE contains(reason, 'like ' || name || ',') AND rank > 2
+        GROUP BY ALL HAVING count(DISTINCT review_id) = 1 ORDER BY ALL LIMIT 1""")
+        .fetchall()
+    )
+    (_, _, dismissed, *_), (_, _, deleted, *_), *_ = (r for r in first.lists() if r[0] == user)
+    rows = {
+        "dismissal": [{"user_id": user, "business_id": dismissed, "dismissed": True}],
+        "business": [{"business_id": deleted, "deleted": True}],
+        "review": [{"review_id": review_id, "deleted": True}],
+    }
+    marked = {name: [row | {"synthetic": True}] for name, [row] in rows.items()}
+
+    with client_of(first.home) as client:
+
+        def texts():
+            options = {}, {"top": 100}, {"exclude": "none", "top": 100}
+            return [
+                client.get("/recommendations", params={"user_id": user} | each).text
+                for each in options
+            ]
+
+        gone = dismissed, deleted, f"like {cited},"
+        assert all(each in text for each in gone for text in texts())
+        first.ask("ingest", "--source", write_tables(first.root / "removals", marked))
+        assert all(first.live.id in text for text in texts())
+        assert not any(each in text for each in gone for text in texts())
+        assert client.get("/recommendations", params={"like": deleted}).status_code == 422
+
+        first.ask("forget", "--", user)
+        assert all("does not know the user" in text for text in texts())

@@ -1,5 +1,6 @@
 """Following the live release, so that no answer comes from one that has been replaced."""
 
+import gc
 import logging
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -57,6 +58,8 @@ class Follower:
 
     def _warm_up(self, lookup: Lookup) -> None:
         """Requests do not need this. Until it is done, they are only slower."""
+        # The tracebacks of refused requests form cycles, which hold the previous release.
+        gc.collect()
         try:
             self.ranking_thread.submit(lookup.warm_up).result()
         except Exception as error:

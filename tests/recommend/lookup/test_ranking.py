@@ -97,6 +97,15 @@ def test_a_filter_ranks_everything_that_passes_it(ask, query, regulars, lookup):
     assert rows[0]["score"] == max(row["score"] for row in rows[: is_low.count(False)])
 
 
+def test_only_a_category_lifts_the_risk_penalty(ask, regulars):
+    scores = [
+        {row["business_id"]: row["score"] for row in ask(user_id=regulars[0], top=100, **options)}
+        for options in ({"category": "Restaurants"}, {"exclude": "none"})
+    ]
+    rises = [scores[0][each] - scores[1][each] for each in scores[0].keys() & scores[1].keys()]
+    assert min(rises) > -1e-4 and max(rises) > 0.5
+
+
 def test_a_distance_without_a_place_is_from_the_users_visits(ask, query, regulars):
     visited = query(
         """SELECT latitude, longitude FROM review_scores JOIN restaurants USING (business_id)

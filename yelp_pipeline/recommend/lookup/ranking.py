@@ -39,36 +39,29 @@ class RequestRanker:
         passes = catalogue.passing(query) & np.isin(catalogue.metro, place.metros, kind="sort")
         passes[likes] = passes[user.visited[user.visited < len(passes)]] = False
         if query.within_km:
-            anchors, found = self._anchors(place, user), np.flatnonzero(passes)
-            passes[found] = km_to_nearest(catalogue.position[found], anchors) <= query.within_km
-            place = replace(place, anchors=anchors)
+            place, found = self._with_anchors(place, user), np.flatnonzero(passes)
+            kms = km_to_nearest(catalogue.position[found], place.anchors)
+            passes[found] = kms <= query.within_km
 
         head = [row for row in published if passes[catalogue.numbers[row["business_id"]]]][:top]
         listed = np.array([catalogue.numbers[row["business_id"]] for row in head], int)
         passes[listed] = False
         wanted, rows = top - len(head), np.empty(0, ROW)
+        asked = likes, place.area, place.position, bool(query.category)
         for metro in place.metros:
             if (rows["predicted_stars"] >= self.min_stars).sum() < wanted:
-                is_home = user.metros[:1] == [metro]
-                context = RequestContext(
-                    user.number, metro, is_home, likes, place.area, place.position
-                )
+                context = RequestContext(user.number, metro, user.metros[:1] == [metro], *asked)
                 businesses = np.flatnonzero(passes & (catalogue.metro == metro))
-                # Someone who names a category wants no other cuisines.
-                variety = 0 if query.category else self.variety
                 earlier = np.append(listed, rows["business"])
-                rows = np.append(
-                    rows, self._in_metro(context, businesses, earlier, variety, wanted)
-                )
+                rows = np.append(rows, self._in_metro(context, businesses, earlier, wanted))
         rows = self._low_stars_last(rows)[:wanted]
 
         positions = catalogue.position[np.append(listed, rows["business"])]
-        kms = km_to_nearest(positions, place.anchors).round(1).tolist()
+        kms = km_to_nearest(positions, place.anchors).round(1)
+        located = zip(head + self._described(rows, user, likes), kms.tolist(), strict=True)
         return [
             row | {"rank": rank, "distance_km": None if np.isnan(km) else km}
-            for rank, (row, km) in enumerate(
-                zip(head + self._described(rows, user, likes), kms, strict=True), 1
-            )
+            for rank, (row, km) in enumerate(located, 1)
         ]
 
     def warm_up(self) -> None:
@@ -76,7 +69,7 @@ class RequestRanker:
         first = np.flatnonzero(self.catalogue.passing(Query()))[:1]
         for metro in self.catalogue.metro[first].tolist():
             context = RequestContext(VISITOR, metro, False, first[:0], first[:0])
-            self._in_metro(context, first, first[:0], self.variety, 1)
+            self._in_metro(context, first, first[:0], 1)
 
     def _place(self, query: Query, user: User, likes: np.ndarray) -> Place:
         if query.near:
@@ -87,30 +80,26 @@ class RequestRanker:
             return self.places.at_restaurants(likes)
         if user.metros:
             return Place(user.metros, NOWHERE)
-        fix = "Give a city, a position or a liked restaurant too."
         if query.user_id is None:
-            raise BadQuery("A visitor's list needs a place.", fix.replace(" too", ", or a user"))
+            fix = "Give a city, a position or a liked restaurant, or else a user's id."
+            raise BadQuery("A visitor's list needs a place.", fix)
+        fix = "Check the id, or give a city, a position or a liked restaurant too."
         if user.is_visitor:
             raise UnknownUser(f"This release does not know the user {query.user_id!r}.", fix)
         cause = f"No review, tip or friend places the user {query.user_id!r} in a metro."
         raise UnknownUser(cause, fix)
 
-    def _anchors(self, place: Place, user: User) -> np.ndarray:
-        anchors = place.anchors
-        if anchors is NOWHERE:
-            anchors = self.source.visited_positions(user.number)[:RECENT_PLACES]
-        if not len(anchors):
+    def _with_anchors(self, place: Place, user: User) -> Place:
+        if place.anchors is NOWHERE:
+            recent = self.source.visited_positions(user.number)[:RECENT_PLACES]
+            place = replace(place, anchors=recent)
+        if not len(place.anchors):
             cause = "No place with coordinates is known to measure a distance from."
             raise BadQuery(cause, "Give a position.")
-        return anchors
+        return place
 
     def _in_metro(
-        self,
-        context: RequestContext,
-        businesses: np.ndarray,
-        earlier: np.ndarray,
-        variety: float,
-        count: int,
+        self, context: RequestContext, businesses: np.ndarray, earlier: np.ndarray, count: int
     ) -> np.ndarray:
         """The best of the `businesses`. The chains of the `earlier` rows count as listed."""
         catalogue = self.catalogue
@@ -124,6 +113,8 @@ class RequestRanker:
         chains = catalogue.chain[np.append(earlier, rows["business"])]
         branch = count_earlier(np.zeros_like(chains), chains)[len(earlier) :]
         rows = rows[np.argsort(branch, kind="stable")]
+        # Someone who names a category wants no other cuisines.
+        variety = 0 if context.has_category else self.variety
         if variety and (firsts := np.count_nonzero(branch == 0)):
             ranked = pd.DataFrame({"user": 0, "business": rows["business"][:firsts], "score": 0})
             is_low = rows["predicted_stars"][:firsts] < self.min_stars

@@ -25,6 +25,8 @@ class RequestContext:
     """Restaurants in the metro that stand for where the user is. If empty, their visits do."""
     position: np.ndarray | None = None
     """Exactly where they are. `area` then holds only the nearest restaurant."""
+    has_category: bool = False
+    """Whether the request names a category, so that the restaurants are of one kind."""
 
 
 class Scorer(Protocol):

@@ -27,7 +27,7 @@ class RequestBatch(UserBatch):
         else:
             history = _joined(history, state.visits.of(users, len(state.visits.business)))
         super().__init__(state, users, np.array([request.metro]), history)
-        self.position = request.position
+        self.request = request
         if not request.is_home or len(request.likes):
             # Tastes in food, price and chains hold in any metro.
             self.restaurant_visits = self.visits.where(self.visits.business < self.restaurant_count)
@@ -39,7 +39,8 @@ class RequestBatch(UserBatch):
     @cached_property
     def weighted_positions(self) -> tuple[np.ndarray, np.ndarray]:
         positions, weights = super().weighted_positions
-        return positions if self.position is None else self.position[None], weights
+        exact = self.request.position
+        return positions if exact is None else exact[None], weights
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,12 @@ class RankerScorer:
     objective: ListObjective | None
 
     def scores(self, businesses: np.ndarray) -> np.ndarray:
-        return self.stages.score(self.batch, businesses[None], self.objective)[0]
+        terms = self.stages.terms(self.batch, businesses[None], self.objective)
+        if self.batch.request.has_category:
+            # A category has few safe restaurants, so there the risk penalty costs 4% of the gain.
+            # The chance of a like and `lists.min_stars` still hold the poorly rated back.
+            terms.pop("liking/risk", None)
+        return np.asarray(sum(terms.values()))[0]
 
     def similar_likes(self, businesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cited, stars = reasons.similar_likes(self.batch, businesses[None])

@@ -28,24 +28,20 @@ class TwoStageModel:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each user's `count` candidates and their scores, best first, padded with -1."""
         candidates = retrieve(batch, self.retrieval.user_weights(batch.context), count)
-        scores = np.where(candidates < 0, -np.inf, self.score(batch, candidates.clip(0), objective))
+        scores = sum(self.terms(batch, candidates.clip(0), objective).values())
+        scores = np.where(candidates < 0, -np.inf, scores)
         order = np.lexsort((candidates, -scores))
         return np.take_along_axis(candidates, order, 1), np.take_along_axis(scores, order, 1)
-
-    def score(
-        self, batch: UserBatch, candidates: np.ndarray, objective: ListObjective | None = None
-    ) -> np.ndarray:
-        return np.asarray(sum(self._terms(batch, candidates, objective).values()))
 
     def explain(
         self, batch: UserBatch, candidates: np.ndarray, objective: ListObjective | None = None
     ) -> pd.DataFrame:
         """Contributions that sum to the score: a row per candidate, a column per feature group."""
-        terms = self._terms(batch, candidates, objective)
+        terms = self.terms(batch, candidates, objective)
         parts = pd.DataFrame({name: term.ravel() for name, term in terms.items()})
         return parts.T.groupby(lambda name: name.split("/")[0]).sum().T
 
-    def _terms(
+    def terms(
         self, batch: UserBatch, candidates: np.ndarray, objective: ListObjective | None
     ) -> Named:
         terms = objective.terms(batch, candidates) if objective else {}
