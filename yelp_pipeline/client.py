@@ -1,6 +1,6 @@
 """Reading the published tables from Python. It imports neither Airflow nor MLflow."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from yelp_pipeline.core.errors import PipelineError
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.recommend.lookup import Answer, Lookup
-from yelp_pipeline.recommend.lookup.published import published_list
+from yelp_pipeline.recommend.lookup.published import PublishedLists
 from yelp_pipeline.recommend.lookup.query import Query
 from yelp_pipeline.release.reader import Release
 
@@ -46,9 +46,7 @@ class LiveRelease:
 
     def for_user(self, user_id: str) -> list[Recommendation]:
         """Best first. It is empty for a user who has no list."""
-        names = [field.name for field in fields(Recommendation)]
-        rows = published_list(self._lookup.connection, user_id)
-        return [Recommendation(*(row[name] for name in names)) for row in rows]
+        return [Recommendation(**row) for row in self._lists.bare_rows(user_id)]
 
     def recommend(self, user_id: str | None = None, **options: Any) -> Answer:
         """What `yelp-pipeline recommend --json` gives, for the same options with `_` for `-`.
@@ -60,7 +58,7 @@ class LiveRelease:
     def table(self, name: str) -> "pd.DataFrame":
         if name not in (tables := self._release.manifest.tables):
             raise PipelineError(f"There is no table {name}.", f"Choose from {', '.join(tables)}.")
-        with self._lookup.connection.cursor() as cursor:
+        with self._lists.connection.cursor() as cursor:
             return cursor.execute(f"FROM published.{name}").df()
 
     def refresh(self) -> bool:
@@ -71,7 +69,7 @@ class LiveRelease:
         return is_new
 
     def close(self) -> None:
-        self._lookup.connection.close()
+        self._lists.connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -80,4 +78,5 @@ class LiveRelease:
         self.close()
 
     def _open(self, release: Release) -> None:
-        self._lookup, self._release = Lookup(release), release
+        lists = PublishedLists(release.connect())
+        self._lists, self._lookup, self._release = lists, Lookup(release, lists), release

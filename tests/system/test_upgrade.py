@@ -114,7 +114,8 @@ def test_look_ups_answer_as_before(old):
     assert len(before["user"]["recommendations"]) == 10 and all(before.values())
     now = look_ups(old.home, old.review, old.city)
     assert_same_metro(now["visitor"]["recommendations"], before["visitor"]["recommendations"])
-    assert_same(now, {name: before[name] for name in before.keys() - {"visitor"}})
+    assert now["user"] == before["user"] | {"visitor": False}
+    assert_same(now, {name: before[name] for name in before.keys() - {"user", "visitor"}})
 
 
 def assert_same_metro(now, before):
@@ -135,7 +136,7 @@ def test_the_service_answers_and_knows_prices_but_no_hours(old):
             client.get("/recommendations", params=user | options).json()
             for options in ({}, {"max_price": 4}, {"open_at": "Friday 13:00"})
         )
-    assert_same(plain, old.live["answers"]["user"])
+    assert plain == old.live["answers"]["user"] | {"visitor": False}
     assert (len(priced["recommendations"]), timed["recommendations"]) == (10, [])
 
 
@@ -188,7 +189,7 @@ def test_the_documented_python_calls(old):
         assert not live.refresh()
 
     release, inputs = release_and_model_inputs(old.home)
-    assert_same(user_list(release, user_id), before["user"]["recommendations"])
+    assert user_list(release, user_id) == before["user"]["recommendations"]
     assert_same_metro(visitor_list(release, city=old.city), before["visitor"]["recommendations"])
     features = feature_table(inputs, np.arange(5))
     assert len(features) == 5 and features["stars"].between(1, 5).all()

@@ -8,7 +8,7 @@ from fastapi import Query
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import MissingRecommender
 from yelp_pipeline.recommend.lists.excluded import FOLDER, excluded_rows
-from yelp_pipeline.recommend.lookup.published import published_list
+from yelp_pipeline.recommend.lookup.published import PublishedLists
 from yelp_pipeline.registry.records import Record
 from yelp_pipeline.web.cached_release import CachedRelease, Live, NotFound, Row, predecessor
 from yelp_pipeline.web.schemas import Business, Page, Paged, paging
@@ -109,7 +109,7 @@ def describe_user(release: Live, user_id: UserId, page: Page = 1) -> User:
     number, restaurants = found[0]["user"], release.step_inputs.snapshot.restaurant_count
     [home] = release.query("FROM home_metro(?)", number) or [NO_HOME]
     history = release.query("FROM user_history(?, ?)", number, restaurants)
-    listed = published_list(release.connection, user_id)
+    listed = PublishedLists(release.connection).rows(user_id)
     ranks, changes = list_changes(release, user_id, listed, history)
     explained = contributions(release, user_id, listed)
 

@@ -7,7 +7,6 @@ import pytest
 
 from yelp_pipeline.core import sql
 from yelp_pipeline.recommend.lookup import Lookup, index
-from yelp_pipeline.recommend.lookup.published import published_list
 from yelp_pipeline.recommend.lookup.query import BadQuery, Query
 from yelp_pipeline.recommend.recommenders.on_request import VISITOR, RequestContext
 from yelp_pipeline.release.reader import Release
@@ -27,7 +26,7 @@ def ask(lookup):
 
 @pytest.fixture(scope="module")
 def query(lookup):
-    return lambda text, *values: sql.records(lookup.connection, text, values)
+    return lambda text, *values: sql.records(lookup.published.connection, text, values)
 
 
 @pytest.fixture(scope="module")
@@ -161,8 +160,8 @@ def test_the_index_gives_the_published_rows(lookup, query, monkeypatch, batch_ro
     built = index.ListIndex.build(lookup.release, lambda: True)
     users = [row["user_id"] for row in query("SELECT DISTINCT user_id FROM recommendations")]
     for user_id in [*sorted(users)[:15], max(users), "", "~", "é"]:
-        expected = published_list(lookup.connection, user_id)
-        assert [list(row.items()) for row in built.published_list(user_id)] == [
+        expected = lookup.published.rows(user_id)
+        assert [list(row.items()) for row in built.rows(user_id)] == [
             list(row.items()) for row in expected
         ]
     assert index.ListIndex.build(lookup.release, lambda: False) is None

@@ -6,13 +6,14 @@ A list is a dict for each row: `rank`, `business_id`, `name`, `address`, `city`,
 """
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from yelp_pipeline.recommend.lookup.published import ReleaseFiles, Rows, published_list
-from yelp_pipeline.recommend.lookup.query import Query
+from yelp_pipeline.recommend.lookup.published import PublishedLists, ReleaseFiles, Rows, connect
+from yelp_pipeline.recommend.lookup.query import Query, UnknownUser
 
 if TYPE_CHECKING:
+    from yelp_pipeline.recommend.lookup.index import ListIndex
     from yelp_pipeline.recommend.lookup.ranking import RequestRanker
 
 Answer = dict[str, Any]
@@ -21,19 +22,23 @@ Answer = dict[str, Any]
 class Lookup:
     """Threads may share it. It loads the models at the first query that needs them."""
 
-    def __init__(self, release: ReleaseFiles) -> None:
-        self.release, self.connection = release, release.connect()
-        self._published: Callable[[str], Rows] = partial(published_list, self.connection)
+    def __init__(self, release: ReleaseFiles, published: PublishedLists | None = None) -> None:
+        self.release = release
+        self.published: PublishedLists | ListIndex = published or PublishedLists(release.connect())
 
     def answer(self, query: Query) -> Answer:
         """`user_id`, `visitor`, `release_id`, `as_of`, `synthetic` and `recommendations`."""
-        return self.stored_answer(query) or self.ranked_answer(query)
+        if answer := self.stored_answer(query):
+            return answer
+        if query.is_plain and "ranker" not in vars(self):
+            self._require_metro(query.user_id)
+        return self.ranked_answer(query)
 
     def stored_answer(self, query: Query) -> Answer | None:
         """The answer, if the published rows are all of it."""
         if query.user_id is None or not query.is_plain:
             return None
-        rows = self._published(query.user_id)
+        rows = self.published.rows(query.user_id)
         if len(rows) < (query.top or 1):
             return None
         return self._answer(query, rows[: query.top], is_visitor=False)
@@ -42,7 +47,7 @@ class Lookup:
         user = self.ranker.users.find(query.user_id)
         # The ranker does not repeat the picks of friends, so they are taken from the stored list.
         is_continued = query.is_plain or user.by_friends
-        published = self._published(query.user_id or "") if is_continued else []
+        published = self.published.rows(query.user_id or "") if is_continued else []
         rows = self.ranker.rank(query, user, published, query.top or self.release.list_rules.size)
         return self._answer(query, rows, user.is_visitor)
 
@@ -61,8 +66,16 @@ class Lookup:
         from yelp_pipeline.recommend.lookup.index import ListIndex
 
         if index := ListIndex.build(self.release, is_wanted):
-            # Dropping the last use of the old connection frees DuckDB's cache.
-            self._published, self.connection = index.published_list, self.release.connect()
+            self.published = index
+
+    def _require_metro(self, user_id: str | None) -> None:
+        """Refuse a mistyped id without the seconds that loading the models takes."""
+        query = """SELECT count(*) > 0, count(metro) > 0
+            FROM listed_users LEFT JOIN user_metros USING (user) WHERE user_id = ?"""
+        with connect(self.release) as connection:
+            [(is_known, is_placed)] = connection.execute(query, [user_id]).fetchall()
+        if not is_placed:
+            raise UnknownUser.of(user_id, is_known)
 
     def _answer(self, query: Query, rows: Rows, is_visitor: bool) -> Answer:
         manifest = self.release.manifest

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from yelp_pipeline.core import sql
-from yelp_pipeline.recommend.lookup.published import DETAILS, ReleaseFiles, Rows
+from yelp_pipeline.recommend.lookup.published import DETAILS, ReleaseFiles, Rows, with_details
 from yelp_pipeline.recommend.lookup.users import UserIndex
 
 BATCH_ROWS = 128
@@ -63,8 +63,8 @@ class ListIndex:
         batches = pa.ipc.open_file(source, options=pa.ipc.IpcReadOptions(use_threads=False))
         return cls(first_rows, batches, restaurants)
 
-    def published_list(self, user_id: str) -> Rows:
-        """The same rows as `published.published_list`."""
+    def rows(self, user_id: str) -> Rows:
+        """The same rows as `PublishedLists.rows`."""
         if (first := self.first_rows.get(user_id)) is None:
             return []
         found: Rows = []
@@ -77,8 +77,4 @@ class ListIndex:
             found += batch.slice(0, count).to_pylist()
             if count < len(batch):
                 break
-        return [
-            {"rank": row["rank"], **self.restaurants[row.pop("restaurant")], **row}
-            | {"distance_km": None}
-            for row in found
-        ]
+        return [with_details(row, self.restaurants[row.pop("restaurant")]) for row in found]

@@ -21,6 +21,13 @@ class BadQuery(PipelineError):
 class UnknownUser(BadQuery):
     """There is no list for the user, and no place to treat them as a visitor in."""
 
+    @classmethod
+    def of(cls, user_id: str | None, is_known: bool) -> Self:
+        fix = "Check the id, or give a city, a position or a liked restaurant too."
+        if is_known:
+            return cls(f"No review, tip or friend places the user {user_id!r} in a metro.", fix)
+        return cls(f"This release does not know the user {user_id!r}.", fix)
+
 
 def _position(given: Any) -> tuple[float, float]:
     with suppress(ValueError, TypeError):
@@ -90,6 +97,9 @@ class Query(BaseModel):
             raise BadQuery(" ".join(faults), fix) from None
         if query.near and query.city is not None:
             raise BadQuery("Both a position and a city were given.", "Give one of them.")
+        if query.user_id is None and query.city is None and not (query.near or query.like):
+            fix = "Give a city, a position or a liked restaurant, or else a user's id."
+            raise BadQuery("A visitor's list needs a place.", fix)
         return query
 
     @property

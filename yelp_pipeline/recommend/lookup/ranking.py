@@ -9,9 +9,9 @@ from yelp_pipeline.core.geo import km_to_nearest
 from yelp_pipeline.recommend.lists.rules import apply_rules, count_earlier
 from yelp_pipeline.recommend.lookup.catalogue import Catalogue
 from yelp_pipeline.recommend.lookup.location import Place, Places
-from yelp_pipeline.recommend.lookup.published import ReleaseFiles, Rows
+from yelp_pipeline.recommend.lookup.published import ReleaseFiles, Rows, connect
 from yelp_pipeline.recommend.lookup.query import MAX_TOP, BadQuery, Query, UnknownUser
-from yelp_pipeline.recommend.lookup.sources import ROW, ScoredRows, as_rows, connect, open_source
+from yelp_pipeline.recommend.lookup.sources import ROW, ScoredRows, as_rows, open_source
 from yelp_pipeline.recommend.lookup.users import User, Users
 from yelp_pipeline.recommend.recommenders.on_request import VISITOR, RequestContext
 
@@ -80,14 +80,7 @@ class RequestRanker:
             return self.places.at_restaurants(likes)
         if user.metros:
             return Place(user.metros, NOWHERE)
-        if query.user_id is None:
-            fix = "Give a city, a position or a liked restaurant, or else a user's id."
-            raise BadQuery("A visitor's list needs a place.", fix)
-        fix = "Check the id, or give a city, a position or a liked restaurant too."
-        if user.is_visitor:
-            raise UnknownUser(f"This release does not know the user {query.user_id!r}.", fix)
-        cause = f"No review, tip or friend places the user {query.user_id!r} in a metro."
-        raise UnknownUser(cause, fix)
+        raise UnknownUser.of(query.user_id, is_known=not user.is_visitor)
 
     def _with_anchors(self, place: Place, user: User) -> Place:
         if place.anchors is NOWHERE:

@@ -11,8 +11,7 @@ from yelp_pipeline.core.errors import MissingRecommender
 from yelp_pipeline.core.geo import to_space
 from yelp_pipeline.rating.model import RatingModel
 from yelp_pipeline.recommend.lists.builder import ListBuilder
-from yelp_pipeline.recommend.lists.fill import add_list_views
-from yelp_pipeline.recommend.lookup.published import ReleaseFiles
+from yelp_pipeline.recommend.lookup.published import ReleaseFiles, connect
 from yelp_pipeline.recommend.lookup.query import BadQuery
 from yelp_pipeline.recommend.model import RecommenderModel
 from yelp_pipeline.recommend.recommenders.on_request import VISITOR, RanksOnRequest, RequestContext
@@ -40,12 +39,6 @@ def as_rows(business: np.ndarray, **columns: Any) -> np.ndarray:
     for name, values in ({"business": business, "like_business": -1} | columns).items():
         rows[name] = values
     return rows
-
-
-def connect(release: ReleaseFiles) -> sql.Connection:
-    connection = sql.connect()
-    add_list_views(connection, {step.name: step for step in release.lookup("").iterdir()})
-    return connection
 
 
 class ScoredRows:
