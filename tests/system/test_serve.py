@@ -8,12 +8,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
 import httpx2
 import pytest
 
+from tests.test_deployment import SERVICES
 from tests.test_docs import blocks
 
 pytestmark = pytest.mark.system
@@ -21,17 +23,22 @@ pytestmark = pytest.mark.system
 PROGRAM = Path(sys.executable).with_name("yelp-pipeline")
 
 
-@pytest.fixture
-def url(second):
-    """The server of the home `./var` in the scenario's folder."""
-    (second.root / "var").symlink_to(second.home.root)
-    command = [PROGRAM, "serve", "--port", "0", "--json"]
-    with subprocess.Popen(command, cwd=second.root, stdout=subprocess.PIPE) as server:
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE, **options) as server:
         try:
             yield json.loads(server.stdout.readline())["url"]
         finally:
             server.send_signal(signal.SIGINT)
         assert server.wait(60) == 0
+
+
+@pytest.fixture
+def url(second):
+    """The server of the home `./var` in the scenario's folder."""
+    (second.root / "var").symlink_to(second.home.root)
+    with running([PROGRAM, "serve", "--port", "0"], cwd=second.root) as url:
+        yield url
 
 
 def test_it_follows_the_live_release_and_no_request_fails(second, url):
@@ -73,3 +80,17 @@ def test_it_follows_the_live_release_and_no_request_fails(second, url):
             stop.set()
         for reader in readers:
             assert reader.result() in (live, live[:-1])
+
+
+def test_the_compose_service_is_healthy_and_takes_its_token(first_release):
+    service = SERVICES["serve"]
+    given = {"/data/home": str(first_release.home.root), "${SERVE_TOKEN:?run make secrets}": "ours"}
+    env = os.environ | {name: given[value] for name, value in service["environment"].items()}
+    here = {"yelp-pipeline": PROGRAM, "0.0.0.0": "127.0.0.1", "8000": "0"}
+    with running([here.get(word, word) for word in service["command"]], env=env) as url:
+        check = service["healthcheck"]["test"][-1].replace("http://serve:8000", url)
+        subprocess.run([sys.executable, "-c", check], env=env | {"no_proxy": "*"}, check=True)
+        headers, user = {"Authorization": "Bearer ours"}, {"user_id": first_release.lists()[0][0]}
+        with httpx2.Client(base_url=url, headers=headers, trust_env=False) as client:
+            assert client.get("/recommendations", params=user).json()["recommendations"]
+    assert not first_release.home.serve_token.exists()
