@@ -41,9 +41,10 @@ def url(second):
         yield url
 
 
-def test_it_follows_the_live_release_and_no_request_fails(second, url):
+def test_it_follows_the_live_release_and_no_request_fails(second, first_release, url):
     [blocked] = second.most_listed(1)
-    user = next(row[0] for row in second.lists() if row[2] == blocked)
+    earlier = {row[0] for row in first_release.lists()}
+    user = min(earlier & {row[0] for row in second.lists() if row[2] == blocked})
     assert url.startswith("http://127.0.0.1:")
     assert stat.S_IMODE(second.home.serve_token.stat().st_mode) == 0o600
     assert "Choose another" in second.refuse("serve", "--port", url.rpartition(":")[2])

@@ -9,6 +9,7 @@ import pyarrow as pa
 from yelp_pipeline.core import sql
 from yelp_pipeline.core.errors import MissingRecommender
 from yelp_pipeline.core.geo import to_space
+from yelp_pipeline.rating.features import Predictor
 from yelp_pipeline.rating.model import RatingModel
 from yelp_pipeline.recommend.lists.builder import ListBuilder
 from yelp_pipeline.recommend.lookup.published import ReleaseFiles, connect
@@ -44,9 +45,8 @@ def as_rows(business: np.ndarray, **columns: Any) -> np.ndarray:
 class ScoredRows:
     """It scores every restaurant that passes, with the models that made the published lists."""
 
-    def __init__(self, recommender: RanksOnRequest, rating: RatingModel) -> None:
-        self._recommender = recommender
-        self._stars = rating.features.predictor(rating.fitted.weights)
+    def __init__(self, recommender: RanksOnRequest, stars: Predictor) -> None:
+        self._recommender, self._stars = recommender, stars
         self.visited_positions = recommender.visited_positions
 
     def rank(self, context: RequestContext, businesses: np.ndarray) -> Ranking:
@@ -113,5 +113,8 @@ def open_source(release: ReleaseFiles) -> ScoredRows | StoredRows:
     except MissingRecommender:
         return StoredRows(release, None)
     if isinstance(builder.recommender, RanksOnRequest):
-        return ScoredRows(builder.recommender, RatingModel.load(release.model_folder("rating")))
+        rating = RatingModel.load(release.model_folder("rating"))
+        # The recommender's copy of the features is the same, and is in memory anyway.
+        features = (builder.recommender.star_predictor or rating).features
+        return ScoredRows(builder.recommender, features.predictor(rating.fitted.weights))
     return StoredRows(release, builder)
