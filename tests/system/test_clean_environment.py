@@ -26,6 +26,8 @@ def test_all_four_answer_as_predict_does_and_mlflow_serves_them(first, tmp_path)
     python, uri = tmp_path / ".venv/bin/python", tracking_uri(first.home)
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     env |= {"PATH": f"{python.parent}:{env['PATH']}", "MLFLOW_TRACKING_URI": uri}
+    # A server that is terminated leaves its unpacked code in the temporary folder.
+    env["TMPDIR"] = str(tmp_path)
 
     def run(*words, **options):
         return subprocess.run(words, cwd=tmp_path, env=env, text=True, check=True, **options)
