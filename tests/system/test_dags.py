@@ -11,7 +11,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from tests.scenario import manifest_of
+from tests.scenario import manifest_of, write_tables
 from tests.system.test_wheel import ROOT, UV
 from tests.traces import files_with
 from yelp_pipeline.core.errors import Unavailable
@@ -100,12 +100,11 @@ def failure_in(up, stage):
     return up.services.wait_until(look, f"the alert of {stage}", seconds=60)
 
 
-def write_a_review(up, source, day):
+def write_reviews(up, source, *days):
     with (source / "yelp_academic_dataset_review.json").open() as lines:
-        review = json.loads(next(lines)) | {"review_id": f"of-{day}", "date": f"{day} 12:00:00"}
-    path = up.services.logs / f"{day}.json"
-    path.write_text(json.dumps(review))
-    return str(path)
+        review = json.loads(next(lines))
+    rows = [review | {"review_id": f"of-{day}", "date": f"{day} 12:00:00"} for day in days]
+    return str(write_tables(up.services.logs / days[-1], {"review": rows}))
 
 
 def test_an_empty_warehouse_is_skipped(empty_runs):
@@ -146,7 +145,7 @@ def test_bad_input_fails_without_a_retry_and_reaches_status(published):
 
 
 def test_the_ingest_form_refuses_accepts_and_undoes(published, small_source):
-    up, source = published, write_a_review(published, small_source, "2025-01-01")
+    up, source = published, write_reviews(published, small_source, "2022-01-19", "2025-01-01")
     before = warehouse.state(up.settings.paths).digest
 
     def ingest(outcome="success", **form):
@@ -155,6 +154,7 @@ def test_the_ingest_form_refuses_accepts_and_undoes(published, small_source):
     advice = "run again with Accept ticked in the trigger form."
     refused = ingest("failed", source=source, replace=True)
     assert "has no businesses" in last_lines(up, refused, "ingest", advice)
+    assert last_lines(up, ingest("failed", source=source), "ingest", advice)
     # Each batch would otherwise start a refresh.
     up.airflow.call("PATCH", "dags/yelp_refresh", {"is_paused": True})
     try:
@@ -257,7 +257,7 @@ def test_rejection_silence_approval_and_rollback(published, small_source):
     up, first_champions = published, champions(published)
 
     # Eight days of data make a retrain due. Rejected, it leaves the champions to serve the data.
-    rejected = up.ingest(source=write_a_review(up, small_source, "2022-01-27"))
+    rejected = up.ingest(source=write_reviews(up, small_source, "2022-01-27"))
     assert "[sentiment](" in question(up, rejected)
     assert fate_of(up, "sentiment")[0].startswith("Passed (the gate, 2")
     answer(up, rejected, "Reject")

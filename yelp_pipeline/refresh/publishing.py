@@ -135,14 +135,14 @@ def current_conflict(plan: Plan) -> str | None:
     with tracking(plan.home) as store, publish_lock(plan.home):
         journal = Journal.read(plan.home)
         live = journal.last_served(plan.home)
-        return live and conflict(plan, live, journal, Registry(store).aliases())
+        return conflict(plan, live, journal, Registry(store).aliases()) if live else None
 
 
 def objections_to(plan: Plan, release: Release) -> list[str]:
     """What the comparisons with the live release found against this one."""
     models = [record.objection for record in release.manifest.models.values()]
     failed = [check for check in release.manifest.audit.checks if not check.passed]
-    checks = [f'The check "{each.check}" failed, with {each.observed}.' for each in failed]
+    checks = [f'The check "{each.check}" failed.' for each in failed]
     return list(filter(None, [plan.on_request_reason, *models, *checks]))
 
 
