@@ -145,7 +145,8 @@ def test_bad_input_fails_without_a_retry_and_reaches_status(published):
 
 
 def test_the_ingest_form_refuses_accepts_and_undoes(published, small_source):
-    up, source = published, write_reviews(published, small_source, "2022-01-19", "2025-01-01")
+    up = published
+    source = write_reviews(up, small_source, "2022-01-18", "2022-01-19", "2025-01-01")
     before = warehouse.state(up.settings.paths).digest
 
     def ingest(outcome="success", **form):
