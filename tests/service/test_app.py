@@ -6,7 +6,6 @@ from fastapi.testclient import TestClient
 
 from tests.scenario import write_tables
 from yelp_pipeline.client import LiveRelease
-from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.service.app import create_app
 from yelp_pipeline.service.schemas import Recommendation, Recommendations
@@ -139,6 +138,5 @@ def test_the_next_answer_honours_what_was_excluded(first):
         assert not any(each in text for each in gone for text in texts())
         assert client.get("/recommendations", params={"like": deleted}).status_code == 422
 
-        Forgotten.record(first.home, {user})
-        first.ask("block", "--", dismissed)
+        first.ask("forget", "--", user)
         assert all("does not know the user" in text for text in texts())

@@ -21,6 +21,7 @@ from yelp_pipeline.service.schemas import Failure, Health, Recommendations
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 1
+STATUS_OF: dict[type[Exception], int] = {UnknownUser: 404, BadQuery: 422, Unavailable: 503}
 ERRORS: dict[int | str, dict[str, Any]] = {
     status: {"model": Failure, "description": meaning}
     for status, meaning in {
@@ -59,8 +60,8 @@ def create_app(home: Home, token: str) -> FastAPI:
     app = FastAPI(
         title="Recommendations", version="1", docs_url=None, redoc_url=None, lifespan=lifespan
     )
-    app.add_exception_handler(BadQuery, refuse)
-    app.add_exception_handler(Unavailable, refuse)
+    for kind in STATUS_OF:
+        app.add_exception_handler(kind, refuse)
 
     @app.get(
         "/recommendations",
@@ -110,7 +111,7 @@ def read_query(request: Request) -> Query:
 
 async def refuse(_: Request, error: Exception) -> Response:
     assert isinstance(error, PipelineError)
-    return failure({UnknownUser: 404, BadQuery: 422}.get(type(error), 503), error)
+    return failure(STATUS_OF[type(error)], error)
 
 
 def failure(status: int, error: PipelineError) -> Response:
