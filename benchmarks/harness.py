@@ -95,7 +95,7 @@ def timed(function: Callable[..., tuple[float, Any]], *arguments: Any) -> Timed:
 
 
 def timed_command(*arguments: object, code: Path | None = None) -> Timed:
-    """Run `yelp-pipeline` as a user would, or from the checkout `code`. The result is its output."""
+    """Run `yelp-pipeline` as a user would, or from the checkout `code`, and keep its output."""
     variables = os.environ | ({"PYTHONPATH": str(code)} if code else {})
 
     def call() -> tuple[float, str]:
