@@ -177,6 +177,12 @@ def test_readers_see_whole_releases_whatever_happens(first, database, store, web
         history.append(readers.wait_for(first.live))
         assert first.ask("status")["healthy"]
         assert webhook.kinds() == ["export_failed"] * 2 + ["resolved"] * 2
+
+        user_id = first.lists()[0][0]
+        assert len(copies_with(user_id, database, store)) > 4
+        first.ask("forget", "--now", "--", user_id)
+        history.append(readers.wait_for(first.live))
+        assert not copies_with(user_id, database, store)
     assert readers.seen == [history] * 3
 
     assert_the_manuals_examples_work(first, database, store, capsys)
