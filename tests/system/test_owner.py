@@ -17,6 +17,7 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -52,11 +53,13 @@ SHORT_RETENTION = {
     "YELP_PIPELINE_RETENTION__MODEL_VERSIONS": "1",
     "YELP_PIPELINE_RETENTION__GRACE_HOURS": "0",
 }
+QUOTES = """SELECT user_id, review_id FROM restaurant_aspects JOIN review_scores
+    USING (review_id) GROUP BY ALL ORDER BY review_id LIMIT 4"""
 places = st.integers(0, 3)
 
 
 class Owner(RuleBasedStateMachine):
-    """It keeps its own account of what is blocked and closed, and of what `status` must say."""
+    """It keeps its own account of what must not be served, and of what `status` must say."""
 
     def __init__(self, start, parent, played):
         super().__init__()
@@ -65,10 +68,18 @@ class Owner(RuleBasedStateMachine):
         self.outside = {start.root: contents(start.root)}
         self.settings, self.periods, self.blocked = {}, list(PERIODS), set()
         self.batches = {1: {}}
-        """For each batch in force, whether it says that each of the places is open."""
+        """For each batch in force, whether it says that a place, or a flag's row, may be served."""
         self.replaced = []
         """The batches that were in force before each replace, after its own number."""
         self.lost, self.has_failed, self.is_held = set(), False, False
+        self.forgotten = set()
+        quotes = start.live.connect().sql(QUOTES).fetchall()
+        self.users = [user_id for user_id, _ in quotes]
+        self.flags = {
+            "review": [{"review_id": review_id} for _, review_id in quotes[::-1]],
+            "business": [{"business_id": each} for each in self.places],
+            "dismissal": [{"user_id": row[0], "business_id": row[2]} for row in start.lists()[:4]],
+        }
 
     def teardown(self):
         shutil.rmtree(self.root)
@@ -91,7 +102,8 @@ class Owner(RuleBasedStateMachine):
         return report["batch_id"]
 
     @property
-    def closed(self):
+    def withheld(self):
+        """The closed places, and the ids of each deletion or dismissal as (column, id) pairs."""
         earlier = [batches for _, batches in self.replaced]
         said = [batches[each] for batches in [*earlier, self.batches] for each in sorted(batches)]
         latest = {place: is_open for says in said for place, is_open in says.items()}
@@ -109,7 +121,33 @@ class Owner(RuleBasedStateMachine):
         source = self.scenario.set_open(is_open, business_id)
         self.ingest(source, *["--accept"] * is_open, says={business_id: is_open})
         if set(self.batches) == batches:
-            assert (business_id in self.closed) != is_open
+            assert (business_id in self.withheld) != is_open
+
+    @initialize(choice=places)
+    def withhold_one_of_each(self, choice):
+        """So that even a short run has something to break with every later step."""
+        rows = {kind: flag_rows(kind, ids[choice], True) for kind, ids in self.flags.items()}
+        source = write_tables(self.scenario.root / "flags", rows)
+        self.ingest(source, says={tuple(ids[choice].items()): False for ids in self.flags.values()})
+        self.forget(choice)
+
+    @rule(
+        kind=st.sampled_from(["review", "business", "dismissal"]),
+        choice=places,
+        is_set=st.sampled_from([True, True, False]),
+    )
+    def delete_dismiss_or_take_back(self, kind, choice, is_set):
+        ids = self.flags[kind][choice]
+        tables = {kind: flag_rows(kind, ids, is_set)}
+        source = write_tables(self.scenario.root / f"{kind}-{choice}-{is_set}", tables)
+        key = tuple(ids.items())
+        self.ingest(source, *["--accept"] * (not is_set), says={key: not is_set})
+        assert (key in self.withheld) == is_set
+
+    @rule(choice=places)
+    def forget(self, choice):
+        assert self.command("forget", "--", self.users[choice])
+        self.forgotten.add(self.users[choice])
 
     @rule(mentions_closures=st.booleans())
     def replace(self, mentions_closures):
@@ -213,7 +251,7 @@ class Owner(RuleBasedStateMachine):
         )
 
     @invariant()
-    def the_live_release_is_whole_and_serves_nothing_closed_or_blocked(self):
+    def the_live_release_is_whole_and_serves_nothing_that_is_excluded(self):
         if not self.live_id():
             assert "published" in self.lost
             return
@@ -224,7 +262,12 @@ class Owner(RuleBasedStateMachine):
         with duckdb.connect(folder / "recommendations.duckdb", read_only=True) as database:
             lengths = "SELECT DISTINCT count(*) FROM recommendations GROUP BY user_id"
             assert database.sql(lengths).fetchall() == [(10,)]
-        assert not self.scenario.served() & (self.blocked | self.closed)
+            flagged = [dict(key) for key in self.withheld if isinstance(key, tuple)]
+            for ids in [*flagged, *({"user_id": each} for each in self.forgotten)]:
+                assert not tables_with(database, manifest["tables"], ids), ids
+            orphans = "FROM restaurant_aspects ANTI JOIN review_scores USING (review_id)"
+            assert not database.sql(f"{orphans} WHERE quote IS NOT NULL").fetchall()
+        assert not self.scenario.served() & (self.blocked | self.withheld)
 
     @invariant()
     def status_tells_the_truth(self):
@@ -241,6 +284,21 @@ class Owner(RuleBasedStateMachine):
         for folder, before in self.outside.items():
             assert contents(folder) == before
         assert set(self.root.iterdir()) <= {self.scenario.root, *self.outside}
+
+
+def flag_rows(kind, ids, is_set):
+    return [ids | {"dismissed" if kind == "dismissal" else "deleted": is_set}]
+
+
+def tables_with(database, tables, ids):
+    """The tables in which a row has all these ids. A user may review what they have dismissed."""
+    condition = " AND ".join(f"{column} = ${column}" for column in ids)
+    return [
+        table
+        for table in (tables if len(ids) == 1 else ["recommendations"])
+        if ids.keys() <= set(database.table(table).columns)
+        and database.execute(f"FROM {table} WHERE {condition} LIMIT 1", ids).fetchall()
+    ]
 
 
 def test_the_home_survives_its_owner(first_release, tmp_path):
