@@ -43,18 +43,28 @@ def fingerprint(manifest):
     return manifest["release_id"], manifest["tables"]["recommendations"]["checksum"]
 
 
-def read_database(database, views, isolation):
-    """Read everything in one transaction, with a statement for each view."""
-    with database.connect("reader", "lists") as connection:
-        connection.execute(f"BEGIN ISOLATION LEVEL {isolation}")
-        rows = {
-            each: connection.execute(f"SELECT count(*) FROM yelp.{each}").fetchone()[0]
-            for each in views
-        }
-        [(manifest,)] = connection.execute("SELECT manifest FROM yelp.manifest")
+def database_reader(database, views, isolation):
+    """A function that reads everything in one transaction, with a statement for each view.
+
+    Like a service, it keeps its connection, and so its prepared statements, for as long as it can.
+    """
+    connection = None
+
+    def read():
+        nonlocal connection
+        if not connection or connection.closed:
+            connection = database.connect("reader", "lists")
+        with connection.transaction():
+            connection.execute(f"SET TRANSACTION ISOLATION LEVEL {isolation}")
+            count = "SELECT count(*) FROM yelp.{}"
+            rows = {each: connection.execute(count.format(each)).fetchone()[0] for each in views}
+            [(manifest,)] = connection.execute("SELECT manifest FROM yelp.manifest")
+            releases = connection.execute("TABLE own.releases").fetchall()
         assert rows == {name: each["rows"] for name, each in manifest["tables"].items()}
-        assert connection.execute("TABLE own.releases").fetchall() == [(manifest["release_id"],)]
-    return fingerprint(manifest)
+        assert releases == [(manifest["release_id"],)]
+        return fingerprint(manifest)
+
+    return read
 
 
 def read_store(store):
@@ -148,8 +158,8 @@ def test_readers_see_whole_releases_whatever_happens(first, database, store, web
     first.ask("export")
     set_up_a_reader(database)
     readers = Readers(
-        lambda: read_database(database, TABLES, "READ COMMITTED"),
-        lambda: read_database(database, TABLES[::-1], "REPEATABLE READ"),
+        database_reader(database, TABLES, "READ COMMITTED"),
+        database_reader(database, TABLES[::-1], "REPEATABLE READ"),
         lambda: read_store(store),
     )
     with readers.running():
@@ -163,7 +173,7 @@ def test_readers_see_whole_releases_whatever_happens(first, database, store, web
         kill(first, "uploaded", "block", *first.most_listed(1))
         assert "was interrupted" in first.refuse("status")
         kill(first, "table_loaded", "export")
-        assert read_database(database, TABLES, "READ COMMITTED") == history[-1]
+        assert database_reader(database, TABLES, "READ COMMITTED")() == history[-1]
         first.ask("export")
         history.append(readers.wait_for(first.live))
 
@@ -172,9 +182,9 @@ def test_readers_see_whole_releases_whatever_happens(first, database, store, web
         output = first.refuse("rollback", newest) + first.refuse("status")
         assert output.count("failed.") >= 4 and first.live.manifest.variant_of == newest
         database.start(), store.start()
-        readers.outage.clear()
         first.ask("export")
         history.append(readers.wait_for(first.live))
+        readers.outage.clear()
         assert first.ask("status")["healthy"]
         assert webhook.kinds() == ["export_failed"] * 2 + ["resolved"] * 2
 
