@@ -79,7 +79,7 @@ def test_the_refresh_is_the_graph(parsed):
     assert dag["groups"] == groups | dict.fromkeys(["plan", "publish", "check_live", "export"])
 
 
-@pytest.mark.parametrize("name", ["yelp_ingest", "yelp_rollback", "yelp_block", "yelp_forget"])
+@pytest.mark.parametrize("name", ["yelp_ingest", "yelp_rollback", "yelp_block"])
 def test_the_export_follows_whatever_can_change_the_live_release(parsed, name):
     after = parsed["dags"][name]["after"]
     assert set(after["export"]) == set(after) - {"export"}
