@@ -98,7 +98,7 @@ def test_a_kept_file_becomes_what_it_would_have_been_without_their_rows(name, tm
     ],
 )
 def test_only_their_part_of_a_row_is_removed(row, kept, tmp_path):
-    forgotten = Forgotten.record(Home(tmp_path), [USER, "42"], reviews=["r-gone"])
+    forgotten = Forgotten.record(Home(tmp_path), [USER, "42"]).with_reviews(["r-gone"])
 
     assert RowEraser(forgotten, {}).value(row) == kept
 
@@ -106,7 +106,7 @@ def test_only_their_part_of_a_row_is_removed(row, kept, tmp_path):
 def test_their_rows_are_dropped_and_counted_and_reach_no_file(tmp_path):
     settings = Settings(home=tmp_path, ingest={"inbox_quiet_seconds": 0, "max_bad_rows": 2})
     home = settings.paths
-    Forgotten.record(home, [USER], reviews=["r-gone"])
+    Forgotten.record(home, [], Forgotten.record(home, [USER]).with_reviews(["r-gone"]))
     home.inbox.mkdir()
     bad = [THEIRS | {"stars": 9}, {"review_id": "r-gone", "text": WORD}, OTHERS[0] | {"stars": 9}]
     friend = {"user_id": "ann1", "name": "Ann", "friends": f"{USER}, ann2"}

@@ -57,23 +57,23 @@ class Forgotten(BaseModel):
             return None
 
     @classmethod
-    def record(
-        cls, home: Home, user_ids: Iterable[str] = (), *others: Self, reviews: Iterable[str] = ()
-    ) -> Self:
+    def record(cls, home: Home, user_ids: Iterable[str] = (), *others: Self) -> Self:
         """Add users, or other records, durably. A user who is there already keeps their time."""
         with locked(home.lock_file("forgotten")):
-            known = cls.read(home).union(*others)
-            key = next(iter(known.requests), secrets.token_hex(16))
-            times = dict.fromkeys(user_ids, now()) | {REVIEW + each: "" for each in reviews}
-            if new := {
-                keyed_hash(key, each): at for each, at in times.items() if each not in known
-            }:
-                known = known.union(cls(requests={key: new}))
+            known = cls.read(home).union(*others)._adding(user_ids, now())
             for path in copies(home):
                 if known and cls.from_file(path) != known:
                     write_json(path, known)
                     sync(path.parent)
         return known
+
+    def with_reviews(self, review_ids: Iterable[str]) -> Self:
+        return self._adding((REVIEW + each for each in review_ids), "")
+
+    def _adding(self, ids: Iterable[str], time: str) -> Self:
+        key = next(iter(self.requests), secrets.token_hex(16))
+        new = {keyed_hash(key, each): time for each in ids if each not in self}
+        return self.union(type(self)(requests={key: new})) if new else self
 
     def union(self, *others: Self) -> Self:
         requests: dict[str, dict[str, str]] = {}

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from pyarrow import feather
 
+from yelp_pipeline.core import sql
 from yelp_pipeline.core.arrays import split_keys
 from yelp_pipeline.core.files import atomic_write, read_json, write_json
 from yelp_pipeline.erasure.subjects import Subjects, is_among
@@ -24,13 +25,17 @@ TOP_WORDS = "top_words.json"
 def erase_model(folder: Path, subjects: Subjects) -> None:
     erase_words(folder, subjects)
     for path in filter(Path.exists, (folder / name for name in ID_TABLES)):
-        ids = feather.read_table(path, memory_map=True)["user_id"]
-        users = np.flatnonzero(is_among(ids, subjects.user_ids))
+        table = feather.read_table(path, memory_map=True)
+        # An old version may know a user who is no longer anywhere else.
+        found = subjects.forgotten.find(
+            sql.connect().register("known", table), "SELECT user_id FROM known"
+        )
+        users = np.flatnonzero(is_among(table["user_id"], found))
         if len(users):
-            erase_rows(folder, users, len(ids))
-        tables = TableEraser(subjects.user_ids, users.tolist(), set(), dish_words(folder, subjects))
-        for table in sorted(folder.rglob("*.arrow")):
-            tables.erase(table)
+            erase_rows(folder, users, len(table))
+        tables = TableEraser({*found}, users.tolist(), set(), dish_words(folder, subjects))
+        for each in sorted(folder.rglob("*.arrow")):
+            tables.erase(each)
 
 
 def dish_words(folder: Path, subjects: Subjects) -> set[str]:

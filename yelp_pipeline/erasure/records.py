@@ -16,6 +16,7 @@ MASK = "*"
 # The rows that a refusal shows, in plain text or in JSON. One may be cut so that it names nobody.
 SHOWN_ROW = re.compile(r"(?m)(?:(?<=^  at )\d+: .*|(?<=\\n  at )\d+: (?:[^\\\n\"]|\\[^n])*)")
 JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+JSON_LINE = re.compile(r'\s*([\[{]*"|\d+,?$)')
 TABLE_ROW = re.compile(r"<tr>(?:(?!<tr).)*?</tr>", re.DOTALL)
 # The places where Airflow keeps a trigger's form, or a message.
 AIRFLOW_COLUMNS = {
@@ -42,13 +43,16 @@ def masked(text: str, eraser: RowEraser) -> str:
             return part[0] + re.sub("(?s).+", mask, part[1:-1]) + part[-1]
         return TOKEN.sub(lambda id: mask(id) if id[0].rstrip(".:") in named else id[0], part)
 
+    def mask_line(line: str) -> str:
+        # In JSON, a number that happens to equal an id must stay a number.
+        if JSON_LINE.match(line):
+            return JSON_STRING.sub(lambda each: mask_ids(each[0]), line)
+        return mask_ids(line)
+
     text = SHOWN_ROW.sub(mask, text)
     tokens = {each.rstrip(".:") for each in {*TOKEN.findall(text), *text.split('"')}}
-    if not (named := set(filter(eraser.forgotten.__contains__, tokens))):
-        return text
-    # In JSON, a number that happens to equal an id must stay a number.
-    is_json = text.lstrip().startswith(("{", "["))
-    return JSON_STRING.sub(lambda each: mask_ids(each[0]), text) if is_json else mask_ids(text)
+    named = set(filter(eraser.forgotten.__contains__, tokens))
+    return "\n".join(map(mask_line, text.split("\n"))) if named else text
 
 
 def mask_files(paths: Iterable[Path], eraser: RowEraser) -> None:

@@ -21,7 +21,6 @@ from yelp_pipeline.core.files import (
     share,
     write_json,
 )
-from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.erasure import sealed, unsegmented
@@ -63,12 +62,12 @@ class ReleaseEraser:
             link_tree(folder, copy)
             remove(copy / REPORT)
 
-    def erase_texts(self, forgotten: Forgotten) -> None:
+    def erase_texts(self) -> None:
         """Add what the releases know to the subjects, and keep only their own words there."""
         lookups = [copy / "lookup" for copy in self.copies.values()]
         self.subjects.words |= vocabulary(lookups)
         for lookup in lookups:
-            reviews = self._find(lookup, forgotten)
+            reviews = self._find(lookup)
             if (texts := lookup / "snapshot/texts.parquet").exists() and reviews:
                 self._once(lookup / "tokens/ids.bin", partial(unsegmented.erase_tokens, reviews))
                 self._once(texts, partial(unsegmented.erase_texts, reviews))
@@ -76,12 +75,13 @@ class ReleaseEraser:
         erase_texts(lookups, self.subjects.user_ids)
         self.subjects.words -= vocabulary(lookups)
 
-    def _find(self, lookup: Path, forgotten: Forgotten) -> list[int]:
+    def _find(self, lookup: Path) -> list[int]:
         """The numbers of their reviews. A segment may hold texts that the snapshot does not use."""
         with sql.add_views(sql.connect(), lookup / "snapshot") as connection:
             files = [lookup / "snapshot/users.parquet", *segment_files(lookup / "snapshot")]
             ids = " UNION ALL ".join(f"SELECT user_id FROM {sql.parquet(each)}" for each in files)
-            self.subjects.user_ids.update(found := forgotten.find(connection, ids))
+            found = self.subjects.forgotten.find(connection, ids)
+            self.subjects.user_ids.update(found)
             theirs = 'SELECT "user" FROM users WHERE user_id IN (SELECT unnest(?::VARCHAR[]))'
             users = connection.execute(theirs, [found]).fetchall()
             query = f'SELECT review, review_id FROM reviews WHERE "user" IN ({theirs})'

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from yelp_pipeline.core.forgotten import Forgotten
 from yelp_pipeline.text.scanner import scan
 from yelp_pipeline.text.tokens import as_arrow
 
 
 @dataclass
 class Subjects:
+    forgotten: Forgotten
     user_ids: set[str] = field(default_factory=set)
     review_ids: set[str] = field(default_factory=set)
     words: set[str] = field(default_factory=set)

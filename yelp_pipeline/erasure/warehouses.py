@@ -26,7 +26,7 @@ def warehouse_files(home: Home) -> list[Path]:
 
 
 def find_subjects(home: Home, forgotten: Forgotten) -> Subjects:
-    subjects = Subjects()
+    subjects = Subjects(forgotten)
     with locking.read_write_lock(home, write=False, seconds=warehouse.READ_WAIT_SECONDS):
         for path in warehouse_files(home):
             with warehouse.opened(path, False, locking.ATTACH_WAIT_SECONDS) as connection:

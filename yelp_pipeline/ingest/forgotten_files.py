@@ -30,7 +30,7 @@ from yelp_pipeline.ingest.sources import (
     zip_members,
 )
 
-UNREADABLE = (*ARCHIVE_ERRORS, pa.ArrowInvalid, csv.Error)
+UNREADABLE = (*ARCHIVE_ERRORS, csv.Error, pa.ArrowException, OSError, OverflowError, ValueError)
 GZIP_START = b"\x1f\x8b"
 SNIFFED_BYTES = 1 << 20
 
@@ -46,7 +46,10 @@ class FileEraser:
             self.bytes_left = max(MAX_EXPANSION * path.stat().st_size, ALWAYS_ALLOWED_BYTES)
             try:
                 self._erase(path.as_posix(), path, 0)
-            except UNREADABLE:
+            except UNREADABLE as error:
+                # A fault of the machine has a number, unlike Arrow's for a damaged file.
+                if getattr(error, "errno", None) or isinstance(error, MemoryError):
+                    raise
                 unreadable.append(path)
         return unreadable
 

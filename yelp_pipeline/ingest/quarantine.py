@@ -1,6 +1,7 @@
 """Stores bad rows with their position and reason, or refuses a file that has too many."""
 
 from collections import Counter
+from collections.abc import Callable, Iterable
 from itertools import islice
 
 from yelp_pipeline.ingest.columns import FIX_NAMES
@@ -14,6 +15,8 @@ from yelp_pipeline.settings.ingest import Ingest
 
 SHOWN_ROWS = 3
 SHOWN_CHARACTERS = 400
+# A file with more bad rows is all but sure to be refused, and their texts could fill the memory.
+MAX_SEARCHED_ROWS = 100_000
 FATAL_REASONS = (MIXED, OTHER_HEADER, TOO_DEEP)
 
 
@@ -23,6 +26,7 @@ class BadRows:
     def __init__(self, name: str, reader: Reader, merge: FileMerge, given: set[str]) -> None:
         self.name, self.reader, self.merge = name, reader, merge
         self.unparsed = reader.unparsed()
+        self.erase: Callable[[str], str] = str
         removed = merge.remove_bad_rows(given)
         self.errors = {number: why for number, why in removed.items() if why != ONLY_A_FLAG}
         self.only_flags = len(removed) - len(self.errors)
@@ -33,16 +37,21 @@ class BadRows:
 
     def drop_forgotten(self, eraser: RowEraser) -> int:
         """Take forgotten users out of the bad rows, and return how many rows were theirs."""
-        count = self.reasons.total()
-        others = self.located({at: why for at, why in self.errors.items() if why != FORGOTTEN})
-        erased = ((at, why, text, eraser.text(text)) for at, why, text in others + self.unparsed)
-        self.unparsed = [(at, why, kept) for at, why, text, kept in erased if kept or not text]
-        self.errors = {}
-        return count - len(self.unparsed)
+        count, self.erase = self.reasons.total(), eraser.text
+        others = [number for number, why in self.errors.items() if why != FORGOTTEN]
+        # Only its text shows whose a broken row is.
+        raw = self.reader.raw(others[:MAX_SEARCHED_ROWS]) if others else {}
+        theirs = {number for number, (_, text) in raw.items() if text and not self.erase(text)}
+        self.errors = {number: self.errors[number] for number in others if number not in theirs}
+        self.unparsed = self.erased(self.unparsed)
+        return count - self.reasons.total()
+
+    def erased(self, rows: Iterable[tuple[int, str, str]]) -> list[tuple[int, str, str]]:
+        return [(at, why, kept) for at, why, text in rows if (kept := self.erase(text)) or not text]
 
     def located(self, errors: dict[int, str]) -> list[tuple[int, str, str]]:
         found = self.reader.raw(errors) if errors else {}
-        return [(position, errors[number], text) for number, (position, text) in found.items()]
+        return self.erased((at, errors[number], text) for number, (at, text) in found.items())
 
     def refuse_if_too_many(self, read: int, limits: Ingest) -> None:
         count = self.reasons.total()

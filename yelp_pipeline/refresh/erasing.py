@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 from yelp_pipeline.core.clock import now
 from yelp_pipeline.core.erasure_log import ErasureLog
 from yelp_pipeline.core.files import remove
-from yelp_pipeline.core.forgotten import Forgotten
+from yelp_pipeline.core.forgotten import Forgotten, copies
 from yelp_pipeline.core.home import Home
 from yelp_pipeline.core.locks import locked
 from yelp_pipeline.erasure import artifacts, records, releases, warehouses
@@ -24,6 +24,7 @@ from yelp_pipeline.refresh import exporting
 from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.refresh.publishing import add_report
 from yelp_pipeline.registry.local_store import artifact_root
+from yelp_pipeline.release import journal
 from yelp_pipeline.release.journal import Journal, publish_lock
 from yelp_pipeline.release.reader import REPORT, Release
 from yelp_pipeline.settings import Settings
@@ -32,6 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def erase(settings: Settings) -> None:
+    """A user who is forgotten while it runs is left whole for the next one."""
     home = settings.paths
     with no_refresh(home):
         forgotten, record = Forgotten.record(home), ErasureLog.read(home)
@@ -42,14 +44,15 @@ def erase(settings: Settings) -> None:
         with publish_lock(home):
             remove_rebuildable(home)
             erase_releases_and_models(settings, subjects, bool(record.pending(forgotten)))
-            eraser = RowEraser(Forgotten.read(home), settings.ingest.columns)
+            eraser = RowEraser(subjects.forgotten, settings.ingest.columns)
             Journal.read(home).save(home)
         with locked(home.lock_file("inbox")):
             erase_inbox(home, eraser)
             erase_records(home, eraser)
             warehouses.erase_warehouses(home, eraser)
-            exporting.export(settings)
             ErasureLog(erased=sorted(forgotten.times), finished_at=now()).write(home)
+    # A target that is down loses its old copies at its next export.
+    exporting.export(settings)
 
 
 @contextmanager
@@ -71,17 +74,18 @@ def remove_rebuildable(home: Home) -> None:
 
 
 def erase_releases_and_models(settings: Settings, subjects: Subjects, has_new_users: bool) -> None:
-    home, forgotten = settings.paths, Forgotten.read(settings.paths)
+    home = settings.paths
     folders = releases.intact_releases(home)
     if Release.find_live(home):
         apply_closures(settings)
         folders = sorted({*folders, Release.live(home).folder})
     with home.temporary_folder() as scratch:
         eraser = releases.ReleaseEraser(folders, scratch, subjects)
-        eraser.erase_texts(forgotten)
+        eraser.erase_texts()
         if subjects.words and not folders and home.warehouse.exists():
-            subjects.words -= warehouses.others_words(home, forgotten)
-        Forgotten.record(home, reviews=subjects.review_ids)
+            subjects.words -= warehouses.others_words(home, subjects.forgotten)
+        subjects.forgotten = subjects.forgotten.with_reviews(subjects.review_ids)
+        Forgotten.record(home, [], subjects.forgotten)
         eraser.erase_the_rest()
         artifacts.erase_artifacts(home, subjects, has_new_users)
         # A report quotes reviews without naming their authors, so none of them can be trusted.
@@ -107,5 +111,6 @@ def erase_inbox(home: Home, eraser: RowEraser) -> None:
 
 def erase_records(home: Home, eraser: RowEraser) -> None:
     records.erase_data_docs(home, eraser)
-    records.mask_files(home.state.glob("*.json*"), eraser)
+    messages = set(home.state.glob("*.json")) - {*copies(home), *journal.copies(home)}
+    records.mask_files(messages, eraser)
     records.erase_airflow(home, eraser)
