@@ -26,11 +26,15 @@ with DAG(
     doc_md=__doc__,
     params=forget.FORM,
     default_args=TASK_DEFAULTS,
-    # A request must not wait for the erasure of the one before it.
-    **DAG_DEFAULTS | {"max_active_runs": 2},
+    **DAG_DEFAULTS,
 ) as dag:
+    # A request must not wait for the erasure of the one before it.
+    dag.max_active_runs = 2
     served = OperationTask(
-        task_id="forget", python_callable=forget.forget, outlets=[RELEASE], **URGENT_DEFAULTS
+        task_id="forget",
+        python_callable=forget.forget,
+        outlets=[RELEASE],
+        default_args=URGENT_DEFAULTS,
     )
     add_export(dag)
     served >> OperationTask(task_id="erase", python_callable=forget.erase)

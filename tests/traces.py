@@ -12,12 +12,14 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from yelp_pipeline.core import sql
+
 
 def decoded(path: Path) -> str:
     content = path.read_bytes()
     if content[8:12] == b"DUCK":
         with duckdb.connect() as connection:
-            connection.execute(f"ATTACH '{path}' AS file (READ_ONLY)")
+            connection.execute(f"ATTACH {sql.literal(path)} AS file (READ_ONLY)")
             names = "SELECT schema_name || '.' || table_name FROM duckdb_tables()"
             tables = [f"FROM file.{name}" for (name,) in connection.sql(names).fetchall()]
             return "\n".join(strings(connection.sql(each).to_arrow_table()) for each in tables)

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import duckdb
 import httpx2
 import numpy as np
 import pandas as pd
@@ -295,11 +296,15 @@ def test_an_old_batch_can_be_undone(old):
 def test_a_user_is_erased_from_old_releases_and_versions_and_stays_out_of_a_restore(old):
     lists = pd.read_parquet(old.home / "published/current/recommendations.parquet")
     user = lists.loc[lists["source"] == "personal", "user_id"].iloc[-1]
+    with duckdb.connect(old.home / "warehouse.duckdb", read_only=True) as warehouse:
+        query = "SELECT unnest(split(text, chr(10))) AS part FROM reviews WHERE user_id = ?"
+        parts = [part for (part,) in warehouse.execute(query, [user]).fetchall()]
+    text = max((part for part in parts if "'" not in part), key=len, default=user)
     before = predictions(old.home, old.review, old.predictions)
     ask(old.home, "backup", old.folder / "backup")
     ask(old.home, "forget", user)
     # A restore ends with an erasure.
     assert ask(old.home, "restore", old.folder / "backup")["replaced"]
-    assert files_with(old.home, user) == []
+    assert files_with(old.home, user, text) == []
     assert predictions(old.home, old.review, old.predictions).keys() == before.keys()
     assert ask(old.home, "rollback", old.first["release_id"])["live"]

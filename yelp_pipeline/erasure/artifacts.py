@@ -54,11 +54,11 @@ def own_runs(store: Tracking) -> list[str]:
     from mlflow.entities import ViewType
 
     found = map(store.client.get_experiment_by_name, (EXPERIMENT, f"{EXPERIMENT}-studies"))
-    ids, runs, page = [each.experiment_id for each in found if each], [], None
-    while page is None or page.token:
-        page = store.client.search_runs(ids, "", ViewType.ALL, page_token=page and page.token)
-        runs += [run.info.run_id for run in page]
-    return runs
+    ids = [each.experiment_id for each in found if each]
+    pages = [store.client.search_runs(ids, "", ViewType.ALL)]
+    while token := pages[-1].token:
+        pages.append(store.client.search_runs(ids, "", ViewType.ALL, page_token=token))
+    return [run.info.run_id for page in pages for run in page]
 
 
 def erase_remote_run(store: Tracking, run_id: str, subjects: Subjects, drop_reports: bool) -> None:

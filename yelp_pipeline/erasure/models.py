@@ -53,7 +53,8 @@ def erase_words(folder: Path, subjects: Subjects) -> None:
         words = arrays.get("words", np.empty(0))
         if words.dtype.kind == "U" and (theirs := np.isin(words, list(subjects.words))).any():
             with atomic_write(path) as temporary, temporary.open("wb") as file:
-                np.savez(file, **arrays | {"words": np.where(theirs, "", words)})
+                arrays["words"] = np.where(theirs, "", words)
+                np.savez(file, **arrays)
     for path in folder.glob(TOP_WORDS):
         top = read_json(path)
         kept = {

@@ -48,7 +48,7 @@ class RowEraser:
     def __init__(self, forgotten: Forgotten, renames: Mapping[str, str]) -> None:
         self.forgotten = forgotten
         ours = {theirs.strip().lower(): name for theirs, name in renames.items()}
-        self.column = cache(lambda field: standard_name(ours.get(field.lower(), field)))
+        self.column = cache(lambda field: standard_name(ours.get(field.lower()) or field))
 
     def is_named_in(self, text: str) -> bool:
         """Whether a word or a quoted string is the id of a forgotten user, or of their review."""
