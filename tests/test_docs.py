@@ -48,6 +48,7 @@ def test_the_commands(reader, page):
     place = "SELECT city, latitude || ',' || longitude FROM restaurants WHERE business_id = ?"
     [(city, position)] = reader.live.connect().execute(place, [business]).fetchall()
     ours = {"USER_ID": user, "BUSINESS_ID": business, "Yelp-JSON.zip": str(reader.source)}
+    ours["REVIEW_ID"] = reader.rows("review")[0]["review_id"]
     script = "".join(blocks(page, "sh"))
     for name, value in (ours | {"Tucson": city, "39.95,-75.16": position}).items():
         script = script.replace(name, f"'{value}'")
