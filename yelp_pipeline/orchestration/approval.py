@@ -48,7 +48,7 @@ def add_approval(audit: BaseOperator, publish: BaseOperator, hours: float) -> No
 class ApproveModels(ApprovalOperator):
     def execute(self, context: Context) -> None:
         from yelp_pipeline.refresh.approvals import awaiting_approval
-        from yelp_pipeline.refresh.publishing import current_conflict
+        from yelp_pipeline.refresh.obstacles import current_conflict
 
         if not (plan := publishable_plan(context["ti"])):
             return self.hand_over(context, "now", DRAFT_GONE)
@@ -63,7 +63,7 @@ class ApproveModels(ApprovalOperator):
 
     def execute_complete(self, context: Context, event: dict[str, Any]) -> None:
         from yelp_pipeline.refresh import approvals
-        from yelp_pipeline.refresh.publishing import current_conflict
+        from yelp_pipeline.refresh.obstacles import current_conflict
 
         user = event.get("responded_by_user")
         by, ti = user["name"] if user else "no answer in time", context["ti"]

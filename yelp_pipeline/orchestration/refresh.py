@@ -162,7 +162,7 @@ def run_step(ti: Any, shard: int = 0) -> None:
 
 def publish(params: dict[str, Any], ti: Any, outlet_events: Any) -> dict[str, Any]:
     from yelp_pipeline.refresh import runner
-    from yelp_pipeline.refresh.publishing import SUPERSEDED, should_be_live
+    from yelp_pipeline.refresh.obstacles import SUPERSEDED, should_be_live
 
     plan = plan_of(ti)
     with exclusive_worker(plan.settings):

@@ -25,16 +25,14 @@ from yelp_pipeline.refresh.fates import record_not_served
 from yelp_pipeline.refresh.fingerprint import InputFingerprint
 from yelp_pipeline.refresh.forgetting import erase_before_refresh
 from yelp_pipeline.refresh.graph import STEPS, ancestors, levels, output_folders, output_of
+from yelp_pipeline.refresh.obstacles import SUPERSEDED, is_release_of, should_be_live
 from yelp_pipeline.refresh.operations import apply_closures
 from yelp_pipeline.refresh.plan import Plan, Request
 from yelp_pipeline.refresh.planning import plan_refresh
 from yelp_pipeline.refresh.publishing import (
-    SUPERSEDED,
     Outcome,
     committed_release,
-    is_release_of,
     publish,
-    should_be_live,
 )
 from yelp_pipeline.refresh.steps import StepContext, read_gate_record
 from yelp_pipeline.registry.decisions import PIPELINE, Decision
@@ -123,6 +121,8 @@ def run_steps(
             for shard in range(plan.shards if STEPS[name].sharded else 1):
                 run_step(plan, name, shard)
 
+    if committed_release(plan):
+        return
     # On large data one step fills the cores, and two at once would only need more memory.
     overlap = plan.shards == 1 and limits.threads > 1 and bool(plan.retrain_reason)
     if overlap:

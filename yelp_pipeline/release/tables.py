@@ -88,6 +88,8 @@ def add_final_lists(
         connection,
         users_query="FROM user_metros SEMI JOIN out_of_spares USING (user)",
         rows_query="FROM candidates SEMI JOIN out_of_spares USING (user)",
+        # They were chosen with the user's own predicted stars, which no added row has.
+        keep_rows=True,
     )
     connection.execute(sql.script(__file__, "lists"))
 

@@ -46,11 +46,15 @@ def set_allowed(
     connection.execute(sql.script(__file__, "popular") + sql.script(__file__, "reasons"))
 
 
-def fill_lists(connection: sql.Connection, users_query: str, rows_query: str) -> None:
+def fill_lists(
+    connection: sql.Connection, users_query: str, rows_query: str, keep_rows: bool = False
+) -> None:
     """Create the table `filled`, with a full list for each user. Call `set_allowed` first.
 
     `users_query` selects rows of `user_metros`, and `rows_query` the rows those users have so far.
+    With `keep_rows` those all stay in front. Otherwise they give way as the rules demand.
     """
+    connection.execute("SET VARIABLE keep_rows = ?", [keep_rows])
     connection.execute(f"CREATE OR REPLACE TEMP TABLE wanted AS {users_query}")
     connection.execute(f"CREATE OR REPLACE TEMP TABLE ranked AS {rows_query}")
     connection.execute(sql.script(__file__, "fill"))

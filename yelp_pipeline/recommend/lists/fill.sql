@@ -28,7 +28,11 @@ branches AS (
 ),
 -- A chain's second branch in the home metro comes before any restaurant in another metro.
 ordered AS (
-    SELECT *, row_number() OVER (PARTITION BY "user" ORDER BY is_low, preference, branch, is_added, rank) AS position
+    SELECT *, row_number() OVER (
+        PARTITION BY "user"
+        ORDER BY if(getvariable('keep_rows') AND NOT is_added, rank, NULL) NULLS LAST,
+            is_low, preference, branch, is_added, rank
+    ) AS position
     FROM branches
 )
 SELECT "user", position::SMALLINT AS rank, business, score, predicted_stars, source,

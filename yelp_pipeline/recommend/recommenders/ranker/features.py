@@ -18,7 +18,7 @@ from yelp_pipeline.recommend.recommenders.ranker.arrays import csr_heads
 from yelp_pipeline.recommend.recommenders.ranker.batch import UserBatch
 from yelp_pipeline.recommend.recommenders.ranker.covisitation import ColumnIndex, neighbour_scores
 from yelp_pipeline.recommend.recommenders.ranker.proximity import RADII, proximity
-from yelp_pipeline.recommend.recommenders.ranker.state import RestaurantFeatures
+from yelp_pipeline.recommend.recommenders.ranker.restaurants import RestaurantFeatures
 from yelp_pipeline.snapshot.tables import LIKED_STARS
 
 # Added before the logarithm, so it sets the penalty for sharing no visitors.
