@@ -57,6 +57,7 @@ def test_they_apply_at_once_to_a_refresh_and_through_a_rollback_until_undone(fir
     check()
     first.ask("run", "--source", first.batch(FIRST_AS_OF, "2021-07-05"))
     check()
+    assert {row[5] for row in first.lists() if row[0] == user} == {"personal"}
     # The snapshot lacks what was deleted, and the dismissals needed no second writing.
     manifest = first.live.manifest
     assert (manifest.variant_of, manifest.deleted, manifest.excluded_rows.reviews) == (None, [], 0)

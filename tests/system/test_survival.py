@@ -1,6 +1,7 @@
 """Killed processes and a full disk."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ import pytest
 
 from tests.scenario import FIRST_AS_OF, manifest_of
 from tests.system.doomed import kill
-from yelp_pipeline.refresh.graph import STEPS
+from yelp_pipeline.refresh.graph import STEPS, levels
 
 pytestmark = pytest.mark.system
 
@@ -34,18 +35,11 @@ def watched_by_a_reader(scenario):
 def test_a_run_that_is_killed_in_every_step_ends_as_an_undisturbed_one(first, second_release):
     first.ask("ingest", "--source", first.batch(since=FIRST_AS_OF))
     before = first.live.id, first.aliases()
-    tokens, train_sentiment, *rest = STEPS
+    steps = [name for level in levels(STEPS) for name in level]
+    steps.insert(steps.index("gate_sentiment"), "registered")
 
     with watched_by_a_reader(first) as seen:
-        for point in (
-            "snapshot",
-            tokens,
-            train_sentiment,
-            "registered",
-            *rest,
-            "committed",
-            "journalled",
-        ):
+        for point in ("snapshot", *steps, "committed", "journalled"):
             kill(first, point, "run")
             assert (first.live.id, first.aliases()) == before
         kill(first, "one_alias_moved", "run")
@@ -96,12 +90,14 @@ def test_a_full_disk_is_named_and_loses_nothing(first_release, second_release, s
         "--source",
         scenario.batch(FIRST_AS_OF),
     ]
-    for free in (0, 300_000, 2_000_000, 4_000_000):
+    for free in (0, 300_000, 2_000_000, 4_000_000, 12_000_000):
         leave_free(free)
         ended = subprocess.run(command, capture_output=True, text=True)
-        assert "Error: The disk is full" in ended.stderr
+        assert re.search("Error: (The disk is full|The refresh needs about)", ended.stderr)
         assert "Traceback" not in ended.stderr
         assert scenario.lists() == first_release.lists()
+    # A refresh with little room is refused. The last began, and its models filled the disk.
+    assert "The disk is full" in ended.stderr and "Retraining" in ended.stderr
 
     leave_free(10**9)
     subprocess.run(command, check=True)

@@ -12,9 +12,12 @@ from yelp_pipeline.core.parallel import parallel_map
 from yelp_pipeline.rating.model import RatingModel
 from yelp_pipeline.recommend.carried import CarriedLists
 from yelp_pipeline.recommend.lists.builder import SCHEMA
+from yelp_pipeline.recommend.lists.fill import MAX_STORED_ROWS
 from yelp_pipeline.recommend.model import RecommenderModel
 
 BATCH_USERS = 64_000
+# Dismissed rows are taken out later, so a user with many needs more spares to keep a personal list.
+MAX_DISMISSALS, EXTRA_SPARES = (3, 15), np.array([0, 15, MAX_STORED_ROWS])
 # Small enough that a look-up of one user reads little.
 ROW_GROUP_ROWS = 120_000
 
@@ -26,19 +29,26 @@ def write_candidates(
     shards: int,
     folder: Path,
     carry: CarriedLists | None = None,
+    dismissals: np.ndarray | None = None,
 ) -> None:
     """Write the shard's lists and their spares, by snapshot numbers, to `candidates.parquet`.
 
     Both models need features from one snapshot. No list depends on the number of shards.
+    `dismissals` has each user's count of them.
     """
     builder = replace(model.builder, rating=rating)
     audience = builder.state.audience.sort_values("metro", kind="stable")
     mine = audience.iloc[len(audience) * shard // shards : len(audience) * (shard + 1) // shards]
-    carried = carry.rows(builder, mine) if carry else SCHEMA.empty_table()
+    counts = np.zeros(len(mine), int) if dismissals is None else dismissals[mine["user"]]
+    mine = mine.assign(extra=EXTRA_SPARES[np.searchsorted(MAX_DISMISSALS, counts)])
+    carried = carry.rows(builder, mine[mine["extra"] == 0]) if carry else SCHEMA.empty_table()
     others = mine[~np.isin(mine["user"], carried["user"])]
 
     def make(start: int) -> pa.Table:
-        return builder.make(others.iloc[start : start + BATCH_USERS])
+        groups = others.iloc[start : start + BATCH_USERS].groupby("extra")
+        return pa.concat_tables(
+            replace(builder, extra_spares=int(extra)).make(users) for extra, users in groups
+        )
 
     repetitive = ["rank", "business", "source", "like_business", "like_stars"]
     with pq.ParquetWriter(

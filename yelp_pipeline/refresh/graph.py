@@ -106,7 +106,7 @@ GROUPS = {
         Step(
             "lists",
             scoring.make_lists,
-            ("gate_recommender", "gate_rating", "carry"),
+            (SNAPSHOT, "gate_recommender", "gate_rating", "carry"),
             "Rank restaurants for each user",
             lambda plan: (plan.shards, plan.settings.lists),
             sharded=True,

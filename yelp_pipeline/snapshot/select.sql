@@ -81,8 +81,10 @@ CREATE TEMP VIEW users AS
 SELECT
     "user", user_id, yelping_since,
     -- A year's badge can be earned on any day of it, so only finished years are known.
-    list_filter(elite, lambda badge: badge < year(getvariable('until'))) AS elite
+    list_filter(elite, lambda badge: badge < year(getvariable('until'))) AS elite,
+    coalesce(dismissals, 0)::INTEGER AS dismissals
 FROM numbered_users LEFT JOIN warehouse.users USING (user_id)
+LEFT JOIN (SELECT user_id, count(*) AS dismissals FROM removals GROUP BY user_id) USING (user_id)
 ORDER BY "user";
 
 CREATE TEMP VIEW tips AS

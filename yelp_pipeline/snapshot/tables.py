@@ -6,7 +6,7 @@ businesses  business, business_id, name, address, city, state, latitude, longitu
             categories, attributes, metro, price, hours. Restaurants come first, in order of id.
             Each business has a review or a tip before the as-of date, and each restaurant a review.
             Unknown counts as open. Metros are numbered by size, and -1 is one with no known place.
-users       user, user_id, yelping_since, elite. In order of id.
+users       user, user_id, yelping_since, elite, dismissals (a count). In order of id.
 reviews     review, review_id, user, business, stars, date, votes, in_scope, batch_id. In order of
             date and id. Those out of scope, of other businesses, still describe their authors.
             `votes` sums the vote fields that the source has, and is NULL if it has none.
@@ -58,9 +58,9 @@ class Snapshot:
                 WHERE text IS NOT NULL""")
         return connection
 
-    def column(self, name: str) -> np.ndarray:
-        """A column of `reviews` that few steps need, with -1 for NULL."""
-        values = pq.read_table(self.folder / "reviews.parquet", columns=[name])[name]
+    def column(self, name: str, table: str = "reviews") -> np.ndarray:
+        """A column of numbers that few steps need, with -1 for NULL."""
+        values = pq.read_table(self.folder / f"{table}.parquet", columns=[name])[name]
         return (values.fill_null(-1) if values.null_count else values).to_numpy()
 
     @cached_property

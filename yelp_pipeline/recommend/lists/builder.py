@@ -48,6 +48,7 @@ class ListBuilder:
     rules: ListRules
     rating: Rating | None
     """None in a model that was saved before lists had a rule on stars."""
+    extra_spares: int = 0
 
     def with_size(self, size: int) -> Self:
         return replace(self, rules=self.rules._replace(size=size))
@@ -81,7 +82,9 @@ class ListBuilder:
 
     def _personal(self, audience: pd.DataFrame) -> pa.Table:
         # A third more than is kept, for the rules to choose from, and up to three times that.
-        depth = round(self.rules.with_spares * 4 / 3 * (1 + 2 * self.rules.variety))
+        depth = round(
+            self.rules.with_spares(self.extra_spares) * 4 / 3 * (1 + 2 * self.rules.variety)
+        )
         users, metros = audience["user"].to_numpy(), audience["metro"].to_numpy()
         return self.to_table(self.recommender.recommend(users, metros, depth), "personal")
 
@@ -119,7 +122,12 @@ class ListBuilder:
         if "predicted_stars" not in ranked:
             ranked = self._with_stars(ranked)
         rows = apply_rules(
-            ranked, chains, cuisines, rules.variety, rules.with_spares, self._is_low(ranked)
+            ranked,
+            chains,
+            cuisines,
+            rules.variety,
+            rules.with_spares(self.extra_spares),
+            self._is_low(ranked),
         )
         given = {name: pa.array(rows[name]) for name in rows}
         given["source"] = pa.repeat(source, len(rows))

@@ -7,6 +7,9 @@ from typing import Any, NamedTuple, Self
 from yelp_pipeline.core import sql
 from yelp_pipeline.recommend.lists.excluded import FOLDER, add_exclusion_views
 
+# `lost_ranks` has a bit of a 128-bit integer for each of a user's rows.
+MAX_STORED_ROWS = 125
+
 
 class ListRules(NamedTuple):
     """The settings that shape a list. A release or a model that names none had these defaults."""
@@ -19,10 +22,9 @@ class ListRules(NamedTuple):
     def of(cls, settings: Mapping[str, Any]) -> Self:
         return cls(**{name: settings[name] for name in cls._fields if name in settings})
 
-    @property
-    def with_spares(self) -> int:
-        """How many rows are kept for each user. It must stay below 127, for `lost_ranks`."""
-        return max(self.size, 10) + max(self.size // 4, 5)
+    def with_spares(self, extra: int = 0) -> int:
+        """How many rows are kept for a user who needs `extra` spares beyond the usual ones."""
+        return min(max(self.size, 10) + max(self.size // 4, 5) + extra, MAX_STORED_ROWS)
 
 
 def set_allowed(

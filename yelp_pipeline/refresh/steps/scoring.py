@@ -74,7 +74,8 @@ def make_lists(context: StepContext) -> None:
     rating = RatingModel.load(context.inputs.model_folder("rating"))
     model = served_recommender(context)
     carry = CarriedLists.load(context.inputs.folders["carry"], earlier_lists(context))
-    write_candidates(model, rating, context.shard, context.plan.shards, context.folder, carry)
+    dismissals, shards = context.inputs.snapshot.column("dismissals", "users"), context.plan.shards
+    write_candidates(model, rating, context.shard, shards, context.folder, carry, dismissals)
 
 
 def earlier_lists(context: StepContext) -> Path | None:
