@@ -3,6 +3,8 @@ from datetime import date
 import pytest
 
 from yelp_pipeline.core.errors import PipelineError
+from yelp_pipeline.core.files import digest
+from yelp_pipeline.refresh.plan import RELEASE_SETTINGS
 from yelp_pipeline.settings import load_settings
 
 
@@ -64,3 +66,11 @@ def test_a_variable_of_another_program_is_named_and_ignored(monkeypatch, caplog)
     monkeypatch.setenv("YELP_PIPELINE_PORT_8080_TCP", "tcp://127.0.0.1:8080")
     load_settings()
     assert "YELP_PIPELINE_PORT_8080_TCP names no setting" in caplog.text
+
+
+def test_a_saved_plan_s_settings_have_the_digest_of_the_original():
+    """A default of 3 for a float would come back as 3.0, and name other outputs."""
+    defaults = load_settings()
+    saved = load_settings(**defaults.model_dump(mode="json", include=RELEASE_SETTINGS))
+    for name in RELEASE_SETTINGS:
+        assert digest(getattr(saved, name)) == digest(getattr(defaults, name))

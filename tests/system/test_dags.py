@@ -350,3 +350,7 @@ def test_the_form_forgets_a_user_and_erases_itself(published):
     assert (user,) not in up.live.connect().sql(listed).fetchall()
     assert up.airflow.call("GET", run.path)["conf"]["user_ids"] == ["*" * len(user)]
     assert files_with(up.settings.paths.root, user) == []
+
+    up.finish(up.airflow.trigger("yelp_refresh"))
+    assert up.live.manifest.variant_of is None
+    assert (user,) not in up.live.connect().sql(listed).fetchall()

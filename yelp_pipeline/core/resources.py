@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-USUAL_MEMORY_GB = 6.0
+USUAL_MEMORY_GB = 8.0
 LIBRARIES = (
     "duckdb",
     "filelock",

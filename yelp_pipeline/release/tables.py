@@ -72,6 +72,9 @@ def add_table_views(
     if "restaurant_aspects" in (manifest.tables or TABLES):
         sql.add_views(connection, inputs.folders["opinions"])
         connection.execute(sql.script(__file__, "opinions"))
+    # Each join has its large side on the left. DuckDB takes every anti join to remove most rows,
+    # and would hold the lists themselves in a hash table, which does not fit in memory.
+    connection.execute("SET disabled_optimizers = 'join_order, build_side_probe_side'")
 
 
 def add_final_lists(

@@ -55,7 +55,7 @@ class Settings(BaseSettings):
     threads: PositiveInt | None = None
     """Threads to use; by default every core that the process is allowed."""
     memory_gb: PositiveFloat | None = None
-    """Memory to plan for; by default 6, or less on a smaller machine or container."""
+    """Memory to plan for; by default 8, or less on a smaller machine or container."""
     shard_users: PositiveInt = 500_000
     """Users per shard of the lists."""
     max_shards: PositiveInt = 32

@@ -25,7 +25,7 @@ class Lists(Section):
     """The default ranker, one of the papers' two, or a name from `recommenders`."""
     size: int = Field(default=10, ge=1, le=100)
     """How many restaurants a list has."""
-    min_stars: float = Field(default=3, ge=1, le=5)
+    min_stars: float = Field(default=3.0, ge=1, le=5)
     """Nothing with fewer predicted stars is listed while anything else is left."""
     variety: float = Field(default=0.05, ge=0, le=1)
     """From 0, the recommender's own order, to 1, where cuisines take turns."""
