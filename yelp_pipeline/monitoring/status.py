@@ -34,7 +34,7 @@ SHOWN = {
 def status(settings: Settings) -> dict[str, Any]:
     home = settings.paths
     journal, releases = Journal.read(home), [release.id for release in Release.all(home)]
-    live = Release.find(home, home.current.resolve().name)
+    live = Release.find_linked(home)
     success, failure = read_event(home, "last_success"), read_event(home, "last_failure")
     problems = [*damage(settings, journal), *staleness(settings, journal)]
     if failure and is_unresolved(failure, success):
@@ -136,7 +136,7 @@ def check_everything(settings: Settings) -> list[str]:
 def alert_on_exports(settings: Settings) -> list[str]:
     """Alert on each target that lacks the live release. Returns those problems."""
     home = settings.paths
-    exports = export_status(settings, Release.find(home, home.current.resolve().name))
+    exports = export_status(settings, Release.find_linked(home))
     problems = {each["location"]: each["problem"] for each in exports if each["problem"]}
     for location, problem in problems.items():
         alert(settings, "export_failed", problem, subject=location)

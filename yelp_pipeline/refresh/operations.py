@@ -117,10 +117,8 @@ def apply_closures(settings: Settings, only_if_urgent: bool = False) -> None:
             return
         try:
             live.require_intact(quick=True)
-            applied, wanted = (
-                Exclusions.applied(live),
-                Exclusions.required(live, journal, settings.paths),
-            )
+            applied = Exclusions.applied(live)
+            wanted = Exclusions.required(live, journal, settings.paths)
             if applied.urgent != wanted.urgent or (applied != wanted and not only_if_urgent):
                 outcome = serve_with_exclusions(settings, journal, live)
                 log.info("Release %s is live. %s", outcome.release_id, outcome.reason)

@@ -50,7 +50,7 @@ def require_room(home: Home, snapshot: Path, live: Release | None, list_size: in
 
 def gathering_until(settings: Settings) -> datetime | None:
     """When the next scheduled refresh may start, if deliveries must wait for that."""
-    if not (live := Release.find(settings.paths, settings.paths.current.resolve().name)):
+    if not (live := Release.find_linked(settings.paths)):
         return None
     wait = timedelta(hours=hours_between_releases(live, settings.retention))
     due = datetime.fromisoformat(live.manifest.created_at) + wait

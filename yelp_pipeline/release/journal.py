@@ -87,7 +87,7 @@ class Journal(BaseModel):
     @classmethod
     def _from_releases(cls, home: Home) -> Self:
         """What the live release tells, where no copy of the journal is left."""
-        live = Release.find(home, home.current.resolve().name)
+        live = Release.find_linked(home)
         if not live:
             return cls(history=[])
         history = list(filter(None, [live.manifest.previous, live.id]))

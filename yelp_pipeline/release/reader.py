@@ -56,6 +56,11 @@ class Release:
         return cls(home.published / home.current.readlink())
 
     @classmethod
+    def find_linked(cls, home: Home) -> Self | None:
+        """As `find_live`, but None also where the live release's manifest is damaged."""
+        return cls.find(home, home.current.resolve().name)
+
+    @classmethod
     def live(cls, home: Home) -> Self:
         if release := cls.find_live(home):
             return release

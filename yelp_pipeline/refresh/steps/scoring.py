@@ -48,10 +48,8 @@ def find_similar(context: StepContext) -> None:
     from yelp_pipeline.restaurants.tables import write_similarities
 
     # The weights of the words in review search are renewed along with the sentiment model.
-    profiler, earlier = (
-        served_recommender(context).fitted.profiler,
-        context.earlier("similarities", "sentiment"),
-    )
+    earlier = context.earlier("similarities", "sentiment")
+    profiler = served_recommender(context).fitted.profiler
     write_similarities(context.inputs, profiler, context.folder, earlier)
 
 
